@@ -1,0 +1,72 @@
+//! What the receiver does to a pilot.
+
+use num_complex::Complex32;
+use rand::rngs::ChaCha8Rng;
+use xlris_geometry::simd::wrapped_phasor;
+
+use crate::Impairments;
+use crate::random::{Part, Streams, complex_normals, normal};
+
+/// σ = 10^(−SNR/20): the SNR is 1/σ², before the surface's gain.
+pub fn noise_amplitude(snr_db: f64) -> f32 {
+    10f64.powf(-snr_db / 20.0) as f32
+}
+
+/// One user's receiver in one trial.
+///
+/// Its noise and phase belong to the pilot's slot, so every scheme and SNR meets the same draws.
+#[derive(Debug)]
+pub struct Receiver {
+    noise_rng: ChaCha8Rng,
+    unit_noise: Vec<Complex32>,
+    drift_rng: ChaCha8Rng,
+    drift_turns: f64,
+    phase_turns: f64,
+    rotations: Vec<Complex32>,
+    scale: f32,
+}
+
+impl Receiver {
+    /// The receiver of user `user` of trial `trial`.
+    pub fn new(impairments: &Impairments, streams: Streams, trial: u64, user: u64) -> Self {
+        Self {
+            noise_rng: streams.stream(Part::Noise, user, trial),
+            unit_noise: Vec::new(),
+            drift_rng: streams.stream(Part::Drift, user, trial),
+            drift_turns: impairments.phase_drift_deg / 360.0,
+            phase_turns: 0.0,
+            rotations: Vec::new(),
+            scale: impairments.reading_scale as f32,
+        }
+    }
+
+    /// The CN(0, 1) noise of `count` slots from `first_slot` on.
+    pub fn unit_noise(&mut self, first_slot: usize, count: usize) -> &[Complex32] {
+        let missing = (first_slot + count).saturating_sub(self.unit_noise.len());
+        if missing > 0 {
+            self.unit_noise
+                .extend(complex_normals(&mut self.noise_rng, missing.next_multiple_of(32)));
+        }
+        &self.unit_noise[first_slot..][..count]
+    }
+
+    /// Turns the signals of consecutive slots into readings: scale · (drift · signal + σ · noise).
+    pub fn read(&mut self, first_slot: usize, sigma: f32, signals: &mut [Complex32]) {
+        if self.drift_turns > 0.0 {
+            while self.rotations.len() < first_slot + signals.len() {
+                self.phase_turns += self.drift_turns * f64::from(normal(&mut self.drift_rng));
+                self.rotations.push(wrapped_phasor(self.phase_turns));
+            }
+            signals
+                .iter_mut()
+                .zip(&self.rotations[first_slot..])
+                .for_each(|(signal, rotation)| *signal *= rotation);
+        }
+        let scale = self.scale;
+        let noise = self.unit_noise(first_slot, signals.len());
+        signals
+            .iter_mut()
+            .zip(noise)
+            .for_each(|(signal, noise)| *signal = (*signal + noise * sigma) * scale);
+    }
+}

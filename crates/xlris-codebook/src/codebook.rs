@@ -1,0 +1,222 @@
+//! Numbered sets of beams.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use num_complex::Complex32;
+use xlris_geometry::{Layout, Surface};
+
+use crate::{Alphabet, Beam, Matrix, Probe, argmax};
+
+/// Codewords are made and multiplied in blocks of about this many weights.
+const BLOCK_WEIGHTS: usize = 1 << 21;
+/// A codebook of up to this many weights keeps its blocks. A larger one remakes them for each product.
+const KEPT_WEIGHTS: usize = 1 << 25;
+
+/// Which codebook an index belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum BookId {
+    /// The book that beams are scored against: the near-field one, a recording's, or the user's own.
+    Near,
+    /// The far-field one.
+    Far,
+}
+
+/// Codewords of N weights each, rounded to the hardware's phases. Identical ones are held once.
+#[derive(Debug)]
+pub struct Codebook {
+    source: Source,
+    alphabet: Alphabet,
+    elements: usize,
+    distinct: Vec<u32>,
+    slots: Vec<u32>,
+    kept: OnceLock<Vec<Matrix>>,
+}
+
+#[derive(Debug)]
+enum Source {
+    Near(Box<Layout>),
+    Far(Surface),
+    Given(Arc<[Beam]>),
+}
+
+impl Codebook {
+    /// The paper's (14): codeword i is √N·conj(c(pᵢ)) for grid point pᵢ.
+    pub fn near(layout: &Layout, alphabet: &Alphabet) -> Self {
+        Self::new(
+            Source::Near(Box::new(layout.clone())),
+            alphabet,
+            layout.surface().elements(),
+            &layout.representatives(),
+        )
+    }
+
+    /// The paper's (13): codeword i·N2 + k is conj(b(θᵢ, θ'ₖ)), with θᵢ = (2i + 1 − N1)/N1 and θ'ₖ likewise.
+    pub fn far(surface: &Surface, alphabet: &Alphabet) -> Self {
+        let indices: Vec<u32> = (0..surface.elements() as u32).collect();
+        Self::new(Source::Far(surface.clone()), alphabet, surface.elements(), &indices)
+    }
+
+    /// The user's own codewords.
+    ///
+    /// # Panics
+    /// If there are none, or their lengths differ.
+    pub fn given(beams: Arc<[Beam]>, alphabet: &Alphabet) -> Self {
+        let elements = beams[0].weights().len();
+        assert!(
+            beams.iter().all(|beam| beam.weights().len() == elements),
+            "codewords must have one length"
+        );
+        let indices: Vec<u32> = (0..beams.len() as u32).collect();
+        Self::new(Source::Given(beams), alphabet, elements, &indices)
+    }
+
+    fn new(source: Source, alphabet: &Alphabet, elements: usize, representatives: &[u32]) -> Self {
+        let distinct: Vec<u32> = (0..)
+            .zip(representatives)
+            .filter(|(index, r)| index == *r)
+            .map(|(index, _)| index)
+            .collect();
+        let slots = representatives
+            .iter()
+            .map(|r| distinct.partition_point(|index| index < r) as u32)
+            .collect();
+        Self {
+            source,
+            alphabet: alphabet.clone(),
+            elements,
+            distinct,
+            slots,
+            kept: OnceLock::new(),
+        }
+    }
+
+    /// The number of codewords.
+    #[expect(clippy::len_without_is_empty, reason = "a codebook is never empty")]
+    pub fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// N, the length of a codeword.
+    pub fn elements(&self) -> usize {
+        self.elements
+    }
+
+    /// The indices of the distinct codewords, rising. Labels are always among them.
+    pub fn distinct(&self) -> &[u32] {
+        &self.distinct
+    }
+
+    /// The position in [`Self::distinct`] of the codeword that equals codeword `index`.
+    #[inline]
+    pub fn slot(&self, index: u32) -> usize {
+        self.slots[index as usize] as usize
+    }
+
+    /// Codeword `index`.
+    pub fn beam(&self, index: u32) -> Beam {
+        Beam::on(self.weights(self.distinct[self.slot(index)]), self.alphabet.clone())
+    }
+
+    /// The bytes that products with this codebook hold on to.
+    pub fn memory_bytes(&self) -> usize {
+        let weights = self.distinct.len() * self.elements;
+        size_of::<Complex32>() * if weights <= KEPT_WEIGHTS { weights } else { BLOCK_WEIGHTS }
+    }
+
+    /// wᵀh for each channel h (a row of N) and each distinct codeword w: channels × distinct.
+    pub fn responses(&self, channels: &Matrix) -> Matrix {
+        let mut responses = Matrix::new(
+            self.distinct.len(),
+            vec![Complex32::ZERO; channels.height() * self.distinct.len()],
+        );
+        for (slots, block) in self.blocks() {
+            let part = channels.times_transposed(&block);
+            responses
+                .rows_mut()
+                .zip(part.rows())
+                .for_each(|(row, part)| row[slots.clone()].copy_from_slice(part));
+        }
+        responses
+    }
+
+    /// The index of the codeword that maximises |wᵀc|, given one row of [`Self::responses`].
+    pub fn best(&self, responses: &[Complex32]) -> u32 {
+        self.distinct[argmax(responses.iter().map(Complex32::norm_sqr))]
+    }
+
+    fn blocks(&self) -> impl Iterator<Item = (Range<usize>, Cow<'_, Matrix>)> {
+        let (count, height) = (self.distinct.len(), (BLOCK_WEIGHTS / self.elements).max(1));
+        let ranges =
+            move || (0..count).step_by(height).map(move |first| first..(first + height).min(count));
+        let make = |slots: Range<usize>| {
+            Matrix::from_rows(
+                self.elements,
+                self.distinct[slots].iter().map(|&index| self.weights(index)),
+            )
+        };
+        let kept = (count * self.elements <= KEPT_WEIGHTS)
+            .then(|| self.kept.get_or_init(|| ranges().map(make).collect()));
+        ranges().enumerate().map(move |(number, slots)| {
+            (
+                slots.clone(),
+                kept.map_or_else(
+                    || Cow::Owned(make(slots)),
+                    |blocks| Cow::Borrowed(&blocks[number]),
+                ),
+            )
+        })
+    }
+
+    fn weights(&self, index: u32) -> Vec<Complex32> {
+        let mut weights = match &self.source {
+            Source::Near(layout) => layout.focus_on(layout.grid().point(index)),
+            Source::Far(surface) => {
+                let direction =
+                    |i: usize, count: usize| (2.0 * i as f64 + 1.0 - count as f64) / count as f64;
+                let (i, k) = (index as usize / surface.rows(), index as usize % surface.rows());
+                surface.plane_wave(-direction(i, surface.columns()), -direction(k, surface.rows()))
+            }
+            Source::Given(beams) => beams[index as usize].weights().to_vec(),
+        };
+        self.alphabet.round_in_place(&mut weights);
+        weights
+    }
+}
+
+/// A surface's two codebooks.
+#[derive(Debug)]
+pub struct Codebooks {
+    /// The book behind [`BookId::Near`].
+    pub near: Codebook,
+    /// The book behind [`BookId::Far`].
+    pub far: Codebook,
+}
+
+impl Codebooks {
+    /// The paper's two codebooks for a layout.
+    pub fn new(layout: &Layout, alphabet: &Alphabet) -> Self {
+        Self {
+            near: Codebook::near(layout, alphabet),
+            far: Codebook::far(layout.surface(), alphabet),
+        }
+    }
+
+    /// One of the two.
+    #[inline]
+    pub fn book(&self, id: BookId) -> &Codebook {
+        match id {
+            BookId::Near => &self.near,
+            BookId::Far => &self.far,
+        }
+    }
+
+    /// The phases that a probe stands for.
+    pub fn beam(&self, probe: &Probe) -> Beam {
+        match probe {
+            Probe::Word(id, index) => self.book(*id).beam(*index),
+            Probe::Beam(beam) => beam.clone(),
+        }
+    }
+}

@@ -1,0 +1,16 @@
+#![doc = include_str!("../README.md")]
+
+mod batch;
+mod replay;
+mod scenario;
+mod simulation;
+mod source;
+mod stored;
+mod training;
+
+pub use batch::{Batch, Score};
+pub use replay::Recording;
+pub use scenario::{Preset, Scenario, SurfaceKeys, UserKeys};
+pub use source::{Channels, ImportedChannels, Source};
+pub use stored::{Dataset, DatasetWriter, Header, Noise, Sample};
+pub use training::{Device, MAX_SAMPLES, Schedule, Training};

@@ -1,0 +1,202 @@
+//! Datasets on disk. They are read a sample at a time, so their size costs no memory.
+//!
+//! A file is the 8 bytes `XLRISDAT`, the format's version, a [`Header`], the [`Sample`]s, and a
+//! CRC-32 of all that. Values are bincode with fixed-width little-endian integers, so all samples
+//! have one size.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+use bincode::config::{self, Config};
+use num_complex::Complex32;
+use rand::rngs::ChaCha8Rng;
+use serde::{Deserialize, Serialize};
+use xlris_channel::noise_amplitude;
+use xlris_channel::random::{complex_normals, uniform};
+use xlris_codebook::{ReadingKind, Readings};
+use xlris_geometry::Span;
+
+const MAGIC: [u8; 8] = *b"XLRISDAT";
+const VERSION: u32 = 1;
+
+/// The limit turns a corrupt length into an error, where it would otherwise be an allocation.
+fn encoding() -> impl Config {
+    config::standard().with_fixed_int_encoding().with_limit::<{ 1 << 26 }>()
+}
+
+/// What stands between a noiseless sample and a reading.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Noise {
+    /// CN(0, σ²) on each signal, then a receiver of this kind.
+    Thermal(ReadingKind),
+    /// A Gaussian error on each power.
+    Jitter {
+        /// Its rms, in dB.
+        db: f32,
+    },
+}
+
+impl Noise {
+    /// What the readings hold.
+    pub fn kind(self) -> ReadingKind {
+        match self {
+            Self::Thermal(kind) => kind,
+            Self::Jitter { .. } => ReadingKind::Power,
+        }
+    }
+
+    /// Reads `signals` once, at one SNR drawn uniformly from `snr_range_db`.
+    pub fn read(self, signals: &[Complex32], snr_range_db: Span, rng: &mut ChaCha8Rng) -> Readings {
+        let sigma = noise_amplitude(snr_range_db.at_share(uniform(rng)));
+        let pairs = signals.iter().zip(complex_normals(rng, signals.len()));
+        match self {
+            Self::Thermal(kind) => {
+                Readings::of(kind, pairs.map(|(signal, noise)| signal + noise * sigma).collect())
+            }
+            Self::Jitter { db } => Readings::Power(
+                pairs.map(|(signal, noise)| jittered(signal.norm_sqr(), db, noise)).collect(),
+            ),
+        }
+    }
+}
+
+/// `power` with a Gaussian error of `db` rms, taken from one draw of CN(0, 1).
+pub(crate) fn jittered(power: f32, db: f32, unit_noise: Complex32) -> f32 {
+    power * 10f32.powf(db * unit_noise.re * std::f32::consts::SQRT_2 / 10.0)
+}
+
+/// One training user.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sample {
+    /// The index of the best near codeword.
+    pub label: u32,
+    /// The noiseless signal under each probe.
+    pub readings: Vec<Complex32>,
+    /// Each distinct near codeword's gain in 255ths, or nothing.
+    pub gains: Vec<u8>,
+}
+
+impl Sample {
+    pub(crate) fn gains_of(powers: &[f32]) -> Vec<u8> {
+        let scale = 255.0 / powers.iter().copied().fold(1e-30, f32::max);
+        powers.iter().map(|power| (power * scale + 0.5) as u8).collect()
+    }
+}
+
+/// What a dataset holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    /// The scenario, seed and probes that made it, as JSON.
+    pub description: String,
+    /// The number of samples.
+    pub samples: usize,
+    /// The readings in each.
+    pub probes: usize,
+    /// The gains in each.
+    pub gains: usize,
+    /// How to make a sample noisy.
+    pub noise: Noise,
+}
+
+impl Header {
+    /// The size of one sample, in bytes.
+    pub fn sample_bytes(&self) -> u64 {
+        (self.probes as u64).saturating_mul(8).saturating_add(self.gains as u64).saturating_add(20)
+    }
+}
+
+/// Writes a dataset as its samples come.
+pub struct DatasetWriter<W> {
+    out: W,
+    checksum: crc32fast::Hasher,
+}
+
+impl<W: Write> DatasetWriter<W> {
+    /// Starts a file.
+    pub fn new(out: W, header: &Header) -> io::Result<Self> {
+        let mut writer = Self { out, checksum: crc32fast::Hasher::new() };
+        writer.encode(&(MAGIC, VERSION, header))?;
+        Ok(writer)
+    }
+
+    /// Appends a sample of the header's size.
+    pub fn push(&mut self, sample: &Sample) -> io::Result<()> {
+        self.encode(sample)
+    }
+
+    /// Ends the file with its checksum.
+    pub fn finish(mut self) -> io::Result<()> {
+        self.out.write_all(&self.checksum.finalize().to_le_bytes())?;
+        self.out.flush()
+    }
+
+    fn encode(&mut self, value: &impl Serialize) -> io::Result<()> {
+        let bytes = bincode::serde::encode_to_vec(value, encoding()).map_err(io::Error::other)?;
+        self.checksum.update(&bytes);
+        self.out.write_all(&bytes)
+    }
+}
+
+/// A checked dataset file.
+#[derive(Debug)]
+pub struct Dataset {
+    header: Header,
+    file: Mutex<File>,
+    first_sample: u64,
+}
+
+impl Dataset {
+    /// Opens a file and checks all of it. A damaged one gives [`io::ErrorKind::InvalidData`].
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let mut reader = BufReader::new(File::open(path)?);
+        let opening: ([u8; 8], u32) =
+            bincode::serde::decode_from_std_read(&mut reader, encoding()).map_err(damaged)?;
+        if opening != (MAGIC, VERSION) {
+            return Err(damaged(format!("it is not an xlris dataset of version {VERSION}")));
+        }
+        let header: Header =
+            bincode::serde::decode_from_std_read(&mut reader, encoding()).map_err(damaged)?;
+        let first_sample = reader.stream_position()?;
+        let body = header
+            .sample_bytes()
+            .saturating_mul(header.samples as u64)
+            .saturating_add(first_sample);
+        let mut file = reader.into_inner();
+        if file.metadata()?.len() != body.saturating_add(4) {
+            return Err(damaged("its length is not what its header says"));
+        }
+        file.rewind()?;
+        let (mut checksum, mut buffer) = (crc32fast::Hasher::new(), vec![0; 1 << 20]);
+        for start in (0..body).step_by(buffer.len()) {
+            let part = &mut buffer[..(body - start).min(1 << 20) as usize];
+            file.read_exact(part)?;
+            checksum.update(part);
+        }
+        file.read_exact(&mut buffer[..4])?;
+        if buffer[..4] != checksum.finalize().to_le_bytes() {
+            return Err(damaged("its checksum does not match"));
+        }
+        Ok(Self { header, file: Mutex::new(file), first_sample })
+    }
+
+    /// What it holds.
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// Reads sample `index`.
+    pub fn sample(&self, index: usize) -> io::Result<Sample> {
+        let mut bytes = vec![0; self.header.sample_bytes() as usize];
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::Start(self.first_sample + index as u64 * self.header.sample_bytes()))?;
+        file.read_exact(&mut bytes)?;
+        drop(file);
+        Ok(bincode::serde::decode_from_slice(&bytes, encoding()).map_err(damaged)?.0)
+    }
+}
+
+fn damaged(cause: impl ToString) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, cause.to_string())
+}

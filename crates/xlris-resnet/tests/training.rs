@@ -1,0 +1,123 @@
+//! Training's contracts, on a toy task: tell which probe is the strongest.
+
+use std::fs::File;
+
+use xlris_codebook::{Complex32, ReadingKind, Readings, argmax};
+use xlris_dataset::{Dataset, DatasetWriter, Device, Header, Noise, Sample, Training};
+use xlris_geometry::Span;
+use xlris_resnet::{Architecture, Design, Error, Input, Model, Target, Trainer};
+
+const PROBES: usize = 12;
+
+fn signals(label: usize) -> Vec<Complex32> {
+    (0..PROBES).map(|probe| if probe == label { 3.0 } else { 0.1 }.into()).collect()
+}
+
+fn dataset(folder: &tempfile::TempDir) -> Dataset {
+    let path = folder.path().join("toy.dataset");
+    let header = Header {
+        description: "toy".into(),
+        samples: 210,
+        probes: PROBES,
+        gains: PROBES,
+        noise: Noise::Thermal(ReadingKind::Complex),
+    };
+    let mut writer = DatasetWriter::new(File::create(&path).unwrap(), &header).unwrap();
+    for label in (0..210).map(|sample| sample % 11) {
+        let gains = (0..PROBES).map(|probe| if probe == label { 255 } else { 0 }).collect();
+        writer.push(&Sample { label: label as u32, readings: signals(label), gains }).unwrap();
+    }
+    writer.finish().unwrap();
+    Dataset::open(&path).unwrap()
+}
+
+fn trainer(
+    dataset: &Dataset,
+    network: Architecture,
+    target: Target,
+    device: Device,
+) -> Trainer<'_> {
+    let training = Training {
+        samples: 210,
+        epochs: 4,
+        batch: 16,
+        snr_range_db: Span::at(15.0),
+        device,
+        ..Training::default()
+    };
+    Trainer::new(
+        Design { network, input: Input::Raw, probes: PROBES, target },
+        &training,
+        dataset,
+        5,
+    )
+    .unwrap()
+}
+
+fn finish(mut trainer: Trainer) -> Model {
+    while !trainer.is_finished() {
+        trainer.run_epoch(&mut |_| true).unwrap();
+    }
+    trainer.into_model().unwrap()
+}
+
+fn users() -> Vec<Readings> {
+    (0..11).map(|label| Readings::Complex(signals(label))).collect()
+}
+
+#[test]
+fn each_target_is_learned_on_both_paths_and_survives_its_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let dataset = dataset(&folder);
+    type Case = (Architecture, Target, Device, fn(usize) -> usize);
+    let cases: [Case; 4] = [
+        (Architecture::Resnet18, Target::Column { columns: 4 }, Device::Cpu, |label| label % 4),
+        (Architecture::Resnet18, Target::Column { columns: 4 }, Device::CpuPortable, |label| {
+            label % 4
+        }),
+        (Architecture::Fc, Target::Row { columns: 4, rows: 3 }, Device::Cpu, |label| label / 4),
+        (Architecture::Mlp, Target::Gain { codewords: PROBES }, Device::Cpu, |label| label),
+    ];
+    for (network, target, device, class) in cases {
+        let model = finish(trainer(&dataset, network, target, device));
+        let logits = model.logits(&users()).unwrap();
+        let guesses: Vec<usize> = logits.iter().map(|row| argmax(row.iter().copied())).collect();
+        assert_eq!(guesses, (0..11).map(class).collect::<Vec<_>>(), "{network:?} {device:?}");
+        assert_eq!(
+            Model::from_bytes(&model.to_bytes().unwrap()).unwrap().logits(&users()).unwrap(),
+            logits
+        );
+    }
+}
+
+#[test]
+fn a_resumed_training_ends_with_the_same_weights() {
+    let folder = tempfile::tempdir().unwrap();
+    let dataset = dataset(&folder);
+    let start =
+        || trainer(&dataset, Architecture::Conv1d, Target::Column { columns: 4 }, Device::Cpu);
+    let mut interrupted = start();
+    interrupted.run_epoch(&mut |_| true).unwrap();
+    let mut resumed = start();
+    resumed.resume(&interrupted.checkpoint().unwrap()).unwrap();
+    assert_eq!(resumed.history().len(), 1);
+    assert_eq!(
+        finish(resumed).logits(&users()).unwrap(),
+        finish(start()).logits(&users()).unwrap()
+    );
+}
+
+#[test]
+fn a_damaged_model_and_foreign_readings_are_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let dataset = dataset(&folder);
+    let model = trainer(&dataset, Architecture::Conv1d, Target::Column { columns: 4 }, Device::Cpu)
+        .into_model()
+        .unwrap();
+    assert!(matches!(model.logits(&[Readings::Power(vec![1.0; PROBES])]), Err(Error::Mismatch(_))));
+    let mut bytes = model.to_bytes().unwrap();
+    assert!(matches!(Model::from_bytes(&bytes[..bytes.len() - 1]), Err(Error::Damaged(_))));
+    let middle = bytes.len() / 2;
+    bytes[middle] ^= 1;
+    assert!(matches!(Model::from_bytes(&bytes), Err(Error::Damaged(_))));
+}
