@@ -146,6 +146,20 @@ impl Codebook {
         self.distinct[argmax(responses.iter().map(Complex32::norm_sqr))]
     }
 
+    /// For each channel c (a row of N), the index of the codeword that maximises |wᵀc|.
+    pub fn labels(&self, channels: &Matrix) -> Vec<u32> {
+        self.responses(channels).rows().map(|responses| self.best(responses)).collect()
+    }
+
+    /// The index of the codeword that is `beam`, to the rounding of a text file, if one is.
+    pub fn position(&self, beam: &Beam) -> Option<u32> {
+        let conjugate: Vec<Complex32> = beam.weights().iter().map(Complex32::conj).collect();
+        let nearest = (conjugate.len() == self.elements)
+            .then(|| self.labels(&Matrix::new(self.elements, conjugate.clone()))[0])?;
+        (self.beam(nearest).response(&conjugate).re > 0.9999 * self.elements as f32)
+            .then_some(nearest)
+    }
+
     fn blocks(&self) -> impl Iterator<Item = (Range<usize>, Cow<'_, Matrix>)> {
         let (count, height) = (self.distinct.len(), (BLOCK_WEIGHTS / self.elements).max(1));
         let ranges =

@@ -1,6 +1,8 @@
 #![doc = include_str!("../README.md")]
 
 mod batch;
+pub mod files;
+mod labeller;
 mod replay;
 mod scenario;
 mod simulation;
@@ -9,6 +11,7 @@ mod stored;
 mod training;
 
 pub use batch::{Batch, Score};
+pub use labeller::Labeller;
 pub use replay::Recording;
 pub use scenario::{Preset, Scenario, SurfaceKeys, UserKeys};
 pub use source::{Channels, ImportedChannels, Source};

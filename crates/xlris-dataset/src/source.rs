@@ -6,12 +6,12 @@ use std::sync::Arc;
 use num_complex::Complex32;
 use xlris_channel::random::{Purpose, Streams};
 use xlris_channel::{ChannelModel, Impairments, Receiver};
-use xlris_codebook::{Beam, BookId, Codebooks, Matrix, ReadingKind, argmax, power};
+use xlris_codebook::{BookId, Codebooks, Matrix, ReadingKind, power};
 use xlris_geometry::Point;
 
 use crate::replay::Replay;
 use crate::simulation::{Simulation, Vectors};
-use crate::{Batch, Noise, Recording, Sample};
+use crate::{Batch, Labeller, Noise, Recording};
 
 /// Cascaded channels from outside, such as a ray tracer's: one row of N for each user, none of them zero.
 #[derive(Clone, Debug, PartialEq)]
@@ -190,38 +190,24 @@ impl Source {
         }
     }
 
-    /// Noiseless readings of some codewords by the training users `users`, with their labels.
-    pub fn samples(
-        &self,
-        books: Option<&Codebooks>,
-        users: Range<usize>,
+    /// Makes samples that read the codewords `words` of `book`, with every codeword's gain if asked.
+    pub fn labeller<'a>(
+        &'a self,
+        books: Option<&'a Codebooks>,
         book: BookId,
-        words: &[u32],
+        words: &'a [u32],
         with_gains: bool,
-    ) -> Vec<Sample> {
-        let gains = |powers: &[f32]| if with_gains { Sample::gains_of(powers) } else { Vec::new() };
-        if let Origin::Recorded(recording) = &self.origin {
-            let sample = |sweep: &Vec<f32>| Sample {
-                label: argmax(sweep.iter().copied()) as u32,
-                readings: words.iter().map(|&word| sweep[word as usize].sqrt().into()).collect(),
-                gains: gains(sweep),
-            };
-            return recording.training[users].iter().map(sample).collect();
+    ) -> Labeller<'a> {
+        match &self.origin {
+            Origin::Recorded(recording) => Labeller::recorded(recording, words, with_gains),
+            _ => Labeller::simulated(
+                self,
+                books.expect("channels need codebooks"),
+                book,
+                words,
+                with_gains,
+            ),
         }
-        let books = books.expect("channels need codebooks");
-        let channels = self.channels(Purpose::Training, users, 1);
-        let beams: Vec<Beam> = words.iter().map(|&word| books.book(book).beam(word)).collect();
-        let readings = channels.cascaded.times_transposed(&Matrix::from_rows(
-            books.near.elements(),
-            beams.iter().map(Beam::weights),
-        ));
-        let responses = books.near.responses(&channels.strongest);
-        let sample = |(readings, responses): (&[Complex32], &[Complex32])| Sample {
-            label: books.near.best(responses),
-            readings: readings.to_vec(),
-            gains: gains(&responses.iter().map(Complex32::norm_sqr).collect::<Vec<_>>()),
-        };
-        readings.rows().zip(responses.rows()).map(sample).collect()
     }
 
     /// The noiseless power of every distinct near codeword, a row for each of the training users `users`.

@@ -54,7 +54,8 @@ fn check(
             inputs.iter().map(|input| Var::from_tensor(input).unwrap().into_inner()).collect();
         let output = operation(kernels, &variables).unwrap();
         let weights = random(90, output.dim(0).unwrap(), output.dim(1).unwrap());
-        let gradients = (&output * &weights).unwrap().sum_all().unwrap().backward().unwrap();
+        let gradients =
+            kernels.backward(&(&output * &weights).unwrap().sum_all().unwrap()).unwrap();
         (
             output,
             weights,
@@ -191,8 +192,10 @@ fn whole_networks_agree_between_the_two_implementations() {
             let network = Network::random(design.layers(), device, &mut stream(1)).unwrap();
             let input = random(2, height * width * 8, design.input_channels());
             let logits = network.forward(input, Some(&mut Learning::new(stream(3)))).unwrap();
-            let gradients =
-                (&logits * random(4, 8, 7)).unwrap().sum_all().unwrap().backward().unwrap();
+            let gradients = network
+                .kernels
+                .backward(&(&logits * random(4, 8, 7)).unwrap().sum_all().unwrap())
+                .unwrap();
             let all: Vec<f32> = network
                 .values
                 .iter()

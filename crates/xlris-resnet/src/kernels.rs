@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use candle_core::backprop::GradStore;
 use candle_core::{Result, Tensor};
 use xlris_dataset::Device;
 
@@ -36,6 +37,9 @@ pub(crate) trait Kernels: Send + Sync {
     ) -> Result<(Tensor, Tensor)>;
 
     fn max_pool(&self, x: &Tensor, window: &Arc<Window>) -> Result<Tensor>;
+
+    /// The gradients of a loss that this thread has just computed.
+    fn backward(&self, loss: &Tensor) -> Result<GradStore>;
 
     /// One step of Adam, in place. `moments` are the first and the second.
     fn adam(

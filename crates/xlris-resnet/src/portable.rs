@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use candle_core::backprop::GradStore;
 use candle_core::{Result, Tensor};
 
 use crate::adam::Step;
@@ -65,6 +66,10 @@ impl Kernels for Portable {
         let patches = unfold(x, window, f32::MIN)?;
         // `max` would give the whole gradient to each of several equal inputs.
         patches.gather(&patches.detach().argmax_keepdim(1)?, 1)?.reshape(((), x.dim(1)?))
+    }
+
+    fn backward(&self, loss: &Tensor) -> Result<GradStore> {
+        loss.backward()
     }
 
     fn adam(

@@ -127,7 +127,7 @@ impl<'a> Trainer<'a> {
             let loss = self.loss(&self.network.forward(input, Some(&mut learning))?, &samples)?;
             self.adam.update(
                 &self.network,
-                &loss.backward()?,
+                &self.network.kernels.backward(&loss)?,
                 Step::new(number + 1, rate, momentum),
             )?;
             self.network.remember(&mut learning)?;

@@ -30,6 +30,7 @@ pub struct Link<'a> {
     budget: usize,
     cost: Cost,
     trial: Option<u64>,
+    previous: Option<Probe>,
     /// Each round's probes, kept only where the surface is shared.
     fingerprints: Vec<Vec<u64>>,
 }
@@ -44,6 +45,7 @@ impl<'a> Link<'a> {
             budget: MAX_PILOTS,
             cost: Cost::default(),
             trial: None,
+            previous: None,
             fingerprints: Vec::new(),
         }
     }
@@ -56,6 +58,16 @@ impl<'a> Link<'a> {
     /// Refuses any probe beyond `budget`, where there is one.
     pub fn with_budget(self, budget: Option<usize>) -> Self {
         Self { budget: budget.unwrap_or(MAX_PILOTS), ..self }
+    }
+
+    /// Tells the scheme the beam that served this user a moment ago, if one did.
+    pub fn with_previous(self, previous: Option<Probe>) -> Self {
+        Self { previous, ..self }
+    }
+
+    /// The beam that served this user a moment ago, if one did.
+    pub fn previous(&self) -> Option<&Probe> {
+        self.previous.as_ref()
     }
 
     /// Marks this user as one of several who share the surface in `trial`.

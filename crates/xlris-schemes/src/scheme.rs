@@ -20,6 +20,11 @@ pub trait Scheme: Send + Sync {
     fn budget(&self) -> Option<usize> {
         None
     }
+
+    /// Whether it starts from [`Link::previous`] where there is one.
+    fn uses_previous(&self) -> bool {
+        false
+    }
 }
 
 /// [`Scheme::align`] for a scheme whose real work is in [`Scheme::align_all`].

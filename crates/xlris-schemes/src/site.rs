@@ -91,9 +91,9 @@ impl Site {
         self.own_codebook
     }
 
-    /// The indices of the near codebook's distinct codewords, rising.
+    /// The indices of the near codebook's distinct codewords, rising. In a recording all are.
     pub fn distinct(&self) -> Vec<u32> {
-        self.books().map_or_else(
+        self.books().filter(|_| self.takes_beams).map_or_else(
             || (0..self.shape.points() as u32).collect(),
             |books| books.near.distinct().to_vec(),
         )

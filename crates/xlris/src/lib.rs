@@ -1,1 +1,15 @@
-//! x
+#![doc = include_str!("../README.md")]
+
+mod cli;
+mod cluster;
+mod describe;
+pub mod export;
+mod live;
+mod output;
+mod progress;
+mod reproduce;
+mod run;
+mod templates;
+
+pub use cli::main;
+pub use run::run_into;

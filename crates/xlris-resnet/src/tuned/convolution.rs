@@ -6,7 +6,8 @@ use candle_core::{Result, Tensor};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
-use super::storage::{read, record};
+use super::storage::read;
+use super::tape::record;
 use crate::window::{Run, Window};
 
 /// Up to this many input channels, products for single taps are too thin to be fast.

@@ -1,12 +1,14 @@
-//! The operations as hand-written CPU kernels, each with its own backward pass, under candle's autograd.
+//! The operations as hand-written CPU kernels, each with its own backward pass.
 
 mod convolution;
 mod norm;
 mod pool;
 mod storage;
+mod tape;
 
 use std::sync::Arc;
 
+use candle_core::backprop::GradStore;
 use candle_core::{Result, Tensor};
 use xlris_geometry::simd::vectorised;
 
@@ -34,6 +36,10 @@ impl Kernels for Tuned {
 
     fn max_pool(&self, x: &Tensor, window: &Arc<Window>) -> Result<Tensor> {
         pool::max_pool(x, window)
+    }
+
+    fn backward(&self, loss: &Tensor) -> Result<GradStore> {
+        tape::backward(loss)
     }
 
     fn adam(

@@ -3,7 +3,8 @@
 use candle_core::{Device, Result, Tensor};
 use xlris_geometry::simd::vectorised;
 
-use super::storage::{Gradients, read, record};
+use super::storage::read;
+use super::tape::{Gradients, record};
 use crate::kernels::{After, NORM_EPSILON};
 
 pub(super) fn normalise(

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use candle_core::{Result, Tensor};
 use xlris_geometry::simd::vectorised;
 
-use super::storage::{read, record};
+use super::storage::read;
+use super::tape::record;
 use crate::window::Window;
 
 pub(super) fn max_pool(x: &Tensor, window: &Arc<Window>) -> Result<Tensor> {

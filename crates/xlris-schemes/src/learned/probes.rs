@@ -38,7 +38,7 @@ impl Words {
         let distinct = site.distinct();
         let count = count.min(distinct.len());
         let mut slots = Vec::new();
-        if let Some(books) = site.books() {
+        if let Ok((_, books)) = site.for_beams() {
             let mut covered = vec![0.0f32; distinct.len()];
             while slots.len() < count {
                 let slot = argmax(covered.iter().map(|coverage| -coverage));

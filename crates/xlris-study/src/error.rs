@@ -1,0 +1,64 @@
+//! Why a study could not be read or run.
+
+use std::path::{Path, PathBuf};
+
+use xlris_dataset::files::FileError;
+use xlris_geometry::Invalid;
+
+/// The result of this crate's fallible calls.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a study could not be read or run.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The study file is wrong.
+    #[error("{}, line {line}: {message}", path.display())]
+    Study {
+        /// The file.
+        path: PathBuf,
+        /// The line, counted from 1.
+        line: usize,
+        /// The cause and the remedy.
+        message: String,
+    },
+    /// A parameter is impossible.
+    #[error(transparent)]
+    Invalid(#[from] Invalid),
+    /// A file that the study names cannot be used.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// A file cannot be read or written.
+    #[error("cannot {action} {}: {cause}", path.display())]
+    Io {
+        /// What was tried.
+        action: &'static str,
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: std::io::Error,
+    },
+    /// A scheme failed.
+    #[error("scheme `{name}`: {cause}")]
+    Scheme {
+        /// Its name in the study.
+        name: String,
+        /// Why.
+        cause: xlris_schemes::Error,
+    },
+    /// A network could not be trained.
+    #[cfg(feature = "resnet")]
+    #[error(transparent)]
+    Network(#[from] xlris_resnet::Error),
+    /// The threads could not be started.
+    #[error("cannot start the threads: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+    /// The observer asked to stop.
+    #[error("stopped; run it again to carry on")]
+    Stopped,
+}
+
+impl Error {
+    pub(crate) fn io(action: &'static str, path: &Path) -> impl Fn(std::io::Error) -> Self {
+        move |cause| Self::Io { action, path: path.to_owned(), cause }
+    }
+}

@@ -1,0 +1,1 @@
+pub(super) fn register(_: &mut crate::Registry) {}

@@ -1,0 +1,83 @@
+//! What `xlris init` prints.
+
+use clap::builder::PossibleValuesParser;
+
+use crate::reproduce::FIGURES;
+
+pub(crate) const DEFAULT: &str = "first";
+
+/// Name, purpose and text.
+const TEMPLATES: [(&str, &str, &str); 12] = [
+    (
+        DEFAULT,
+        "bayes against the sweep, with the common keys explained",
+        include_str!("../studies/first.toml"),
+    ),
+    (
+        "pilots",
+        "gain against pilots and SNR, for every scheme without a network",
+        include_str!("../studies/pilots.toml"),
+    ),
+    (
+        "learned",
+        "the paper's networks, the joint network and bayes",
+        include_str!("../studies/learned.toml"),
+    ),
+    (
+        "feedback",
+        "effective rate against the cost of feedback",
+        include_str!("../studies/feedback.toml"),
+    ),
+    ("users", "effective rate against the number of users", include_str!("../studies/users.toml")),
+    (
+        "impairments",
+        "every scheme under each impairment",
+        include_str!("../studies/impairments.toml"),
+    ),
+    (
+        "recording",
+        "schemes on measured sweeps of a surface, in a CSV file",
+        include_str!("../studies/recording.toml"),
+    ),
+    (
+        "recording-npy",
+        "schemes on measured sweeps of an array, in a .npy file",
+        include_str!("../studies/recording-npy.toml"),
+    ),
+    (
+        "hardware",
+        "a real surface, for `xlris align` and `xlris record`",
+        include_str!("../studies/hardware.toml"),
+    ),
+    (
+        "mock-surface",
+        "a driver in Python for that study, to try and to copy",
+        include_str!("../python/mock_surface.py"),
+    ),
+    (
+        "command",
+        "a scheme in another program, scored beside the built-in ones",
+        include_str!("../studies/command.toml"),
+    ),
+    ("command-scheme", "that program, in Python", include_str!("../python/command_scheme.py")),
+];
+
+fn all() -> impl Iterator<Item = (&'static str, &'static str)> {
+    TEMPLATES.iter().map(|(name, _, text)| (*name, *text)).chain(FIGURES)
+}
+
+pub(crate) fn names() -> PossibleValuesParser {
+    PossibleValuesParser::new(all().map(|(name, _)| name))
+}
+
+pub(crate) fn text(name: &str) -> &'static str {
+    all().find(|(own, _)| *own == name).map_or("", |(_, text)| text)
+}
+
+pub(crate) fn listing() -> String {
+    let lines = TEMPLATES.iter().map(|(name, purpose, _)| format!("  {name:<16}{purpose}\n"));
+    format!(
+        "Templates:\n{}  fig06 … fig14   the paper's figures\n\nExample:\n  xlris init pilots > pilots.toml",
+        lines.collect::<String>()
+    )
+}
