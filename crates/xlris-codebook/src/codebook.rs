@@ -5,14 +5,15 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use num_complex::Complex32;
-use xlris_geometry::{Layout, Surface};
+use xlris_geometry::{Layout, Span, Surface};
 
-use crate::{Alphabet, Beam, Matrix, Probe, argmax};
+use crate::screen::Screen;
+use crate::{Alphabet, Beam, Matrix, Probe, argmax, dot};
 
 /// Codewords are made and multiplied in blocks of about this many weights.
 const BLOCK_WEIGHTS: usize = 1 << 21;
 /// A codebook of up to this many weights keeps its blocks. A larger one remakes them for each product.
-const KEPT_WEIGHTS: usize = 1 << 25;
+pub(crate) const KEPT_WEIGHTS: usize = 1 << 25;
 
 /// Which codebook an index belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -32,6 +33,7 @@ pub struct Codebook {
     distinct: Vec<u32>,
     slots: Vec<u32>,
     kept: OnceLock<Vec<Matrix>>,
+    screen: OnceLock<Option<Screen>>,
 }
 
 #[derive(Debug)]
@@ -89,6 +91,7 @@ impl Codebook {
             distinct,
             slots,
             kept: OnceLock::new(),
+            screen: OnceLock::new(),
         }
     }
 
@@ -121,8 +124,9 @@ impl Codebook {
 
     /// The bytes that products with this codebook hold on to.
     pub fn memory_bytes(&self) -> usize {
-        let weights = self.distinct.len() * self.elements;
-        size_of::<Complex32>() * if weights <= KEPT_WEIGHTS { weights } else { BLOCK_WEIGHTS }
+        let weights = self.distinct.len() * self.block_width();
+        let screen = if self.focused_layout().is_some() { (self.distinct.len() * self.elements / 2).min(KEPT_WEIGHTS) } else { 0 };
+        size_of::<Complex32>() * (screen + if weights <= KEPT_WEIGHTS { weights } else { BLOCK_WEIGHTS })
     }
 
     /// wᵀh for each channel h (a row of N) and each distinct codeword w: channels × distinct.
@@ -131,8 +135,9 @@ impl Codebook {
             self.distinct.len(),
             vec![Complex32::ZERO; channels.height() * self.distinct.len()],
         );
+        let halved = self.mirrored_layout().map(|layout| Matrix::from_rows(self.block_width(), channels.rows().map(|channel| halved(layout, channel))));
         for (slots, block) in self.blocks() {
-            let part = channels.times_transposed(&block);
+            let part = halved.as_ref().unwrap_or(channels).times_transposed(&block);
             responses
                 .rows_mut()
                 .zip(part.rows())
@@ -141,14 +146,18 @@ impl Codebook {
         responses
     }
 
-    /// The index of the codeword that maximises |wᵀc|, given one row of [`Self::responses`].
-    pub fn best(&self, responses: &[Complex32]) -> u32 {
-        self.distinct[argmax(responses.iter().map(Complex32::norm_sqr))]
-    }
-
     /// For each channel c (a row of N), the index of the codeword that maximises |wᵀc|.
     pub fn labels(&self, channels: &Matrix) -> Vec<u32> {
-        self.responses(channels).rows().map(|responses| self.best(responses)).collect()
+        let make = || Screen::new(self.focused_layout()?, self.distinct.iter().map(|&index| self.weights(index)));
+        let strongest = |responses: &[Complex32]| argmax(responses.iter().map(Complex32::norm_sqr));
+        let Some(screen) = self.screen.get_or_init(make) else {
+            return self.responses(channels).rows().map(|row| self.distinct[strongest(row)]).collect();
+        };
+        let label = |(channel, slots): (&[Complex32], Vec<usize>)| {
+            let exact: Vec<Complex32> = slots.iter().map(|&slot| dot(&self.weights(self.distinct[slot]), channel)).collect();
+            self.distinct[slots[strongest(&exact)]]
+        };
+        channels.rows().zip(screen.contenders(channels)).map(label).collect()
     }
 
     /// The index of the codeword that is `beam`, to the rounding of a text file, if one is.
@@ -160,27 +169,41 @@ impl Codebook {
             .then_some(nearest)
     }
 
+    /// The layout, if every codeword is an exact focus on it.
+    fn focused_layout(&self) -> Option<&Layout> {
+        match &self.source {
+            Source::Near(layout) if self.alphabet.is_continuous() => Some(layout),
+            _ => None,
+        }
+    }
+
+    /// The layout, if its users are level with the surface's centre. The upper rows of a codeword,
+    /// less the feed, then mirror the lower ones, and products need only half of them.
+    fn mirrored_layout(&self) -> Option<&Layout> {
+        self.focused_layout().filter(|layout| layout.grid().axes()[2].span == Span::at(0.0) && layout.surface().rows() % 2 == 0)
+    }
+
+    /// The length of a block's rows.
+    fn block_width(&self) -> usize {
+        self.elements / if self.mirrored_layout().is_some() { 2 } else { 1 }
+    }
+
     fn blocks(&self) -> impl Iterator<Item = (Range<usize>, Cow<'_, Matrix>)> {
-        let (count, height) = (self.distinct.len(), (BLOCK_WEIGHTS / self.elements).max(1));
-        let ranges =
-            move || (0..count).step_by(height).map(move |first| first..(first + height).min(count));
-        let make = |slots: Range<usize>| {
-            Matrix::from_rows(
-                self.elements,
-                self.distinct[slots].iter().map(|&index| self.weights(index)),
-            )
+        let (count, width) = (self.distinct.len(), self.block_width());
+        let height = (BLOCK_WEIGHTS / width).max(1);
+        let ranges = move || (0..count).step_by(height).map(move |first| first..(first + height).min(count));
+        let row = |&index: &u32| match self.mirrored_layout() {
+            Some(layout) => {
+                let (response, rows) = (layout.surface().spherical(layout.grid().point(index)), layout.surface().rows());
+                let mut lower = Vec::with_capacity(response.len() / 2);
+                response.chunks_exact(rows).for_each(|column| lower.extend(column[..rows / 2].iter().map(Complex32::conj)));
+                lower
+            }
+            None => self.weights(index),
         };
-        let kept = (count * self.elements <= KEPT_WEIGHTS)
-            .then(|| self.kept.get_or_init(|| ranges().map(make).collect()));
-        ranges().enumerate().map(move |(number, slots)| {
-            (
-                slots.clone(),
-                kept.map_or_else(
-                    || Cow::Owned(make(slots)),
-                    |blocks| Cow::Borrowed(&blocks[number]),
-                ),
-            )
-        })
+        let make = move |slots: Range<usize>| Matrix::from_rows(width, self.distinct[slots].iter().map(row));
+        let kept = (count * width <= KEPT_WEIGHTS).then(|| self.kept.get_or_init(|| ranges().map(make).collect()));
+        ranges().enumerate().map(move |(number, slots)| (slots.clone(), kept.map_or_else(|| Cow::Owned(make(slots)), |blocks| Cow::Borrowed(&blocks[number]))))
     }
 
     fn weights(&self, index: u32) -> Vec<Complex32> {
@@ -197,6 +220,13 @@ impl Codebook {
         self.alphabet.round_in_place(&mut weights);
         weights
     }
+}
+
+/// A channel less the feed, with each upper element added to its mirror image below.
+fn halved(layout: &Layout, channel: &[Complex32]) -> Vec<Complex32> {
+    let (rows, feed) = (layout.surface().rows(), layout.feed());
+    let bare = |element: usize| channel[element] * feed[element].conj();
+    (0..channel.len()).step_by(rows).flat_map(|first| (0..rows / 2).map(move |row| bare(first + row) + bare(first + rows - 1 - row))).collect()
 }
 
 /// A surface's two codebooks.

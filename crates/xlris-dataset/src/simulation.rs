@@ -41,12 +41,24 @@ impl<'a> Vectors<'a> {
 
 pub(crate) struct Simulation<'a> {
     pub cascaded: Vectors<'a>,
-    pub strongest: Vectors<'a>,
+    pub strongest: Matrix,
     pub direct: Vec<Complex32>,
     pub positions: Vec<Point>,
     pub receivers: Vec<Receiver>,
     pub kind: ReadingKind,
-    pub labels: OnceCell<Vec<u32>>,
+    pub labels: OnceCell<Vec<(u32, f32)>>,
+}
+
+impl Simulation<'_> {
+    fn array_gain(&self, user: usize, probe: &Probe) -> f32 {
+        self.cascaded.books.beam(probe).response(self.strongest.row(user)).norm_sqr()
+    }
+
+    /// The user's best codeword, and its |wᵀc|².
+    fn label(&self, user: usize) -> (u32, f32) {
+        let with_gain = |(user, label)| (label, self.array_gain(user, &Probe::near(label)));
+        self.labels.get_or_init(|| self.cascaded.books.near.labels(&self.strongest).into_iter().enumerate().map(with_gain).collect())[user]
+    }
 }
 
 impl Batch for Simulation<'_> {
@@ -61,15 +73,12 @@ impl Batch for Simulation<'_> {
     }
 
     fn score(&self, user: usize, probe: &Probe) -> Score {
-        let array_gain = self.strongest.response(user, probe).norm_sqr();
-        let best = self.strongest.response(user, &Probe::near(self.best(user))).norm_sqr();
-        Score { gain: array_gain / best.max(1e-20), array_gain: Some(array_gain) }
+        let array_gain = self.array_gain(user, probe);
+        Score { gain: array_gain / self.label(user).1.max(1e-20), array_gain: Some(array_gain) }
     }
 
     fn best(&self, user: usize) -> u32 {
-        let label =
-            |user| self.strongest.books.near.best(self.strongest.responses(BookId::Near, user));
-        self.labels.get_or_init(|| (0..self.receivers.len()).map(label).collect())[user]
+        self.label(user).0
     }
 
     fn position(&self, user: usize) -> Option<Point> {

@@ -119,8 +119,7 @@ impl Source {
                 let books = books.expect("channels need codebooks");
                 let Channels { cascaded, strongest, direct, positions } =
                     self.channels(Purpose::Test, users, user_count);
-                let (cascaded, strongest) =
-                    (Vectors::new(books, cascaded), Vectors::new(books, strongest));
+                let cascaded = Vectors::new(books, cascaded);
                 let kind = self.noise.kind();
                 Box::new(Simulation {
                     cascaded,

@@ -180,6 +180,21 @@ impl Grid {
         self.place(coordinates)
     }
 
+    /// `count` points that cover the region evenly, without a lattice that could alias with the grid.
+    pub fn spread_points(&self, count: usize) -> impl Iterator<Item = Point> {
+        // Halton's sequence: each coordinate is the index's digits in a prime base, mirrored.
+        let mirrored = |mut index: usize, base: usize| {
+            let (mut share, mut place) = (0.0, 1.0);
+            while index > 0 {
+                place /= base as f64;
+                share += place * (index % base) as f64;
+                index /= base;
+            }
+            share
+        };
+        (1..=count).map(move |index| self.uniform_point([2, 3, 5].map(|base| mirrored(index, base))))
+    }
+
     fn place(&self, [first, second, z]: [f64; 3]) -> Point {
         match self.frame {
             Frame::Cartesian => Point::new(first, second, z),

@@ -50,18 +50,20 @@ impl Map {
             .iter()
             .map(|row| row.iter().map(|value| value.clamp(0.0, 1.0)).collect())
             .collect();
-        // kuva scales its colours to the data, so a row above the axes pins both ends.
+        // kuva scales its colours to the data, so a row that is clipped away pins both ends.
+        rows.extend_from_within(rows.len() - 1..);
         rows.push((0..rows[0].len()).map(|column| (column % 2) as f64).collect());
         let ((left, right), (bottom, top)) = (self.x_range, self.y_range);
         let heatmap = Heatmap::new()
             .with_data(rows)
             .with_color_map(ColorMap::Viridis)
             .with_cell_size(1.0)
-            .with_legend(literal(&self.value_label))
             .with_x_range(left, right)
-            .with_y_range(bottom, top + (top - bottom) / self.values.len() as f64);
+            .with_y_range(bottom, top + 2.0 * (top - bottom) / self.values.len() as f64);
         let plots = vec![Plot::Heatmap(heatmap)];
         let layout = labelled(Layout::auto_from_plots(&plots), &self.x_label, &self.y_label)
+            .with_title(literal(&self.value_label))
+            .with_title_size(14)
             .with_width(700.0)
             .with_height(400.0)
             .with_x_axis_min(left)

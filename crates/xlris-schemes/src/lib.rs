@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+pub mod bayes;
 mod error;
 pub mod learned;
 mod link;

@@ -73,7 +73,7 @@ pub(super) fn draw(study: &Study, results: &Results) -> Result<Vec<Drawing>> {
         let map = Map {
             x_label: axis_label("x_m"),
             y_label: axis_label("y_m"),
-            value_label: value.to_owned(),
+            value_label: format!("{name}: {}", axis_label(value)),
             x_range,
             y_range,
             values,

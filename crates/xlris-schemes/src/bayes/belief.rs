@@ -1,0 +1,228 @@
+//! One user's posterior over the hypotheses.
+
+use std::borrow::Cow;
+
+use num_complex::{Complex32, Complex64};
+use xlris_codebook::{argmax, dot};
+use xlris_geometry::simd::{exp_negative, vectorised};
+
+use super::hypotheses::{Group, Hypotheses};
+use super::model::{Fit, Model, Sums};
+use super::pack::{LANES, Lanes};
+use super::tune;
+
+const MAX_MODELS: usize = 3;
+
+/// One hypothesis among those that stand for a posterior.
+pub(super) struct Draw<'a> {
+    pub channel: &'a [Complex32],
+    /// The draws' weights sum to 1.
+    pub weight: f32,
+    pub fit: Fit,
+}
+
+struct Block<'a> {
+    group: Cow<'a, Group>,
+    /// −∞ for a lane that is empty or has been refined.
+    log_prior: Lanes,
+    sums: [Sums; MAX_MODELS],
+    /// The posterior, up to a factor.
+    weights: Lanes,
+    weight: f32,
+}
+
+pub(super) struct Belief<'a> {
+    hypotheses: &'a Hypotheses,
+    /// The hypotheses that live.
+    blocks: Vec<Block<'a>>,
+    /// The models that live, from the first reading on.
+    models: Vec<Model>,
+    likeliest: usize,
+    /// The folded probes so far.
+    probes: Vec<Vec<Complex32>>,
+    /// The first reading that was not zero, which serves as the unit.
+    unit: f64,
+    /// The posterior mean of the noise power, in that unit.
+    noise: f32,
+}
+
+impl<'a> Belief<'a> {
+    /// The prior: a user anywhere in the region.
+    pub fn new(hypotheses: &'a Hypotheses) -> Self {
+        let mut belief = Self { hypotheses, blocks: Vec::new(), models: Vec::new(), likeliest: 0, probes: Vec::new(), unit: 0.0, noise: f32::INFINITY };
+        belief.blocks = hypotheses.groups.iter().map(|group| belief.block(Cow::Borrowed(group), 1.0)).collect();
+        belief
+    }
+
+    /// Moves most of the prior to where a folded beam is strong, and to the cells around that.
+    pub fn expect_near(&mut self, beam: &[Complex32]) {
+        let groups = &self.hypotheses.groups;
+        let gains: Vec<f32> = groups.iter().flat_map(|group| group.channels.rows()).map(|channel| dot(channel, beam).norm_sqr()).collect();
+        let cells: Vec<_> = groups.iter().flat_map(|group| &group.cells).collect();
+        let focus = cells[argmax(gains.iter().copied())].centre;
+        // A step of a twentieth of the range, on either side of the surface.
+        let nearness = |number: usize| {
+            let centre = cells[number].centre;
+            let step = (centre.x - focus.x).hypot(centre.y.abs() - focus.y.abs()).hypot(centre.z - focus.z);
+            (1.0 + (20.0 * step / focus.norm().max(1e-9)).powi(2)).powi(-2) as f32
+        };
+        let total = |density: &dyn Fn(usize) -> f32| (0..cells.len()).map(|number| density(number) * self.hypotheses.share(cells[number])).sum::<f32>().max(1e-20);
+        let (all_gain, all_nearness) = (total(&|number| gains[number]), total(&nearness));
+        for number in 0..cells.len() {
+            let (block, lane) = (&mut self.blocks[number / LANES], number % LANES);
+            block.weights[lane] *= 0.1 + 0.45 * gains[number] / all_gain + 0.45 * nearness(number) / all_nearness;
+            (block.log_prior[lane], block.weight) = (block.weights[lane].ln(), block.weights.iter().sum());
+        }
+    }
+
+    /// Takes in one round: each folded probe with its reading.
+    pub fn observe(&mut self, probes: &[Vec<Complex32>], readings: &xlris_codebook::Readings) {
+        if self.models.is_empty() {
+            self.models = Model::all(readings.kind() == xlris_codebook::ReadingKind::Complex);
+        }
+        let first = self.probes.len();
+        for position in 0..probes.len() {
+            let reading = readings.amplitude(position);
+            let reading = Complex64::new(reading.re.into(), reading.im.into());
+            self.unit = if self.unit > 0.0 { self.unit } else { reading.norm() };
+            let scaled = reading / self.unit.max(f64::MIN_POSITIVE);
+            let scaled = Complex32::new(scaled.re.clamp(-1e9, 1e9) as f32, scaled.im.clamp(-1e9, 1e9) as f32);
+            let variance = 1.0 + tune("hetero", 0.0) * scaled.norm_sqr() / self.noise;
+            self.models.iter_mut().for_each(|model| model.read(scaled, variance));
+        }
+        self.probes.extend_from_slice(probes);
+        catch_up(&mut self.blocks, &self.models, &self.probes, first);
+        self.weigh();
+    }
+
+    /// Divides the coarse cells that hold much of the posterior. Gives whether there were any.
+    pub fn refine(&mut self) -> bool {
+        let (least, spread) = (tune("refine", 0.1) * self.total(), tune("spread", 0.02));
+        let mut finer = Vec::new();
+        for number in 0..self.blocks.len() {
+            let block = &self.blocks[number];
+            let lanes = (0..block.group.cells.len()).filter(|&lane| block.weight >= least && block.weights[lane] >= least && block.group.cells[lane].spread > spread);
+            for lane in lanes.collect::<Vec<_>>() {
+                let log_prior = std::mem::replace(&mut self.blocks[number].log_prior[lane], f32::NEG_INFINITY);
+                let cell = &self.blocks[number].group.cells[lane];
+                finer.push(self.block(Cow::Owned(self.hypotheses.refine(cell)), log_prior.exp() / self.hypotheses.share(cell)));
+            }
+        }
+        if finer.is_empty() {
+            return false;
+        }
+        catch_up(&mut finer, &self.models, &self.probes, 0);
+        self.blocks.extend(finer);
+        self.weigh();
+        true
+    }
+
+    /// The pilots so far.
+    pub fn pilots(&self) -> usize {
+        self.probes.len()
+    }
+
+    /// Whether the likeliest model trusts the readings' phases.
+    pub fn is_coherent(&self) -> bool {
+        self.models.get(self.likeliest).is_none_or(|model| model.is_coherent)
+    }
+
+    /// `count` systematic samples of the posterior, from an `offset` in 0 … 1. Repeats are merged.
+    pub fn draws(&self, count: usize, offset: f32) -> Vec<Draw<'_>> {
+        let (step, mut draws) = (self.total() / count as f32, Vec::with_capacity(count));
+        let mut ahead = offset * step;
+        for block in &self.blocks {
+            if ahead >= block.weight {
+                ahead -= block.weight;
+                continue;
+            }
+            for (lane, channel) in block.group.channels.rows().enumerate() {
+                let hits = ((block.weights[lane] - ahead) / step).ceil().max(0.0);
+                ahead += hits * step - block.weights[lane];
+                if hits > 0.0 {
+                    draws.push(Draw { channel, weight: hits / count as f32, fit: self.fit(block, lane) });
+                }
+            }
+        }
+        draws
+    }
+
+    fn fit(&self, block: &Block, lane: usize) -> Fit {
+        let untold = Fit { gain: Complex32::ZERO, gain_variance: tune("rho", 1.0), noise: 1.0, bypass: Complex32::ZERO };
+        self.models.get(self.likeliest).map_or(untold, |model| model.fit(&block.sums[self.likeliest], lane))
+    }
+
+    fn total(&self) -> f32 {
+        self.blocks.iter().map(|block| block.weight).sum()
+    }
+
+    /// A block whose prior is `density` times the uniform one.
+    fn block(&self, group: Cow<'a, Group>, density: f32) -> Block<'a> {
+        let weights: Lanes = std::array::from_fn(|lane| group.cells.get(lane).map_or(0.0, |cell| density * self.hypotheses.share(cell)));
+        Block { group, log_prior: weights.map(f32::ln), sums: Default::default(), weights, weight: weights.iter().sum() }
+    }
+
+    /// Works out the posterior, and drops the models and the blocks that it has ruled out.
+    fn weigh(&mut self) {
+        let shared: Vec<f32> = self.models.iter().map(Model::shared_evidence).collect();
+        let mut logs = vec![[0.0; LANES]; self.blocks.len() * self.models.len()];
+        let mut model_weights = [[0.0f32; LANES]; MAX_MODELS];
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut highest = [f32::NEG_INFINITY; LANES];
+                for (block, logs) in self.blocks.iter().zip(logs.chunks_exact_mut(self.models.len())) {
+                    for (number, logs) in logs.iter_mut().enumerate() {
+                        *logs = self.models[number].own_evidence(&block.sums[number]);
+                        for lane in 0..LANES {
+                            logs[lane] += block.log_prior[lane] + shared[number];
+                            highest[lane] = if logs[lane] > highest[lane] { logs[lane] } else { highest[lane] };
+                        }
+                    }
+                }
+                let highest = highest.into_iter().fold(f32::NEG_INFINITY, f32::max);
+                for (block, logs) in self.blocks.iter_mut().zip(logs.chunks_exact(self.models.len())) {
+                    block.weights = [0.0; LANES];
+                    for (logs, model_weights) in logs.iter().zip(&mut model_weights) {
+                        for lane in 0..LANES {
+                            let weight = exp_negative(logs[lane] - highest);
+                            block.weights[lane] += weight;
+                            model_weights[lane] += weight;
+                        }
+                    }
+                    block.weight = block.weights.iter().sum();
+                }
+            },
+        );
+        let least = self.total() * (-tune("prune", 20.0)).exp();
+        self.blocks.retain(|block| block.weight > least);
+        let mut model_weights: Vec<f32> = model_weights[..self.models.len()].iter().map(|lanes| lanes.iter().sum()).collect();
+        let least = self.total() * (-tune("mprune", 20.0)).exp();
+        while let Some(dead) = model_weights.iter().position(|weight| *weight <= least) {
+            model_weights.remove(dead);
+            self.models.remove(dead);
+            self.blocks.iter_mut().for_each(|block| block.sums[dead..].rotate_left(1));
+        }
+        self.likeliest = argmax(model_weights);
+        if tune("hetero", 0.0) > 0.0 {
+            self.noise = self.draws(8, 0.5).iter().map(|draw| draw.weight * draw.fit.noise).sum();
+        }
+    }
+}
+
+/// Adds the probes from number `first` on to the blocks' sums.
+fn catch_up(blocks: &mut [Block], models: &[Model], probes: &[Vec<Complex32>], first: usize) {
+    vectorised(
+        #[inline(always)]
+        || {
+            for block in blocks {
+                for (number, probe) in probes.iter().enumerate().skip(first) {
+                    let responses = block.group.pack.dot(probe);
+                    for (model, sums) in models.iter().zip(&mut block.sums) {
+                        model.add(number, responses, sums);
+                    }
+                }
+            }
+        },
+    );
+}

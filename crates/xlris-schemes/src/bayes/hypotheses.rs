@@ -1,0 +1,112 @@
+//! Where a user may be, worked out once for a site.
+
+use num_complex::Complex32;
+use xlris_codebook::{Beam, Folding, Matrix, ranked};
+use xlris_geometry::simd::vectorised;
+use xlris_geometry::{Field, Invalid, Layout};
+
+use super::cells::{Cell, Place, divide};
+use super::pack::{LANES, Pack};
+use super::tune;
+use crate::Site;
+
+/// The most folded values in all hypotheses together, which bounds the time of a decision.
+const MAX_VALUES: usize = 1 << 23;
+const MAX_HYPOTHESES: usize = 1 << 15;
+/// The region is sampled at this many places for each element, within [`PLACES`].
+const PLACES_AN_ELEMENT: usize = 128;
+const PLACES: (usize, usize) = (1 << 14, 1 << 20);
+
+/// Up to [`LANES`] neighbouring hypotheses.
+#[derive(Clone, Debug)]
+pub(super) struct Group {
+    pub cells: Vec<Cell>,
+    /// The folded cascade of each cell's centre.
+    pub channels: Matrix,
+    pub pack: Pack,
+}
+
+/// The cells of a site's region with their channels, and its near codebook, all folded.
+///
+/// The cells follow what the surface can resolve and ignore the codebook's grid, so a coarse grid
+/// costs no accuracy and a fine one no time.
+#[derive(Debug)]
+pub struct Hypotheses {
+    layout: Layout,
+    places: Vec<Place>,
+    pub(super) folding: Folding,
+    pub(super) groups: Vec<Group>,
+    /// The distinct near codewords, in their order.
+    codewords: Vec<Pack>,
+    indices: Vec<u32>,
+}
+
+impl Hypotheses {
+    /// Needs a site that takes any beam.
+    pub fn new(site: &Site) -> Result<Self, Invalid> {
+        let (layout, books) = site.for_beams()?;
+        let (surface, folding) = (layout.surface(), Folding::fit(layout, tune("fold", 0.01)));
+        let count = (PLACES_AN_ELEMENT * surface.elements()).clamp(PLACES.0, PLACES.1);
+        let mut places: Vec<Place> = layout.grid().spread_points(count).map(|point| Place::new(surface, point)).collect();
+        let cells = divide(&mut places, (MAX_VALUES / folding.len()).min(MAX_HYPOTHESES), tune("cell", 0.02));
+        let pack = |indices: &[u32]| {
+            let folded: Vec<_> = indices.iter().map(|&index| folding.beam(books.near.beam(index).weights())).collect();
+            Pack::new(folding.len(), folded.iter().map(Vec::as_slice))
+        };
+        let (indices, codewords) = (books.near.distinct().to_vec(), books.near.distinct().chunks(LANES).map(pack).collect());
+        let mut hypotheses = Self { layout: layout.clone(), places, folding, groups: Vec::new(), codewords, indices };
+        hypotheses.groups = cells.chunks(LANES).map(|cells| hypotheses.group(cells.to_vec())).collect();
+        if tune("say", 0.0) > 0.0 { eprintln!("{} hypotheses of {}", cells.len(), hypotheses.folding.len()); }
+        Ok(hypotheses)
+    }
+
+    /// About the most bytes that [`Self::new`] holds for a site.
+    pub fn memory_bytes(site: &Site) -> Result<usize, Invalid> {
+        let (layout, books) = site.for_beams()?;
+        let (elements, folded) = (layout.surface().elements(), Folding::fit(layout, tune("fold", 0.01)).len());
+        let places = size_of::<Place>() * (PLACES_AN_ELEMENT * elements).clamp(PLACES.0, PLACES.1);
+        Ok(places + 12 * MAX_VALUES.min(16 * elements * folded) + 4 * folded * books.near.distinct().len())
+    }
+
+    fn group(&self, cells: Vec<Cell>) -> Group {
+        let channel = |cell: &Cell| self.folding.channel(&self.layout.cascade_to(cell.centre, Field::Near));
+        let channels = Matrix::from_rows(self.folding.len(), cells.iter().map(channel));
+        Group { pack: Pack::new(self.folding.len(), channels.rows()), cells, channels }
+    }
+
+    /// One cell as smaller ones, which are not divided again.
+    pub(super) fn refine(&self, cell: &Cell) -> Group {
+        let mut parts = divide(&mut self.places[cell.places.clone()].to_vec(), LANES, tune("fine", 0.002));
+        parts.iter_mut().for_each(|part| part.spread = 0.0);
+        self.group(parts)
+    }
+
+    /// The share of the users that a cell holds.
+    pub(super) fn share(&self, cell: &Cell) -> f32 {
+        cell.places.len() as f32 / self.places.len() as f32
+    }
+
+    /// The beam that matches a folded channel.
+    pub(super) fn matched_beam(&self, channel: &[Complex32]) -> Beam {
+        let mut weights = self.folding.unfold(channel);
+        weights.iter_mut().for_each(|weight| *weight = weight.conj());
+        Beam::phase_of(weights)
+    }
+
+    /// The indices of the `count` near codewords that gain most on a folded channel, the best first.
+    pub(super) fn best_codewords(&self, channel: &[Complex32], count: usize) -> Vec<u32> {
+        let mut gains = vec![[0.0; LANES]; self.codewords.len()];
+        vectorised(
+            #[inline(always)]
+            || {
+                for (gains, pack) in gains.iter_mut().zip(&self.codewords) {
+                    let (re, im) = pack.dot(channel);
+                    for lane in 0..LANES {
+                        gains[lane] = re[lane] * re[lane] + im[lane] * im[lane];
+                    }
+                }
+            },
+        );
+        ranked(&gains.as_flattened()[..self.indices.len()], count).into_iter().map(|slot| self.indices[slot]).collect()
+    }
+}
