@@ -125,8 +125,13 @@ impl Codebook {
     /// The bytes that products with this codebook hold on to.
     pub fn memory_bytes(&self) -> usize {
         let weights = self.distinct.len() * self.block_width();
-        let screen = if self.focused_layout().is_some() { (self.distinct.len() * self.elements / 2).min(KEPT_WEIGHTS) } else { 0 };
-        size_of::<Complex32>() * (screen + if weights <= KEPT_WEIGHTS { weights } else { BLOCK_WEIGHTS })
+        let screen = if self.focused_layout().is_some() {
+            (self.distinct.len() * self.elements / 2).min(KEPT_WEIGHTS)
+        } else {
+            0
+        };
+        size_of::<Complex32>()
+            * (screen + if weights <= KEPT_WEIGHTS { weights } else { BLOCK_WEIGHTS })
     }
 
     /// wᵀh for each channel h (a row of N) and each distinct codeword w: channels × distinct.
@@ -135,7 +140,12 @@ impl Codebook {
             self.distinct.len(),
             vec![Complex32::ZERO; channels.height() * self.distinct.len()],
         );
-        let halved = self.mirrored_layout().map(|layout| Matrix::from_rows(self.block_width(), channels.rows().map(|channel| halved(layout, channel))));
+        let halved = self.mirrored_layout().map(|layout| {
+            Matrix::from_rows(
+                self.block_width(),
+                channels.rows().map(|channel| halved(layout, channel)),
+            )
+        });
         for (slots, block) in self.blocks() {
             let part = halved.as_ref().unwrap_or(channels).times_transposed(&block);
             responses
@@ -148,13 +158,25 @@ impl Codebook {
 
     /// For each channel c (a row of N), the index of the codeword that maximises |wᵀc|.
     pub fn labels(&self, channels: &Matrix) -> Vec<u32> {
-        let make = || Screen::new(self.focused_layout()?, self.distinct.iter().map(|&index| self.weights(index)));
+        let make = || {
+            Screen::new(
+                self.focused_layout()?,
+                self.distinct.iter().map(|&index| self.weights(index)),
+            )
+        };
         let strongest = |responses: &[Complex32]| argmax(responses.iter().map(Complex32::norm_sqr));
         let Some(screen) = self.screen.get_or_init(make) else {
-            return self.responses(channels).rows().map(|row| self.distinct[strongest(row)]).collect();
+            return self
+                .responses(channels)
+                .rows()
+                .map(|row| self.distinct[strongest(row)])
+                .collect();
         };
         let label = |(channel, slots): (&[Complex32], Vec<usize>)| {
-            let exact: Vec<Complex32> = slots.iter().map(|&slot| dot(&self.weights(self.distinct[slot]), channel)).collect();
+            let exact: Vec<Complex32> = slots
+                .iter()
+                .map(|&slot| dot(&self.weights(self.distinct[slot]), channel))
+                .collect();
             self.distinct[slots[strongest(&exact)]]
         };
         channels.rows().zip(screen.contenders(channels)).map(label).collect()
@@ -180,7 +202,9 @@ impl Codebook {
     /// The layout, if its users are level with the surface's centre. The upper rows of a codeword,
     /// less the feed, then mirror the lower ones, and products need only half of them.
     fn mirrored_layout(&self) -> Option<&Layout> {
-        self.focused_layout().filter(|layout| layout.grid().axes()[2].span == Span::at(0.0) && layout.surface().rows() % 2 == 0)
+        self.focused_layout().filter(|layout| {
+            layout.grid().axes()[2].span == Span::at(0.0) && layout.surface().rows() % 2 == 0
+        })
     }
 
     /// The length of a block's rows.
@@ -191,19 +215,36 @@ impl Codebook {
     fn blocks(&self) -> impl Iterator<Item = (Range<usize>, Cow<'_, Matrix>)> {
         let (count, width) = (self.distinct.len(), self.block_width());
         let height = (BLOCK_WEIGHTS / width).max(1);
-        let ranges = move || (0..count).step_by(height).map(move |first| first..(first + height).min(count));
+        let ranges =
+            move || (0..count).step_by(height).map(move |first| first..(first + height).min(count));
         let row = |&index: &u32| match self.mirrored_layout() {
             Some(layout) => {
-                let (response, rows) = (layout.surface().spherical(layout.grid().point(index)), layout.surface().rows());
+                let (response, rows) = (
+                    layout.surface().spherical(layout.grid().point(index)),
+                    layout.surface().rows(),
+                );
                 let mut lower = Vec::with_capacity(response.len() / 2);
-                response.chunks_exact(rows).for_each(|column| lower.extend(column[..rows / 2].iter().map(Complex32::conj)));
+                response.chunks_exact(rows).for_each(|column| {
+                    lower.extend(column[..rows / 2].iter().map(Complex32::conj))
+                });
                 lower
             }
             None => self.weights(index),
         };
-        let make = move |slots: Range<usize>| Matrix::from_rows(width, self.distinct[slots].iter().map(row));
-        let kept = (count * width <= KEPT_WEIGHTS).then(|| self.kept.get_or_init(|| ranges().map(make).collect()));
-        ranges().enumerate().map(move |(number, slots)| (slots.clone(), kept.map_or_else(|| Cow::Owned(make(slots)), |blocks| Cow::Borrowed(&blocks[number]))))
+        let make = move |slots: Range<usize>| {
+            Matrix::from_rows(width, self.distinct[slots].iter().map(row))
+        };
+        let kept = (count * width <= KEPT_WEIGHTS)
+            .then(|| self.kept.get_or_init(|| ranges().map(make).collect()));
+        ranges().enumerate().map(move |(number, slots)| {
+            (
+                slots.clone(),
+                kept.map_or_else(
+                    || Cow::Owned(make(slots)),
+                    |blocks| Cow::Borrowed(&blocks[number]),
+                ),
+            )
+        })
     }
 
     fn weights(&self, index: u32) -> Vec<Complex32> {
@@ -226,7 +267,12 @@ impl Codebook {
 fn halved(layout: &Layout, channel: &[Complex32]) -> Vec<Complex32> {
     let (rows, feed) = (layout.surface().rows(), layout.feed());
     let bare = |element: usize| channel[element] * feed[element].conj();
-    (0..channel.len()).step_by(rows).flat_map(|first| (0..rows / 2).map(move |row| bare(first + row) + bare(first + rows - 1 - row))).collect()
+    (0..channel.len())
+        .step_by(rows)
+        .flat_map(|first| {
+            (0..rows / 2).map(move |row| bare(first + row) + bare(first + rows - 1 - row))
+        })
+        .collect()
 }
 
 /// A surface's two codebooks.

@@ -28,14 +28,22 @@ impl Folding {
     /// The fewest profiles that lose at most the share `tolerance` of the region's mean power.
     pub fn fit(layout: &Layout, tolerance: f32) -> Self {
         let rows = layout.surface().rows();
-        let profiles = if (2..=MAX_ROWS).contains(&rows) { principal_profiles(layout, tolerance) } else { Vec::new() };
+        let profiles = if (2..=MAX_ROWS).contains(&rows) {
+            principal_profiles(layout, tolerance)
+        } else {
+            Vec::new()
+        };
         Self { feed: layout.feed().to_vec(), rows, profiles }
     }
 
     /// The length of a folded vector.
     #[expect(clippy::len_without_is_empty, reason = "a surface has elements")]
     pub fn len(&self) -> usize {
-        if self.profiles.is_empty() { self.feed.len() } else { self.feed.len() / self.rows * self.profiles.len() }
+        if self.profiles.is_empty() {
+            self.feed.len()
+        } else {
+            self.feed.len() / self.rows * self.profiles.len()
+        }
     }
 
     /// A channel of N values, folded. Its norm falls only by what the profiles miss.
@@ -51,13 +59,20 @@ impl Folding {
     /// The N values of the channel that folds to `folded`.
     pub fn unfold(&self, folded: &[Complex32]) -> Vec<Complex32> {
         let columns = self.feed.len() / self.rows;
-        let mut values = if self.profiles.is_empty() { folded.to_vec() } else { vec![Complex32::ZERO; self.feed.len()] };
+        let mut values = if self.profiles.is_empty() {
+            folded.to_vec()
+        } else {
+            vec![Complex32::ZERO; self.feed.len()]
+        };
         vectorised(
             #[inline(always)]
             || {
                 for (profile, mixture) in self.profiles.iter().zip(folded.chunks_exact(columns)) {
                     for (column, share) in values.chunks_exact_mut(self.rows).zip(mixture) {
-                        column.iter_mut().zip(profile).for_each(|(value, part)| *value += share * part);
+                        column
+                            .iter_mut()
+                            .zip(profile)
+                            .for_each(|(value, part)| *value += share * part);
                     }
                 }
                 values.iter_mut().zip(&self.feed).for_each(|(value, feed)| *value *= feed);
@@ -77,9 +92,12 @@ impl Folding {
             return bare;
         }
         let columns = self.feed.len() / self.rows;
-        let (mut folded, mut row) = (vec![Complex32::ZERO; self.len()], vec![Complex32::ZERO; columns]);
+        let (mut folded, mut row) =
+            (vec![Complex32::ZERO; self.len()], vec![Complex32::ZERO; columns]);
         for number in 0..self.rows {
-            row.iter_mut().zip(bare.chunks_exact(self.rows)).for_each(|(value, column)| *value = column[number]);
+            row.iter_mut()
+                .zip(bare.chunks_exact(self.rows))
+                .for_each(|(value, column)| *value = column[number]);
             for (mixture, profile) in folded.chunks_exact_mut(columns).zip(&self.profiles) {
                 add_scaled(mixture, facing(&profile[number]), &row);
             }
@@ -93,8 +111,13 @@ fn principal_profiles(layout: &Layout, tolerance: f32) -> Vec<Vec<Complex32>> {
     let (surface, rows) = (layout.surface(), layout.surface().rows());
     let mut left = Matrix::new(rows, Vec::new());
     for (number, point) in layout.grid().spread_points(SAMPLED_POINTS).enumerate() {
-        let (response, stride) = (layout.response(point, Field::Near), surface.columns().div_ceil(SAMPLED_COLUMNS));
-        response.chunks_exact(rows).skip(number % stride).step_by(stride).for_each(|column| left.push(column));
+        let (response, stride) =
+            (layout.response(point, Field::Near), surface.columns().div_ceil(SAMPLED_COLUMNS));
+        response
+            .chunks_exact(rows)
+            .skip(number % stride)
+            .step_by(stride)
+            .for_each(|column| left.push(column));
     }
     let (whole, mut profiles) = (power(left.values()), Vec::<Vec<Complex32>>::new());
     while power(left.values()) > tolerance * whole {

@@ -22,9 +22,14 @@ pub(crate) struct Screen {
 
 impl Screen {
     /// Gives none where folding would save less than half, or keep too much.
-    pub fn new(layout: &Layout, codewords: impl ExactSizeIterator<Item = Vec<Complex32>>) -> Option<Self> {
+    pub fn new(
+        layout: &Layout,
+        codewords: impl ExactSizeIterator<Item = Vec<Complex32>>,
+    ) -> Option<Self> {
         let folding = Folding::fit(layout, FOLDING_TOLERANCE);
-        if 2 * folding.len() > layout.surface().elements() || folding.len() * codewords.len() > KEPT_WEIGHTS {
+        if 2 * folding.len() > layout.surface().elements()
+            || folding.len() * codewords.len() > KEPT_WEIGHTS
+        {
             return None;
         }
         let mut missed = Vec::new();
@@ -39,25 +44,42 @@ impl Screen {
 
     /// For each channel, the rising positions of the codewords that may be its best. There is at least one.
     pub fn contenders(&self, channels: &Matrix) -> Vec<Vec<usize>> {
-        let folded = Matrix::from_rows(self.folding.len(), channels.rows().map(|channel| self.folding.channel(channel)));
-        let (products, mut highest) = (folded.times_transposed(&self.codewords), vec![0.0f32; self.missed.len().next_multiple_of(LANES)]);
+        let folded = Matrix::from_rows(
+            self.folding.len(),
+            channels.rows().map(|channel| self.folding.channel(channel)),
+        );
+        let (products, mut highest) = (
+            folded.times_transposed(&self.codewords),
+            vec![0.0f32; self.missed.len().next_multiple_of(LANES)],
+        );
         let contenders = |user: usize| {
             let missed = missed_norm(channels.row(user), folded.row(user));
             vectorised(
                 #[inline(always)]
                 || {
-                    for ((highest, product), own) in highest.iter_mut().zip(products.row(user)).zip(&self.missed) {
+                    for ((highest, product), own) in
+                        highest.iter_mut().zip(products.row(user)).zip(&self.missed)
+                    {
                         *highest = product.norm_sqr().sqrt() + own * missed;
                     }
                     let mut lanes = [0.0f32; LANES];
-                    for (highest, own) in highest.as_chunks::<LANES>().0.iter().zip(self.missed.as_chunks::<LANES>().0) {
+                    for (highest, own) in highest
+                        .as_chunks::<LANES>()
+                        .0
+                        .iter()
+                        .zip(self.missed.as_chunks::<LANES>().0)
+                    {
                         for lane in 0..LANES {
                             let lowest = highest[lane] - 2.0 * own[lane] * missed;
                             lanes[lane] = if lowest > lanes[lane] { lowest } else { lanes[lane] };
                         }
                     }
                     let assured = lanes.into_iter().fold(0.0, f32::max);
-                    (0..).zip(&highest[..self.missed.len()]).filter(|(_, highest)| **highest >= assured).map(|(slot, _)| slot).collect()
+                    (0..)
+                        .zip(&highest[..self.missed.len()])
+                        .filter(|(_, highest)| **highest >= assured)
+                        .map(|(slot, _)| slot)
+                        .collect()
                 },
             )
         };

@@ -57,7 +57,16 @@ impl Simulation<'_> {
     /// The user's best codeword, and its |wᵀc|².
     fn label(&self, user: usize) -> (u32, f32) {
         let with_gain = |(user, label)| (label, self.array_gain(user, &Probe::near(label)));
-        self.labels.get_or_init(|| self.cascaded.books.near.labels(&self.strongest).into_iter().enumerate().map(with_gain).collect())[user]
+        self.labels.get_or_init(|| {
+            self.cascaded
+                .books
+                .near
+                .labels(&self.strongest)
+                .into_iter()
+                .enumerate()
+                .map(with_gain)
+                .collect()
+        })[user]
     }
 }
 

@@ -14,7 +14,7 @@ use num_complex::Complex32;
 use rand::rngs::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 use xlris_channel::noise_amplitude;
-use xlris_channel::random::{complex_normals, uniform};
+use xlris_channel::random::{complex_normals, uniform, unit_phasor};
 use xlris_codebook::{ReadingKind, Readings};
 use xlris_geometry::Span;
 
@@ -48,12 +48,18 @@ impl Noise {
     }
 
     /// Reads `signals` once, at one SNR drawn uniformly from `snr_range_db`.
+    ///
+    /// A channel's common phase is uniform, so it is drawn afresh too.
     pub fn read(self, signals: &[Complex32], snr_range_db: Span, rng: &mut ChaCha8Rng) -> Readings {
         let sigma = noise_amplitude(snr_range_db.at_share(uniform(rng)));
         let pairs = signals.iter().zip(complex_normals(rng, signals.len()));
         match self {
             Self::Thermal(kind) => {
-                Readings::of(kind, pairs.map(|(signal, noise)| signal + noise * sigma).collect())
+                let turn = unit_phasor(rng);
+                Readings::of(
+                    kind,
+                    pairs.map(|(signal, noise)| signal * turn + noise * sigma).collect(),
+                )
             }
             Self::Jitter { db } => Readings::Power(
                 pairs.map(|(signal, noise)| jittered(signal.norm_sqr(), db, noise)).collect(),

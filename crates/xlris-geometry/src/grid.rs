@@ -192,7 +192,8 @@ impl Grid {
             }
             share
         };
-        (1..=count).map(move |index| self.uniform_point([2, 3, 5].map(|base| mirrored(index, base))))
+        (1..=count)
+            .map(move |index| self.uniform_point([2, 3, 5].map(|base| mirrored(index, base))))
     }
 
     fn place(&self, [first, second, z]: [f64; 3]) -> Point {

@@ -136,6 +136,8 @@ impl Design {
             Architecture::Mlp => dense(start(0), &[1024, 512, 512]),
             Architecture::Conv1d => one_dimensional(start(1)),
         };
+        net.ordered_head =
+            (!matches!(self.target, Target::Gain { .. })).then_some(net.parameters.len());
         net.linear("fc", self.target.classes());
         net
     }
@@ -191,8 +193,10 @@ fn add_block(
     let shortcut = match shortcut_stride {
         None => Shortcut::None,
         Some(stride) => {
-            // A block that starts as its shortcut alone lets a deep network learn in few epochs.
-            net.parameters[units[units.len() - 1].affine].kind = Kind::Affine { scale: 0.0 };
+            // Sixteen bottlenecks learn in few epochs only if each starts as little more than its shortcut.
+            if let [_, _, last] = &units[..] {
+                net.parameters[last.affine].kind = Kind::Affine { scale: 0.2 };
+            }
             if stride == 1 && channels == net.channels {
                 Shortcut::Identity
             } else {

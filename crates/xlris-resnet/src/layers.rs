@@ -72,6 +72,8 @@ pub(crate) struct Layers {
     pub channels: usize,
     /// The values that one sample's maps hold, over all layers.
     pub activations: usize,
+    /// The last layer's weights, if neighbouring classes are neighbours in space.
+    pub ordered_head: Option<usize>,
     /// The axes of a kernel in PyTorch: 2 for `Conv2d`, 1 for `Conv1d` and 0 for `Linear`.
     kernel_axes: usize,
 }
@@ -84,6 +86,7 @@ impl Layers {
             size,
             channels,
             activations: 0,
+            ordered_head: None,
             kernel_axes,
         }
     }

@@ -11,6 +11,9 @@ use crate::layers::{Kind, Layer, Layers, Parameter, Shortcut, Unit};
 /// The weight of each batch in a batch norm's running statistics.
 const NORM_MOMENTUM: f32 = 0.1;
 
+/// The classes over which an ordered head starts alike.
+const HEAD_BLUR: usize = 3;
+
 pub(crate) struct Network {
     pub layers: Layers,
     /// The value of each parameter.
@@ -35,12 +38,12 @@ impl Learning {
 }
 
 impl Network {
-    /// A trainable network with PyTorch's default initial weights.
+    /// A trainable network with PyTorch's default initial weights, but for an ordered head.
     pub fn random(layers: Layers, device: Device, rng: &mut ChaCha8Rng) -> Result<Self> {
         let (kernels, device) = kernels::open(device)?;
         let (mut values, mut running) = (Vec::new(), Vec::new());
         for Parameter { kind, shape, .. } in &layers.parameters {
-            let mut within_bound = |fan_in: usize| {
+            let mut within_bound = |fan_in: usize| -> Vec<f32> {
                 (0..shape.0 * shape.1)
                     .map(|_| ((2.0 * uniform(rng) - 1.0) / (fan_in as f64).sqrt()) as f32)
                     .collect()
@@ -48,6 +51,9 @@ impl Network {
             let pair =
                 |first: f32, second: f32| [vec![first; shape.1], vec![second; shape.1]].concat();
             let initial: Vec<f32> = match kind {
+                Kind::Weight { .. } if layers.ordered_head == Some(values.len()) => {
+                    smooth_head(&within_bound(shape.0), shape.1)
+                }
                 Kind::Weight { window, .. } => within_bound(
                     shape.0 / window.live_taps.len() * window.kernel.0 * window.kernel.1,
                 ),
@@ -95,6 +101,30 @@ impl Network {
         }
         Ok(())
     }
+}
+
+/// Inputs × classes weights that change slowly from class to class, and give no class a head start.
+///
+/// Neighbouring columns or rows of the grid then pull on the same features from the first step.
+fn smooth_head(random: &[f32], classes: usize) -> Vec<f32> {
+    let blurred = |row: &[f32], class: usize| {
+        let near = class.saturating_sub(3 * HEAD_BLUR)..classes.min(class + 3 * HEAD_BLUR + 1);
+        let share =
+            |other: usize| (-0.5 * (other.abs_diff(class) as f32 / HEAD_BLUR as f32).powi(2)).exp();
+        2.0 * near.clone().map(|other| share(other) * row[other]).sum::<f32>()
+            / near.map(|other| share(other).powi(2)).sum::<f32>().sqrt()
+    };
+    let weights: Vec<f32> = random
+        .chunks_exact(classes)
+        .flat_map(|row| (0..classes).map(move |class| blurred(row, class)))
+        .collect();
+    let means: Vec<f32> = (0..classes)
+        .map(|class| {
+            weights[class..].iter().step_by(classes).sum::<f32>() * classes as f32
+                / weights.len() as f32
+        })
+        .collect();
+    weights.iter().zip(means.iter().cycle()).map(|(weight, mean)| weight - mean).collect()
 }
 
 struct Pass<'a> {

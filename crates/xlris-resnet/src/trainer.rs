@@ -59,11 +59,10 @@ impl<'a> Trainer<'a> {
             return Err(Error::Mismatch("the dataset was not made for this network".to_owned()));
         }
         let streams = Streams::new(seed, Purpose::Network);
-        let variant = u64::from(matches!(design.target, Target::Row { .. }));
         let network = Network::random(
             design.layers(),
             training.device,
-            &mut streams.stream(Part::Weights, variant, 0),
+            &mut streams.stream(Part::Weights, 0, 0),
         )?;
         let unit = match header.noise {
             Noise::Thermal(_) => 1.0,

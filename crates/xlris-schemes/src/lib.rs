@@ -4,6 +4,7 @@ pub mod bayes;
 mod error;
 pub mod learned;
 mod link;
+pub mod prior;
 mod scheme;
 pub mod search;
 mod site;

@@ -10,13 +10,19 @@ pub struct Sweeps {
 }
 
 impl Sweeps {
-    /// The codeword whose power over each sweep's best is highest on average.
-    pub fn best_on_average(&self) -> u32 {
-        let mut gains = vec![0.0; self.codewords.len()];
-        for sweep in &self.power {
+    /// Each sweep's power over its best.
+    pub fn gains(&self) -> impl Iterator<Item = Vec<f32>> {
+        self.power.iter().map(|sweep| {
             let best = sweep.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
-            gains.iter_mut().zip(sweep).for_each(|(gain, power)| *gain += power / best);
-        }
-        self.codewords[xlris_codebook::argmax(gains)]
+            sweep.iter().map(|power| power / best).collect()
+        })
+    }
+
+    /// The codeword whose gain is highest on average.
+    pub fn best_on_average(&self) -> u32 {
+        let mut sums = vec![0.0; self.codewords.len()];
+        self.gains()
+            .for_each(|gains| sums.iter_mut().zip(gains).for_each(|(sum, gain)| *sum += gain));
+        self.codewords[xlris_codebook::argmax(sums)]
     }
 }

@@ -71,6 +71,7 @@ pub struct Recipe {
     pub(crate) make: Option<Box<Make>>,
     pub(crate) lessons: Vec<Lesson>,
     pub(crate) bytes: f64,
+    pub(crate) shared_bytes: f64,
     pub(crate) flops: f64,
 }
 
@@ -96,8 +97,13 @@ impl Recipe {
         Self { bytes, flops, ..self }
     }
 
+    /// Says about how many bytes its [`Workshop::shared`] value holds.
+    pub fn sharing(self, shared_bytes: f64) -> Self {
+        Self { shared_bytes, ..self }
+    }
+
     pub(crate) fn oracle() -> Self {
-        Self { make: None, lessons: Vec::new(), bytes: 0.0, flops: 0.0 }
+        Self { make: None, lessons: Vec::new(), bytes: 0.0, shared_bytes: 0.0, flops: 0.0 }
     }
 }
 

@@ -38,6 +38,7 @@ pub(super) struct Belief<'a> {
     /// The models that live, from the first reading on.
     models: Vec<Model>,
     likeliest: usize,
+    has_priors: bool,
     /// The folded probes so far.
     probes: Vec<Vec<Complex32>>,
     /// The first reading that was not zero, which serves as the unit.
@@ -49,36 +50,82 @@ pub(super) struct Belief<'a> {
 impl<'a> Belief<'a> {
     /// The prior: a user anywhere in the region.
     pub fn new(hypotheses: &'a Hypotheses) -> Self {
-        let mut belief = Self { hypotheses, blocks: Vec::new(), models: Vec::new(), likeliest: 0, probes: Vec::new(), unit: 0.0, noise: f32::INFINITY };
-        belief.blocks = hypotheses.groups.iter().map(|group| belief.block(Cow::Borrowed(group), 1.0)).collect();
+        let mut belief = Self {
+            hypotheses,
+            blocks: Vec::new(),
+            models: Vec::new(),
+            likeliest: 0,
+            has_priors: true,
+            probes: Vec::new(),
+            unit: 0.0,
+            noise: f32::INFINITY,
+        };
+        belief.blocks =
+            hypotheses.groups.iter().map(|group| belief.block(Cow::Borrowed(group), 1.0)).collect();
         belief
+    }
+
+    /// No prior, and no doubt about the receiver: what a maximum-likelihood estimate rests on.
+    pub fn of_likelihood_alone(hypotheses: &'a Hypotheses) -> Self {
+        let mut belief = Self { has_priors: false, ..Self::new(hypotheses) };
+        belief
+            .blocks
+            .iter_mut()
+            .flat_map(|block| &mut block.log_prior)
+            .filter(|log| log.is_finite())
+            .for_each(|log| *log = 0.0);
+        belief
+    }
+
+    /// The folded channel of the likeliest hypothesis.
+    pub fn likeliest_channel(&self) -> &[Complex32] {
+        let position = argmax(self.blocks.iter().flat_map(|block| block.weights));
+        self.blocks[position / LANES].group.channels.row(position % LANES)
     }
 
     /// Moves most of the prior to where a folded beam is strong, and to the cells around that.
     pub fn expect_near(&mut self, beam: &[Complex32]) {
         let groups = &self.hypotheses.groups;
-        let gains: Vec<f32> = groups.iter().flat_map(|group| group.channels.rows()).map(|channel| dot(channel, beam).norm_sqr()).collect();
+        let gains: Vec<f32> = groups
+            .iter()
+            .flat_map(|group| group.channels.rows())
+            .map(|channel| dot(channel, beam).norm_sqr())
+            .collect();
         let cells: Vec<_> = groups.iter().flat_map(|group| &group.cells).collect();
         let focus = cells[argmax(gains.iter().copied())].centre;
         // A step of a twentieth of the range, on either side of the surface.
         let nearness = |number: usize| {
             let centre = cells[number].centre;
-            let step = (centre.x - focus.x).hypot(centre.y.abs() - focus.y.abs()).hypot(centre.z - focus.z);
+            let step = (centre.x - focus.x)
+                .hypot(centre.y.abs() - focus.y.abs())
+                .hypot(centre.z - focus.z);
             (1.0 + (20.0 * step / focus.norm().max(1e-9)).powi(2)).powi(-2) as f32
         };
-        let total = |density: &dyn Fn(usize) -> f32| (0..cells.len()).map(|number| density(number) * self.hypotheses.share(cells[number])).sum::<f32>().max(1e-20);
+        let total = |density: &dyn Fn(usize) -> f32| {
+            (0..cells.len())
+                .map(|number| density(number) * self.hypotheses.share(cells[number]))
+                .sum::<f32>()
+                .max(1e-20)
+        };
         let (all_gain, all_nearness) = (total(&|number| gains[number]), total(&nearness));
         for number in 0..cells.len() {
             let (block, lane) = (&mut self.blocks[number / LANES], number % LANES);
-            block.weights[lane] *= 0.1 + 0.45 * gains[number] / all_gain + 0.45 * nearness(number) / all_nearness;
-            (block.log_prior[lane], block.weight) = (block.weights[lane].ln(), block.weights.iter().sum());
+            block.weights[lane] *=
+                0.1 + 0.45 * gains[number] / all_gain + 0.45 * nearness(number) / all_nearness;
+            (block.log_prior[lane], block.weight) =
+                (block.weights[lane].ln(), block.weights.iter().sum());
         }
     }
 
     /// Takes in one round: each folded probe with its reading.
     pub fn observe(&mut self, probes: &[Vec<Complex32>], readings: &xlris_codebook::Readings) {
         if self.models.is_empty() {
-            self.models = Model::all(readings.kind() == xlris_codebook::ReadingKind::Complex);
+            let has_phase = readings.kind() == xlris_codebook::ReadingKind::Complex;
+            self.models = if self.has_priors {
+                Model::all(has_phase)
+            } else {
+                vec![Model::least_squares(has_phase)]
+            };
         }
         let first = self.probes.len();
         for position in 0..probes.len() {
@@ -86,7 +133,10 @@ impl<'a> Belief<'a> {
             let reading = Complex64::new(reading.re.into(), reading.im.into());
             self.unit = if self.unit > 0.0 { self.unit } else { reading.norm() };
             let scaled = reading / self.unit.max(f64::MIN_POSITIVE);
-            let scaled = Complex32::new(scaled.re.clamp(-1e9, 1e9) as f32, scaled.im.clamp(-1e9, 1e9) as f32);
+            let scaled = Complex32::new(
+                scaled.re.clamp(-1e9, 1e9) as f32,
+                scaled.im.clamp(-1e9, 1e9) as f32,
+            );
             let variance = 1.0 + tune("hetero", 0.0) * scaled.norm_sqr() / self.noise;
             self.models.iter_mut().for_each(|model| model.read(scaled, variance));
         }
@@ -101,11 +151,19 @@ impl<'a> Belief<'a> {
         let mut finer = Vec::new();
         for number in 0..self.blocks.len() {
             let block = &self.blocks[number];
-            let lanes = (0..block.group.cells.len()).filter(|&lane| block.weight >= least && block.weights[lane] >= least && block.group.cells[lane].spread > spread);
+            let lanes = (0..block.group.cells.len()).filter(|&lane| {
+                block.weight >= least
+                    && block.weights[lane] >= least
+                    && block.group.cells[lane].spread > spread
+            });
             for lane in lanes.collect::<Vec<_>>() {
-                let log_prior = std::mem::replace(&mut self.blocks[number].log_prior[lane], f32::NEG_INFINITY);
+                let log_prior =
+                    std::mem::replace(&mut self.blocks[number].log_prior[lane], f32::NEG_INFINITY);
                 let cell = &self.blocks[number].group.cells[lane];
-                finer.push(self.block(Cow::Owned(self.hypotheses.refine(cell)), log_prior.exp() / self.hypotheses.share(cell)));
+                finer.push(self.block(
+                    Cow::Owned(self.hypotheses.refine(cell)),
+                    log_prior.exp() / self.hypotheses.share(cell),
+                ));
             }
         }
         if finer.is_empty() {
@@ -140,7 +198,11 @@ impl<'a> Belief<'a> {
                 let hits = ((block.weights[lane] - ahead) / step).ceil().max(0.0);
                 ahead += hits * step - block.weights[lane];
                 if hits > 0.0 {
-                    draws.push(Draw { channel, weight: hits / count as f32, fit: self.fit(block, lane) });
+                    draws.push(Draw {
+                        channel,
+                        weight: hits / count as f32,
+                        fit: self.fit(block, lane),
+                    });
                 }
             }
         }
@@ -148,8 +210,15 @@ impl<'a> Belief<'a> {
     }
 
     fn fit(&self, block: &Block, lane: usize) -> Fit {
-        let untold = Fit { gain: Complex32::ZERO, gain_variance: tune("rho", 1.0), noise: 1.0, bypass: Complex32::ZERO };
-        self.models.get(self.likeliest).map_or(untold, |model| model.fit(&block.sums[self.likeliest], lane))
+        let untold = Fit {
+            gain: Complex32::ZERO,
+            gain_variance: tune("rho", 1.0),
+            noise: 1.0,
+            bypass: Complex32::ZERO,
+        };
+        self.models
+            .get(self.likeliest)
+            .map_or(untold, |model| model.fit(&block.sums[self.likeliest], lane))
     }
 
     fn total(&self) -> f32 {
@@ -158,8 +227,16 @@ impl<'a> Belief<'a> {
 
     /// A block whose prior is `density` times the uniform one.
     fn block(&self, group: Cow<'a, Group>, density: f32) -> Block<'a> {
-        let weights: Lanes = std::array::from_fn(|lane| group.cells.get(lane).map_or(0.0, |cell| density * self.hypotheses.share(cell)));
-        Block { group, log_prior: weights.map(f32::ln), sums: Default::default(), weights, weight: weights.iter().sum() }
+        let weights: Lanes = std::array::from_fn(|lane| {
+            group.cells.get(lane).map_or(0.0, |cell| density * self.hypotheses.share(cell))
+        });
+        Block {
+            group,
+            log_prior: weights.map(f32::ln),
+            sums: Default::default(),
+            weights,
+            weight: weights.iter().sum(),
+        }
     }
 
     /// Works out the posterior, and drops the models and the blocks that it has ruled out.
@@ -171,17 +248,22 @@ impl<'a> Belief<'a> {
             #[inline(always)]
             || {
                 let mut highest = [f32::NEG_INFINITY; LANES];
-                for (block, logs) in self.blocks.iter().zip(logs.chunks_exact_mut(self.models.len())) {
+                for (block, logs) in
+                    self.blocks.iter().zip(logs.chunks_exact_mut(self.models.len()))
+                {
                     for (number, logs) in logs.iter_mut().enumerate() {
                         *logs = self.models[number].own_evidence(&block.sums[number]);
                         for lane in 0..LANES {
                             logs[lane] += block.log_prior[lane] + shared[number];
-                            highest[lane] = if logs[lane] > highest[lane] { logs[lane] } else { highest[lane] };
+                            highest[lane] =
+                                if logs[lane] > highest[lane] { logs[lane] } else { highest[lane] };
                         }
                     }
                 }
                 let highest = highest.into_iter().fold(f32::NEG_INFINITY, f32::max);
-                for (block, logs) in self.blocks.iter_mut().zip(logs.chunks_exact(self.models.len())) {
+                for (block, logs) in
+                    self.blocks.iter_mut().zip(logs.chunks_exact(self.models.len()))
+                {
                     block.weights = [0.0; LANES];
                     for (logs, model_weights) in logs.iter().zip(&mut model_weights) {
                         for lane in 0..LANES {
@@ -196,7 +278,8 @@ impl<'a> Belief<'a> {
         );
         let least = self.total() * (-tune("prune", 20.0)).exp();
         self.blocks.retain(|block| block.weight > least);
-        let mut model_weights: Vec<f32> = model_weights[..self.models.len()].iter().map(|lanes| lanes.iter().sum()).collect();
+        let mut model_weights: Vec<f32> =
+            model_weights[..self.models.len()].iter().map(|lanes| lanes.iter().sum()).collect();
         let least = self.total() * (-tune("mprune", 20.0)).exp();
         while let Some(dead) = model_weights.iter().position(|weight| *weight <= least) {
             model_weights.remove(dead);

@@ -7,9 +7,15 @@ use std::ops::Range;
 use xlris_geometry::{Point, Surface};
 
 /// The four-point Gauss–Legendre rule on −1 … 1: nodes and weights that sum to 1.
-const NODES: [(f64, f64); 4] = [(-0.861_136_3, 0.173_927_4), (-0.339_981_0, 0.326_072_6), (0.339_981_0, 0.326_072_6), (0.861_136_3, 0.173_927_4)];
+const NODES: [(f64, f64); 4] = [
+    (-0.861_136_3, 0.173_927_4),
+    (-0.339_981_0, 0.326_072_6),
+    (0.339_981_0, 0.326_072_6),
+    (0.861_136_3, 0.173_927_4),
+];
 /// The degrees in x and z of the polynomials that describe a wavefront.
-const DEGREES: [(usize, usize); 9] = [(1, 0), (0, 1), (2, 0), (0, 2), (1, 1), (3, 0), (0, 3), (2, 1), (1, 2)];
+const DEGREES: [(usize, usize); 9] =
+    [(1, 0), (0, 1), (2, 0), (0, 2), (1, 1), (3, 0), (0, 3), (2, 1), (1, 2)];
 
 type Wavefront = [f32; DEGREES.len()];
 
@@ -24,15 +30,27 @@ pub(super) struct Place {
 
 impl Place {
     pub fn new(surface: &Surface, point: Point) -> Self {
-        let legendre = |t: f64| [1.0, 3f64.sqrt() * t, 5f64.sqrt() * (1.5 * t * t - 0.5), 7f64.sqrt() * (2.5 * t * t - 1.5) * t];
+        let legendre = |t: f64| {
+            [
+                1.0,
+                3f64.sqrt() * t,
+                5f64.sqrt() * (1.5 * t * t - 0.5),
+                7f64.sqrt() * (2.5 * t * t - 1.5) * t,
+            ]
+        };
         // The half-width of the strip that has the elements' variance.
         let half = |count: usize| surface.pitch_m() * ((count * count - 1) as f64).sqrt() / 2.0;
         let mut sums = [0.0; DEGREES.len()];
-        for ((x, x_weight), (z, z_weight)) in NODES.into_iter().flat_map(|x| NODES.map(|z| (x, z))) {
+        for ((x, x_weight), (z, z_weight)) in NODES.into_iter().flat_map(|x| NODES.map(|z| (x, z)))
+        {
             let node = Point::new(x * half(surface.columns()), 0.0, z * half(surface.rows()));
-            let phase = TAU * ((point - node).norm() - point.norm()) / surface.wavelength_m() * x_weight * z_weight;
+            let phase = TAU * ((point - node).norm() - point.norm()) / surface.wavelength_m()
+                * x_weight
+                * z_weight;
             let (across, up) = (legendre(x), legendre(z));
-            sums.iter_mut().zip(DEGREES).for_each(|(sum, (i, k))| *sum += phase * across[i] * up[k]);
+            sums.iter_mut()
+                .zip(DEGREES)
+                .for_each(|(sum, (i, k))| *sum += phase * across[i] * up[k]);
         }
         Self { point, wavefront: sums.map(|sum| sum as f32) }
     }
@@ -56,10 +74,17 @@ pub(super) struct Cell {
 impl Cell {
     fn new(all: &[Place], places: Range<usize>) -> Self {
         let members = &all[places.clone()];
-        let mean_of = |value: &dyn Fn(&Place) -> f32| (members.iter().map(|place| f64::from(value(place))).sum::<f64>() / members.len() as f64) as f32;
+        let mean_of = |value: &dyn Fn(&Place) -> f32| {
+            (members.iter().map(|place| f64::from(value(place))).sum::<f64>()
+                / members.len() as f64) as f32
+        };
         let mean: Wavefront = std::array::from_fn(|axis| mean_of(&|place| place.wavefront[axis]));
-        let variance: Wavefront = std::array::from_fn(|axis| mean_of(&|place| (place.wavefront[axis] - mean[axis]).powi(2)));
-        let centre = members[xlris_codebook::argmax(members.iter().map(|place| -place.distance(&mean)))].point;
+        let variance: Wavefront = std::array::from_fn(|axis| {
+            mean_of(&|place| (place.wavefront[axis] - mean[axis]).powi(2))
+        });
+        let centre = members
+            [xlris_codebook::argmax(members.iter().map(|place| -place.distance(&mean)))]
+        .point;
         let axis = xlris_codebook::argmax(variance);
         Self { places, centre, spread: variance.iter().sum(), cut: (axis, mean[axis]) }
     }
@@ -77,8 +102,12 @@ pub(super) fn divide(places: &mut [Place], most: usize, tolerance: f32) -> Vec<C
     // The bits of floats that are not negative sort as the floats do.
     let mut worst = BinaryHeap::from([(cells[0].loss().to_bits(), 0)]);
     let mut loss = f64::from(cells[0].loss());
-    while let Some((_, number)) = worst.pop().filter(|_| cells.len() < most && loss > f64::from(tolerance) * places.len() as f64) {
-        let (Range { start, end }, (axis, value)) = (cells[number].places.clone(), cells[number].cut);
+    while let Some((_, number)) = worst
+        .pop()
+        .filter(|_| cells.len() < most && loss > f64::from(tolerance) * places.len() as f64)
+    {
+        let (Range { start, end }, (axis, value)) =
+            (cells[number].places.clone(), cells[number].cut);
         let mut middle = start;
         for position in start..end {
             if places[position].wavefront[axis] < value {

@@ -47,36 +47,62 @@ impl Hypotheses {
         let (layout, books) = site.for_beams()?;
         let (surface, folding) = (layout.surface(), Folding::fit(layout, tune("fold", 0.01)));
         let count = (PLACES_AN_ELEMENT * surface.elements()).clamp(PLACES.0, PLACES.1);
-        let mut places: Vec<Place> = layout.grid().spread_points(count).map(|point| Place::new(surface, point)).collect();
-        let cells = divide(&mut places, (MAX_VALUES / folding.len()).min(MAX_HYPOTHESES), tune("cell", 0.02));
+        let mut places: Vec<Place> =
+            layout.grid().spread_points(count).map(|point| Place::new(surface, point)).collect();
+        let cells = divide(
+            &mut places,
+            (MAX_VALUES / folding.len()).min(MAX_HYPOTHESES),
+            tune("cell", 0.02),
+        );
         let pack = |indices: &[u32]| {
-            let folded: Vec<_> = indices.iter().map(|&index| folding.beam(books.near.beam(index).weights())).collect();
+            let folded: Vec<_> = indices
+                .iter()
+                .map(|&index| folding.beam(books.near.beam(index).weights()))
+                .collect();
             Pack::new(folding.len(), folded.iter().map(Vec::as_slice))
         };
-        let (indices, codewords) = (books.near.distinct().to_vec(), books.near.distinct().chunks(LANES).map(pack).collect());
-        let mut hypotheses = Self { layout: layout.clone(), places, folding, groups: Vec::new(), codewords, indices };
-        hypotheses.groups = cells.chunks(LANES).map(|cells| hypotheses.group(cells.to_vec())).collect();
-        if tune("say", 0.0) > 0.0 { eprintln!("{} hypotheses of {}", cells.len(), hypotheses.folding.len()); }
+        let (indices, codewords) = (
+            books.near.distinct().to_vec(),
+            books.near.distinct().chunks(LANES).map(pack).collect(),
+        );
+        let mut hypotheses = Self {
+            layout: layout.clone(),
+            places,
+            folding,
+            groups: Vec::new(),
+            codewords,
+            indices,
+        };
+        hypotheses.groups =
+            cells.chunks(LANES).map(|cells| hypotheses.group(cells.to_vec())).collect();
+        if tune("say", 0.0) > 0.0 {
+            eprintln!("{} hypotheses of {}", cells.len(), hypotheses.folding.len());
+        }
         Ok(hypotheses)
     }
 
     /// About the most bytes that [`Self::new`] holds for a site.
     pub fn memory_bytes(site: &Site) -> Result<usize, Invalid> {
         let (layout, books) = site.for_beams()?;
-        let (elements, folded) = (layout.surface().elements(), Folding::fit(layout, tune("fold", 0.01)).len());
+        let (elements, folded) =
+            (layout.surface().elements(), Folding::fit(layout, tune("fold", 0.01)).len());
         let places = size_of::<Place>() * (PLACES_AN_ELEMENT * elements).clamp(PLACES.0, PLACES.1);
-        Ok(places + 12 * MAX_VALUES.min(16 * elements * folded) + 4 * folded * books.near.distinct().len())
+        Ok(places
+            + 12 * MAX_VALUES.min(16 * elements * folded)
+            + 4 * folded * books.near.distinct().len())
     }
 
     fn group(&self, cells: Vec<Cell>) -> Group {
-        let channel = |cell: &Cell| self.folding.channel(&self.layout.cascade_to(cell.centre, Field::Near));
+        let channel =
+            |cell: &Cell| self.folding.channel(&self.layout.cascade_to(cell.centre, Field::Near));
         let channels = Matrix::from_rows(self.folding.len(), cells.iter().map(channel));
         Group { pack: Pack::new(self.folding.len(), channels.rows()), cells, channels }
     }
 
     /// One cell as smaller ones, which are not divided again.
     pub(super) fn refine(&self, cell: &Cell) -> Group {
-        let mut parts = divide(&mut self.places[cell.places.clone()].to_vec(), LANES, tune("fine", 0.002));
+        let mut parts =
+            divide(&mut self.places[cell.places.clone()].to_vec(), LANES, tune("fine", 0.002));
         parts.iter_mut().for_each(|part| part.spread = 0.0);
         self.group(parts)
     }
@@ -107,6 +133,9 @@ impl Hypotheses {
                 }
             },
         );
-        ranked(&gains.as_flattened()[..self.indices.len()], count).into_iter().map(|slot| self.indices[slot]).collect()
+        ranked(&gains.as_flattened()[..self.indices.len()], count)
+            .into_iter()
+            .map(|slot| self.indices[slot])
+            .collect()
     }
 }

@@ -40,7 +40,7 @@ pub struct BayesSettings {
     /// The probes that are sent before each feedback.
     pub probes_per_round: usize,
     /// Stop once the posterior expects this share of the best gain.
-    pub stop_at: Option<f32>,
+    pub stop_at: Option<f64>,
     /// Answer with any beam, where that gains more than a codeword.
     pub off_grid: bool,
     /// Aim each probe at the doubts of all users who share the surface.
@@ -73,7 +73,10 @@ pub struct Bayes {
 
 impl Bayes {
     /// For links to the site that `hypotheses` were made for.
-    pub fn new(hypotheses: Arc<Hypotheses>, settings: BayesSettings) -> std::result::Result<Self, Invalid> {
+    pub fn new(
+        hypotheses: Arc<Hypotheses>,
+        settings: BayesSettings,
+    ) -> std::result::Result<Self, Invalid> {
         settings.check()?;
         Ok(Self { hypotheses, settings })
     }
@@ -84,19 +87,40 @@ impl Bayes {
         let mut beliefs: Vec<Belief> = links.iter().map(|link| self.prior(link)).collect();
         let mut doubting: Vec<usize> = (0..links.len()).collect();
         while let Some(&first) = doubting.first() {
-            let count = self.settings.probes_per_round.min(self.settings.budget - beliefs[first].pilots());
+            let count =
+                self.settings.probes_per_round.min(self.settings.budget - beliefs[first].pilots());
             let served: Vec<&Belief> = doubting.iter().map(|&user| &beliefs[user]).collect();
             // Probes that all climbed to the top would be one probe, repeated.
-            let steps = |number: usize| if number > 0 { tune("later", 1.0) as usize } else if served[0].is_coherent() { tune("steps", 2.0) as usize } else { tune("asteps", 2.0) as usize };
-            let probe = |number| design::next_probe(hypotheses, site.alphabet(), &served, steps(number), links[0].rng());
-            let (probes, folded): (Vec<Probe>, Vec<_>) = (0..count).map(probe).map(|(beam, folded)| (Probe::Beam(beam), folded)).unzip();
+            let steps = |number: usize| {
+                if number > 0 {
+                    tune("later", 1.0) as usize
+                } else if served[0].is_coherent() {
+                    tune("steps", 2.0) as usize
+                } else {
+                    tune("asteps", 2.0) as usize
+                }
+            };
+            let probe = |number| {
+                design::next_probe(
+                    hypotheses,
+                    site.alphabet(),
+                    &served,
+                    steps(number),
+                    links[0].rng(),
+                )
+            };
+            let (probes, folded): (Vec<Probe>, Vec<_>) =
+                (0..count).map(probe).map(|(beam, folded)| (Probe::Beam(beam), folded)).unzip();
             for &user in &doubting {
                 beliefs[user].observe(&folded, &links[user].sound(&probes)?);
                 beliefs[user].refine();
             }
             doubting.retain(|&user| !self.is_done(&beliefs[user]));
         }
-        Ok(beliefs.iter().map(|belief| answer(hypotheses, site, belief, self.settings.off_grid)).collect())
+        Ok(beliefs
+            .iter()
+            .map(|belief| answer(hypotheses, site, belief, self.settings.off_grid))
+            .collect())
     }
 
     fn prior(&self, link: &Link) -> Belief<'_> {
@@ -108,7 +132,11 @@ impl Bayes {
     }
 
     fn is_done(&self, belief: &Belief) -> bool {
-        belief.pilots() == self.settings.budget || self.settings.stop_at.is_some_and(|enough| principal(&belief.draws(64, 0.5)).1 >= enough)
+        belief.pilots() == self.settings.budget
+            || self
+                .settings
+                .stop_at
+                .is_some_and(|enough| principal(&belief.draws(64, 0.5)).1 >= enough as f32)
     }
 }
 
@@ -119,7 +147,9 @@ impl Scheme for Bayes {
 
     fn align_all(&self, links: &mut [Link]) -> Result<Vec<Probe>> {
         let mut answers = Vec::with_capacity(links.len());
-        for group in links.chunk_by_mut(|a, b| self.settings.together && a.trial().is_some() && a.trial() == b.trial()) {
+        for group in links.chunk_by_mut(|a, b| {
+            self.settings.together && a.trial().is_some() && a.trial() == b.trial()
+        }) {
             answers.extend(self.align_together(group)?);
         }
         Ok(answers)

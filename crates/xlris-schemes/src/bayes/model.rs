@@ -25,6 +25,7 @@ pub(super) struct Model {
     rho: f32,
     floor: f32,
     temper: f32,
+    penalty: f32,
 }
 
 /// What one reading does to every hypothesis's sums.
@@ -68,13 +69,33 @@ impl Model {
             energy: 0.0,
             log_factor: prior.ln(),
             steps: Vec::new(),
+            penalty: 1.0,
             rho: if is_coherent { tune("rho", 1.0) } else { tune("arho", 1.0) },
             floor: if is_coherent { tune("floor", 0.02) } else { tune("afloor", 0.02) },
             temper: if is_coherent { 1.0 } else { tune("atemper", 1.0) },
         };
         match has_phase {
-            true => vec![model(true, 0.0, 1.0), model(true, tune("b", 100.0), tune("pb", 0.1)), model(false, tune("ab", 0.5), tune("pa", 0.1))],
-            false => vec![model(false, tune("ab", 0.5), 1.0), model(false, tune("b", 100.0), tune("pb", 0.1))],
+            true => vec![
+                model(true, 0.0, 1.0),
+                model(true, tune("b", 100.0), tune("pb", 0.1)),
+                model(false, tune("ab", 0.5), tune("pa", 0.1)),
+            ],
+            false => vec![
+                model(false, tune("ab", 0.5), 1.0),
+                model(false, tune("b", 100.0), tune("pb", 0.1)),
+            ],
+        }
+    }
+
+    /// The model whose evidence ranks hypotheses by |uᴴy|²/‖u‖², with the gain as a free parameter.
+    pub fn least_squares(has_phase: bool) -> Self {
+        Self {
+            is_coherent: has_phase,
+            bypass: (Complex32::ZERO, tune("mlb", 0.0)),
+            rho: 1e3,
+            floor: 1e-2,
+            penalty: 0.0,
+            ..Self::all(true).swap_remove(0)
         }
     }
 
@@ -82,7 +103,8 @@ impl Model {
     pub fn read(&mut self, reading: Complex32, variance: f32) {
         let (bypass, doubt) = self.bypass;
         let surprise = if self.is_coherent { reading } else { reading.norm().into() } - bypass;
-        let step = Step { surprise, weight: 1.0 / (doubt + variance), gain: doubt / (doubt + variance) };
+        let step =
+            Step { surprise, weight: 1.0 / (doubt + variance), gain: doubt / (doubt + variance) };
         self.bypass = (bypass + surprise * step.gain, doubt * (1.0 - step.gain));
         self.energy += step.weight * surprise.norm_sqr();
         self.steps.push(step);
@@ -90,7 +112,10 @@ impl Model {
         let count = self.steps.len() as f32;
         self.log_factor += match self.is_coherent {
             true => (step.weight * (count - 1.0).max(1.0) / std::f32::consts::PI).ln(),
-            false => 0.5 * (step.weight * (count / 2.0 - 0.75).max(0.3) / std::f32::consts::PI).ln() - (std::f32::consts::TAU * reading.norm().max(1e-10)).ln(),
+            false => {
+                0.5 * (step.weight * (count / 2.0 - 0.75).max(0.3) / std::f32::consts::PI).ln()
+                    - (std::f32::consts::TAU * reading.norm().max(1e-10)).ln()
+            }
         };
     }
 
@@ -121,24 +146,37 @@ impl Model {
     /// The rest of it.
     #[inline(always)]
     pub fn own_evidence(&self, sums: &Sums) -> Lanes {
-        let (freedom, count, scale) = (self.freedom() * self.temper, self.steps.len() as f32, self.rho / self.energy.max(1e-30));
+        let (freedom, count, scale) = (
+            self.freedom() * self.temper,
+            self.steps.len() as f32,
+            self.rho / self.energy.max(1e-30),
+        );
         // An amplitude cannot fall where the response rises, unless a bypass opposes it.
-        let lowest = if self.is_coherent || self.steps.first().is_some_and(|step| step.gain > 0.9) { f32::NEG_INFINITY } else { 0.0 };
+        let lowest = if self.is_coherent || self.steps.first().is_some_and(|step| step.gain > 0.9) {
+            f32::NEG_INFINITY
+        } else {
+            0.0
+        };
         let mut evidence = [0.0; LANES];
         for lane in 0..LANES {
-            let (re, im, size) = (sums.cross.0[lane], sums.cross.1[lane], 1.0 + self.rho * sums.energy[lane]);
+            let (re, im, size) =
+                (sums.cross.0[lane], sums.cross.1[lane], 1.0 + self.rho * sums.energy[lane]);
             let re = if re > lowest { re } else { lowest };
             let unexplained = 1.0 + self.floor - scale * (re * re + im * im) / size;
-            evidence[lane] = -freedom * (count * ln(unexplained) + ln(size));
+            evidence[lane] = -freedom * (count * ln(unexplained) + self.penalty * ln(size));
         }
         evidence
     }
 
     pub fn fit(&self, sums: &Sums, lane: usize) -> Fit {
-        let (cross, shrink) = (Complex32::new(sums.cross.0[lane], sums.cross.1[lane]), self.rho / (1.0 + self.rho * sums.energy[lane]));
+        let (cross, shrink) = (
+            Complex32::new(sums.cross.0[lane], sums.cross.1[lane]),
+            self.rho / (1.0 + self.rho * sums.energy[lane]),
+        );
         let unexplained = (1.0 + self.floor) * self.energy - shrink * cross.norm_sqr();
         let noise = if self.energy > 0.0 { unexplained / self.steps.len() as f32 } else { 1.0 };
-        let (gain, level) = (cross * shrink, Complex32::new(sums.level.0[lane], sums.level.1[lane]));
+        let (gain, level) =
+            (cross * shrink, Complex32::new(sums.level.0[lane], sums.level.1[lane]));
         Fit { gain, gain_variance: noise * shrink, noise, bypass: self.bypass.0 - gain * level }
     }
 

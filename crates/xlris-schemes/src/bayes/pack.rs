@@ -17,7 +17,10 @@ impl Pack {
         let short = |value: f32| (value.to_bits() + 0x8000) >> 16;
         let mut values = vec![[0; LANES]; length];
         for (lane, vector) in vectors.into_iter().enumerate() {
-            values.iter_mut().zip(vector).for_each(|(lanes, value)| lanes[lane] = short(value.re) << 16 | short(value.im));
+            values
+                .iter_mut()
+                .zip(vector)
+                .for_each(|(lanes, value)| lanes[lane] = short(value.re) << 16 | short(value.im));
         }
         Self(values)
     }
@@ -29,7 +32,8 @@ impl Pack {
         let mut sums = [[0.0f32; LANES]; 4];
         for (lanes, factor) in self.0.iter().zip(other) {
             for lane in 0..LANES {
-                let (re, im) = (f32::from_bits(lanes[lane] & 0xffff_0000), f32::from_bits(lanes[lane] << 16));
+                let (re, im) =
+                    (f32::from_bits(lanes[lane] & 0xffff_0000), f32::from_bits(lanes[lane] << 16));
                 sums[0][lane] = re.mul_add(factor.re, sums[0][lane]);
                 sums[1][lane] = im.mul_add(factor.im, sums[1][lane]);
                 sums[2][lane] = re.mul_add(factor.im, sums[2][lane]);

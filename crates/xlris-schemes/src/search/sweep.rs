@@ -30,9 +30,9 @@ impl Sweep {
         })
     }
 
-    /// The list.
-    pub fn probes(&self) -> &[Probe] {
-        &self.probes
+    /// Any list of at least one probe.
+    pub(crate) fn over(probes: Vec<Probe>) -> Self {
+        Self { probes }
     }
 }
 

@@ -82,8 +82,13 @@ impl Case {
             .iter()
             .map(|variant| variant.recipe.bytes)
             .chain(jobs.map(|job| job.model_bytes()));
+        let shared =
+            self.variants.iter().map(|variant| variant.recipe.shared_bytes).fold(0.0, f64::max);
         let users = self.chunk_trials() * self.setting.evaluation().user_count;
-        (self.shared_bytes() + schemes.sum::<f64>(), users as f64 * self.sizes.user_bytes())
+        (
+            self.shared_bytes() + shared + schemes.sum::<f64>(),
+            users as f64 * self.sizes.user_bytes(),
+        )
     }
 
     /// As many of `threads` as fit into the study's memory.

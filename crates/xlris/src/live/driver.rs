@@ -167,7 +167,9 @@ impl<'a> Driver<'a> {
                 (ReadingKind::Power, 10f64.powf(dbm / 20.0).into())
             }
             _ => {
-                return Err(refuse("which is no reading: give the numbers `re` and `im`, or `dbm`"));
+                return Err(refuse(
+                    "which is no reading: give the numbers `re` and `im`, or `dbm`",
+                ));
             }
         };
         if *self.answers.get_or_insert(kind) != kind {

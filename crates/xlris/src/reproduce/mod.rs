@@ -59,7 +59,7 @@ pub(crate) struct Options {
 enum Profile {
     /// A small surface and grid, to check that everything runs
     Smoke,
-    /// The paper's sizes with 10 epochs, for a laptop
+    /// The paper's sizes with 14 epochs, for a laptop
     Quick,
     /// The paper's recipe of up to 120 epochs, for a GPU or a night
     Full,
@@ -117,7 +117,7 @@ impl Options {
                 "The smoke profile uses a toy surface and hardly trains, so its verdicts say nothing about the paper."
             }
             Profile::Quick => {
-                "The quick profile has the paper's sizes, and trains for 10 epochs where the paper trains for 120."
+                "The quick profile has the paper's sizes, and trains for 14 epochs where the paper trains for 120."
             }
             Profile::Full => "The full profile trains by the paper's recipe.",
         };
