@@ -5,8 +5,11 @@ use xlris_codebook::{Probe, add_scaled, argmax, dot, inner, power};
 
 use super::belief::{Belief, Draw};
 use super::hypotheses::Hypotheses;
-use super::tune;
 use crate::Site;
+
+const DRAWS: usize = 128;
+const STARTS: usize = 8;
+const CANDIDATES: usize = 8;
 
 /// The folded channel of norm 1 whose beam gains most on average, and that mean as a share of a perfect focus.
 pub(super) fn principal(draws: &[Draw]) -> (Vec<Complex32>, f32) {
@@ -15,11 +18,8 @@ pub(super) fn principal(draws: &[Draw]) -> (Vec<Complex32>, f32) {
     };
     // Starts that are spread over the posterior, so that the heaviest of several modes wins.
     let heaviest = &draws[argmax(draws.iter().map(|draw| draw.weight))];
-    let starts: Vec<&Draw> = draws
-        .iter()
-        .step_by(draws.len().div_ceil(tune("starts", 8.0) as usize))
-        .chain([heaviest])
-        .collect();
+    let starts: Vec<&Draw> =
+        draws.iter().step_by(draws.len().div_ceil(STARTS)).chain([heaviest]).collect();
     let mut channel =
         starts[argmax(starts.iter().map(|draw| overlap(draw.channel)))].channel.to_vec();
     for _ in 0..2 {
@@ -42,12 +42,9 @@ pub(super) fn answer(
     belief: &Belief,
     off_grid: bool,
 ) -> Probe {
-    let draws = belief.draws(tune("final", 64.0) as usize, 0.5);
+    let draws = belief.draws(DRAWS, 0.5);
     let (channel, _) = principal(&draws);
-    let codewords = hypotheses
-        .best_codewords(&channel, tune("cands", 8.0) as usize)
-        .into_iter()
-        .map(Probe::near);
+    let codewords = hypotheses.best_codewords(&channel, CANDIDATES).into_iter().map(Probe::near);
     let own =
         off_grid.then(|| Probe::Beam(site.alphabet().round(&hypotheses.matched_beam(&channel))));
     let mut candidates: Vec<Probe> = codewords.chain(own).collect();

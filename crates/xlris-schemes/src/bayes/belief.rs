@@ -2,16 +2,21 @@
 
 use std::borrow::Cow;
 
-use num_complex::{Complex32, Complex64};
+use num_complex::Complex32;
 use xlris_codebook::{argmax, dot};
 use xlris_geometry::simd::{exp_negative, vectorised};
 
 use super::hypotheses::{Group, Hypotheses};
-use super::model::{Fit, Model, Sums};
+use super::model::{Fit, GAIN_PRIOR, Model, Sums};
 use super::pack::{LANES, Lanes};
-use super::tune;
 
 const MAX_MODELS: usize = 3;
+/// A block or a model with less of the posterior than this is dropped for good.
+const DEAD_BLOCK: f32 = 1e-5;
+const DEAD_MODEL: f32 = 1e-6;
+/// A cell is divided once it holds this share of the posterior, if its spread is above the next.
+const REFINED_SHARE: f32 = 0.07;
+const REFINED_SPREAD: f32 = 0.02;
 
 /// One hypothesis among those that stand for a posterior.
 pub(super) struct Draw<'a> {
@@ -38,27 +43,26 @@ pub(super) struct Belief<'a> {
     /// The models that live, from the first reading on.
     models: Vec<Model>,
     likeliest: usize,
-    has_priors: bool,
+    /// For a maximum-likelihood estimate, whether it allows for a bypass.
+    least_squares: Option<bool>,
     /// The folded probes so far.
     probes: Vec<Vec<Complex32>>,
-    /// The first reading that was not zero, which serves as the unit.
-    unit: f64,
-    /// The posterior mean of the noise power, in that unit.
-    noise: f32,
 }
 
 impl<'a> Belief<'a> {
     /// The prior: a user anywhere in the region.
     pub fn new(hypotheses: &'a Hypotheses) -> Self {
+        Self::start(hypotheses, None)
+    }
+
+    fn start(hypotheses: &'a Hypotheses, least_squares: Option<bool>) -> Self {
         let mut belief = Self {
             hypotheses,
             blocks: Vec::new(),
             models: Vec::new(),
             likeliest: 0,
-            has_priors: true,
+            least_squares,
             probes: Vec::new(),
-            unit: 0.0,
-            noise: f32::INFINITY,
         };
         belief.blocks =
             hypotheses.groups.iter().map(|group| belief.block(Cow::Borrowed(group), 1.0)).collect();
@@ -66,15 +70,8 @@ impl<'a> Belief<'a> {
     }
 
     /// No prior, and no doubt about the receiver: what a maximum-likelihood estimate rests on.
-    pub fn of_likelihood_alone(hypotheses: &'a Hypotheses) -> Self {
-        let mut belief = Self { has_priors: false, ..Self::new(hypotheses) };
-        belief
-            .blocks
-            .iter_mut()
-            .flat_map(|block| &mut block.log_prior)
-            .filter(|log| log.is_finite())
-            .for_each(|log| *log = 0.0);
-        belief
+    pub fn of_likelihood_alone(hypotheses: &'a Hypotheses, has_bypass: bool) -> Self {
+        Self::start(hypotheses, Some(has_bypass))
     }
 
     /// The folded channel of the likeliest hypothesis.
@@ -117,37 +114,32 @@ impl<'a> Belief<'a> {
         }
     }
 
-    /// Takes in one round: each folded probe with its reading.
-    pub fn observe(&mut self, probes: &[Vec<Complex32>], readings: &xlris_codebook::Readings) {
+    /// Takes in one round: each folded probe, with its reading and that reading's variance over the noise's.
+    pub fn observe(
+        &mut self,
+        probes: &[Vec<Complex32>],
+        readings: &[(Complex32, f32)],
+        has_phase: bool,
+    ) {
         if self.models.is_empty() {
-            let has_phase = readings.kind() == xlris_codebook::ReadingKind::Complex;
-            self.models = if self.has_priors {
-                Model::all(has_phase)
-            } else {
-                vec![Model::least_squares(has_phase)]
-            };
+            self.models = self.least_squares.map_or_else(
+                || Model::all(has_phase),
+                |has_bypass| vec![Model::least_squares(has_phase, has_bypass)],
+            );
         }
         let first = self.probes.len();
-        for position in 0..probes.len() {
-            let reading = readings.amplitude(position);
-            let reading = Complex64::new(reading.re.into(), reading.im.into());
-            self.unit = if self.unit > 0.0 { self.unit } else { reading.norm() };
-            let scaled = reading / self.unit.max(f64::MIN_POSITIVE);
-            let scaled = Complex32::new(
-                scaled.re.clamp(-1e9, 1e9) as f32,
-                scaled.im.clamp(-1e9, 1e9) as f32,
-            );
-            let variance = 1.0 + tune("hetero", 0.0) * scaled.norm_sqr() / self.noise;
-            self.models.iter_mut().for_each(|model| model.read(scaled, variance));
+        for model in &mut self.models {
+            readings.iter().for_each(|&(reading, variance)| model.read(reading, variance));
         }
         self.probes.extend_from_slice(probes);
         catch_up(&mut self.blocks, &self.models, &self.probes, first);
         self.weigh();
+        self.refine();
     }
 
-    /// Divides the coarse cells that hold much of the posterior. Gives whether there were any.
-    pub fn refine(&mut self) -> bool {
-        let (least, spread) = (tune("refine", 0.1) * self.total(), tune("spread", 0.02));
+    /// Divides the coarse cells that hold much of the posterior.
+    fn refine(&mut self) {
+        let (least, spread) = (REFINED_SHARE * self.total(), REFINED_SPREAD);
         let mut finer = Vec::new();
         for number in 0..self.blocks.len() {
             let block = &self.blocks[number];
@@ -167,17 +159,11 @@ impl<'a> Belief<'a> {
             }
         }
         if finer.is_empty() {
-            return false;
+            return;
         }
         catch_up(&mut finer, &self.models, &self.probes, 0);
         self.blocks.extend(finer);
         self.weigh();
-        true
-    }
-
-    /// The pilots so far.
-    pub fn pilots(&self) -> usize {
-        self.probes.len()
     }
 
     /// Whether the likeliest model trusts the readings' phases.
@@ -212,7 +198,7 @@ impl<'a> Belief<'a> {
     fn fit(&self, block: &Block, lane: usize) -> Fit {
         let untold = Fit {
             gain: Complex32::ZERO,
-            gain_variance: tune("rho", 1.0),
+            gain_variance: GAIN_PRIOR,
             noise: 1.0,
             bypass: Complex32::ZERO,
         };
@@ -227,9 +213,10 @@ impl<'a> Belief<'a> {
 
     /// A block whose prior is `density` times the uniform one.
     fn block(&self, group: Cow<'a, Group>, density: f32) -> Block<'a> {
-        let weights: Lanes = std::array::from_fn(|lane| {
-            group.cells.get(lane).map_or(0.0, |cell| density * self.hypotheses.share(cell))
-        });
+        let prior = |cell| {
+            if self.least_squares.is_some() { 1.0 } else { density * self.hypotheses.share(cell) }
+        };
+        let weights: Lanes = std::array::from_fn(|lane| group.cells.get(lane).map_or(0.0, prior));
         Block {
             group,
             log_prior: weights.map(f32::ln),
@@ -276,20 +263,18 @@ impl<'a> Belief<'a> {
                 }
             },
         );
-        let least = self.total() * (-tune("prune", 20.0)).exp();
+        // Without a prior the first readings fit many places perfectly, and rule out none for long.
+        let least = if self.least_squares.is_some() { -1.0 } else { self.total() * DEAD_BLOCK };
         self.blocks.retain(|block| block.weight > least);
         let mut model_weights: Vec<f32> =
             model_weights[..self.models.len()].iter().map(|lanes| lanes.iter().sum()).collect();
-        let least = self.total() * (-tune("mprune", 20.0)).exp();
+        let least = self.total() * DEAD_MODEL;
         while let Some(dead) = model_weights.iter().position(|weight| *weight <= least) {
             model_weights.remove(dead);
             self.models.remove(dead);
             self.blocks.iter_mut().for_each(|block| block.sums[dead..].rotate_left(1));
         }
         self.likeliest = argmax(model_weights);
-        if tune("hetero", 0.0) > 0.0 {
-            self.noise = self.draws(8, 0.5).iter().map(|draw| draw.weight * draw.fit.noise).sum();
-        }
     }
 }
 

@@ -1,98 +1,143 @@
 //! The next probes: beams on whose reading the likely hypotheses disagree.
+//!
+//! A probe starts as a random mixture of the hypotheses' own beams, and climbs Σ p·log(1 + d²), where
+//! d is how far a hypothesis's readings would lie from the mean ones, against the noise. So it is wide
+//! while the posterior is wide and the signal strong, and narrow where only a focused beam is heard.
 
 use num_complex::Complex32;
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
-use xlris_codebook::{Alphabet, Beam, add_scaled, dot};
+use xlris_codebook::{Alphabet, Probe, add_scaled, dot};
 use xlris_geometry::simd::phasor;
 
 use super::belief::{Belief, Draw};
 use super::hypotheses::Hypotheses;
-use super::tune;
 
-/// A probe that serves all of `beliefs`, and its folded form.
-///
-/// It starts as a random mixture of the hypotheses' own beams, and climbs Σ p·log(1 + d²), where d is
-/// how far a hypothesis's reading would lie from the mean one, against the noise. So it is wide while
-/// the posterior is wide and the signal strong, and narrow where only a focused beam would be heard.
-pub(super) fn next_probe(
+const DRAWS: usize = 96;
+const STEPS: usize = 2;
+/// The weight of d² against the noise.
+const SHARPNESS: f32 = 1.5;
+/// How much of the doubt about a path's gain counts as disagreement.
+const GAIN_DOUBT: f32 = 0.2;
+/// A probe steers clear of what this many before it in its round will tell.
+const REMEMBERED_PROBES: usize = 7;
+
+/// `count` probes that serve all of `beliefs`, and their folded forms.
+pub(super) fn next_round(
     hypotheses: &Hypotheses,
     alphabet: &Alphabet,
     beliefs: &[&Belief],
-    steps: usize,
+    count: usize,
     rng: &mut ChaCha8Rng,
-) -> (Beam, Vec<Complex32>) {
-    let count =
-        if beliefs[0].is_coherent() { tune("draws", 48.0) } else { tune("adraws", 48.0) } as usize;
-    let users: Vec<(bool, Vec<Draw>)> = beliefs
-        .iter()
-        .map(|belief| (belief.is_coherent(), belief.draws(count, rng.random())))
-        .collect();
-    let mut mixture = vec![Complex32::ZERO; hypotheses.folding.len()];
-    for draw in users.iter().flat_map(|(_, draws)| draws) {
-        add_scaled(
-            &mut mixture,
-            phasor(rng.random::<f32>() - 0.5) * draw.weight.sqrt(),
-            draw.channel,
-        );
-    }
-    let probe = |mixture: &[Complex32]| {
+) -> (Vec<Probe>, Vec<Vec<Complex32>>) {
+    let (mut probes, mut folded) = (Vec::new(), Vec::<Vec<Complex32>>::new());
+    let matched = |mixture: &[Complex32]| {
         let beam = alphabet.round(&hypotheses.matched_beam(mixture));
-        let folded = hypotheses.folding.beam(beam.weights());
-        (beam, folded)
+        (hypotheses.folding.beam(beam.weights()), beam)
     };
-    let mut current = probe(&mixture);
-    for _ in 0..steps {
-        let keep = tune("keep", 0.3) / xlris_codebook::power(&mixture).sqrt().max(1e-20);
-        let mut slope = vec![Complex32::ZERO; mixture.len()];
-        users.iter().for_each(|(is_coherent, draws)| {
-            add_slope(&mut slope, draws, *is_coherent, &current.1)
-        });
-        let scale = 1.0 / xlris_codebook::power(&slope).sqrt().max(1e-20);
-        mixture
-            .iter_mut()
-            .zip(slope)
-            .for_each(|(value, slope)| *value = *value * keep + slope * scale);
-        current = probe(&mixture);
+    for _ in 0..count {
+        let earlier = &folded[folded.len().saturating_sub(REMEMBERED_PROBES)..];
+        let doubts: Vec<Doubt> =
+            beliefs.iter().map(|belief| Doubt::new(belief, earlier, rng.random())).collect();
+        let mut mixture = vec![Complex32::ZERO; hypotheses.folding.len()];
+        for draw in doubts.iter().flat_map(|doubt| &doubt.draws) {
+            add_scaled(
+                &mut mixture,
+                phasor(rng.random::<f32>() - 0.5) * draw.weight.sqrt(),
+                draw.channel,
+            );
+        }
+        let mut probe = matched(&mixture);
+        for _ in 0..STEPS {
+            mixture.fill(Complex32::ZERO);
+            doubts.iter().for_each(|doubt| doubt.add_slope(&mut mixture, &probe.0));
+            probe = matched(&mixture);
+        }
+        folded.push(probe.0);
+        probes.push(Probe::Beam(probe.1));
     }
-    current
+    (probes, folded)
 }
 
-/// Adds the channel whose matched beam points up the slope of one user's objective.
-fn add_slope(slope: &mut [Complex32], draws: &[Draw], is_coherent: bool, probe: &[Complex32]) {
-    let (sharp, lambda, centre) = if is_coherent {
-        (tune("s", 0.3), tune("lambda", 1.0), tune("centre", 1.0))
-    } else {
-        (tune("as", 0.3), tune("alambda", 1.0), tune("acentre", 1.0))
-    };
-    let responses: Vec<Complex32> = draws.iter().map(|draw| dot(draw.channel, probe)).collect();
-    let expected = |draw: &Draw, response: Complex32| {
-        draw.fit.gain * if is_coherent { response } else { response.norm().into() }
-            + draw.fit.bypass
-    };
-    let mean: Complex32 = draws
-        .iter()
-        .zip(&responses)
-        .map(|(draw, &response)| expected(draw, response) * draw.weight)
-        .sum::<Complex32>()
-        * centre;
-    let pull = |(draw, &response): (&Draw, &Complex32)| {
-        let (offset, doubt) = (expected(draw, response) - mean, lambda * draw.fit.gain_variance);
-        (
-            offset,
-            doubt,
-            draw.weight
-                / (draw.fit.noise + sharp * (offset.norm_sqr() + doubt * response.norm_sqr())),
-        )
-    };
-    let pulls: Vec<(Complex32, f32, f32)> = draws.iter().zip(&responses).map(pull).collect();
-    // Moving one hypothesis's reading moves the mean too.
-    let drift: Complex32 =
-        pulls.iter().map(|(offset, _, share)| offset * share).sum::<Complex32>() * centre;
-    for ((draw, response), (offset, doubt, share)) in draws.iter().zip(responses).zip(pulls) {
-        let along = (offset * share - drift * draw.weight).conj() * draw.fit.gain;
-        let phase =
-            if is_coherent { Complex32::ONE } else { response.conj() / response.norm().max(1e-20) };
-        add_scaled(slope, along * phase + response.conj() * doubt * share, draw.channel);
+/// One user's share of the objective.
+struct Doubt<'a> {
+    draws: Vec<Draw<'a>>,
+    is_coherent: bool,
+    /// Each draw's d² from the round's earlier probes.
+    told: Vec<f32>,
+}
+
+/// What a probe would read under one draw.
+struct Forecast {
+    response: Complex32,
+    /// The reading less the mean of all draws'.
+    offset: Complex32,
+    squared_distance: f32,
+}
+
+impl<'a> Doubt<'a> {
+    fn new(belief: &'a Belief, earlier: &[Vec<Complex32>], offset: f32) -> Self {
+        let draws = belief.draws(DRAWS, offset);
+        let mut doubt =
+            Self { told: vec![0.0; draws.len()], draws, is_coherent: belief.is_coherent() };
+        for probe in earlier {
+            let forecasts = doubt.forecasts(probe);
+            doubt
+                .told
+                .iter_mut()
+                .zip(forecasts)
+                .for_each(|(told, forecast)| *told += forecast.squared_distance);
+        }
+        doubt
+    }
+
+    fn forecasts(&self, probe: &[Complex32]) -> Vec<Forecast> {
+        let forecast = |draw: &Draw| {
+            let response = dot(draw.channel, probe);
+            let seen = if self.is_coherent { response } else { response.norm_sqr().sqrt().into() };
+            Forecast {
+                response,
+                offset: draw.fit.gain * seen + draw.fit.bypass,
+                squared_distance: GAIN_DOUBT * draw.fit.gain_variance * response.norm_sqr(),
+            }
+        };
+        let mut forecasts: Vec<Forecast> = self.draws.iter().map(forecast).collect();
+        let mean: Complex32 = forecasts
+            .iter()
+            .zip(&self.draws)
+            .map(|(forecast, draw)| forecast.offset * draw.weight)
+            .sum();
+        for forecast in &mut forecasts {
+            forecast.offset -= mean;
+            forecast.squared_distance += forecast.offset.norm_sqr();
+        }
+        forecasts
+    }
+
+    /// Adds the channel whose matched beam points up the slope.
+    fn add_slope(&self, slope: &mut [Complex32], probe: &[Complex32]) {
+        let forecasts = self.forecasts(probe);
+        let pull = |((draw, forecast), told): ((&Draw, &Forecast), &f32)| {
+            draw.weight / (draw.fit.noise + SHARPNESS * (told + forecast.squared_distance))
+        };
+        let pulls: Vec<f32> = self.draws.iter().zip(&forecasts).zip(&self.told).map(pull).collect();
+        // Moving one hypothesis's reading moves the mean too.
+        let drift: Complex32 =
+            forecasts.iter().zip(&pulls).map(|(forecast, pull)| forecast.offset * pull).sum();
+        for ((draw, Forecast { response, offset, .. }), pull) in
+            self.draws.iter().zip(forecasts).zip(pulls)
+        {
+            let apart = (offset * pull - drift * draw.weight).conj() * draw.fit.gain;
+            let phase = if self.is_coherent {
+                Complex32::ONE
+            } else {
+                response.conj() / response.norm_sqr().sqrt().max(1e-20)
+            };
+            add_scaled(
+                slope,
+                apart * phase + response.conj() * GAIN_DOUBT * draw.fit.gain_variance * pull,
+                draw.channel,
+            );
+        }
     }
 }

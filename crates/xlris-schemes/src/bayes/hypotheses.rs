@@ -1,14 +1,18 @@
 //! Where a user may be, worked out once for a site.
 
 use num_complex::Complex32;
-use xlris_codebook::{Beam, Folding, Matrix, ranked};
-use xlris_geometry::simd::vectorised;
+use xlris_codebook::{Beam, Folding, Matrix, add_scaled, dot, ranked};
+use xlris_geometry::simd::{vectorised, wrapped_phasor};
 use xlris_geometry::{Field, Invalid, Layout};
 
 use super::cells::{Cell, Place, divide};
 use super::pack::{LANES, Pack};
-use super::tune;
 use crate::Site;
+
+/// The mean shares of gain that the folding, the cells and the refined cells may lose.
+const FOLDING_LOSS: f32 = 0.01;
+const CELL_LOSS: f32 = 0.04;
+const REFINED_LOSS: f32 = 0.002;
 
 /// The most folded values in all hypotheses together, which bounds the time of a decision.
 const MAX_VALUES: usize = 1 << 23;
@@ -36,6 +40,8 @@ pub struct Hypotheses {
     places: Vec<Place>,
     pub(super) folding: Folding,
     pub(super) groups: Vec<Group>,
+    /// The mean |φᵀc|² of a beam that covers the whole region.
+    pub(super) wide_gain: f32,
     /// The distinct near codewords, in their order.
     codewords: Vec<Pack>,
     indices: Vec<u32>,
@@ -45,15 +51,12 @@ impl Hypotheses {
     /// Needs a site that takes any beam.
     pub fn new(site: &Site) -> Result<Self, Invalid> {
         let (layout, books) = site.for_beams()?;
-        let (surface, folding) = (layout.surface(), Folding::fit(layout, tune("fold", 0.01)));
+        let (surface, folding) = (layout.surface(), Folding::fit(layout, FOLDING_LOSS));
         let count = (PLACES_AN_ELEMENT * surface.elements()).clamp(PLACES.0, PLACES.1);
         let mut places: Vec<Place> =
             layout.grid().spread_points(count).map(|point| Place::new(surface, point)).collect();
-        let cells = divide(
-            &mut places,
-            (MAX_VALUES / folding.len()).min(MAX_HYPOTHESES),
-            tune("cell", 0.02),
-        );
+        let cells =
+            divide(&mut places, (MAX_VALUES / folding.len()).min(MAX_HYPOTHESES), CELL_LOSS);
         let pack = |indices: &[u32]| {
             let folded: Vec<_> = indices
                 .iter()
@@ -70,14 +73,13 @@ impl Hypotheses {
             places,
             folding,
             groups: Vec::new(),
+            wide_gain: 0.0,
             codewords,
             indices,
         };
         hypotheses.groups =
             cells.chunks(LANES).map(|cells| hypotheses.group(cells.to_vec())).collect();
-        if tune("say", 0.0) > 0.0 {
-            eprintln!("{} hypotheses of {}", cells.len(), hypotheses.folding.len());
-        }
+        hypotheses.wide_gain = hypotheses.mean_wide_gain();
         Ok(hypotheses)
     }
 
@@ -85,11 +87,28 @@ impl Hypotheses {
     pub fn memory_bytes(site: &Site) -> Result<usize, Invalid> {
         let (layout, books) = site.for_beams()?;
         let (elements, folded) =
-            (layout.surface().elements(), Folding::fit(layout, tune("fold", 0.01)).len());
+            (layout.surface().elements(), Folding::fit(layout, FOLDING_LOSS).len());
         let places = size_of::<Place>() * (PLACES_AN_ELEMENT * elements).clamp(PLACES.0, PLACES.1);
         Ok(places
             + 12 * MAX_VALUES.min(16 * elements * folded)
             + 4 * folded * books.near.distinct().len())
+    }
+
+    fn mean_wide_gain(&self) -> f32 {
+        let all =
+            || self.groups.iter().flat_map(|group| group.cells.iter().zip(group.channels.rows()));
+        let mut mixture = vec![Complex32::ZERO; self.folding.len()];
+        // Quadratic phases are as good as random ones here.
+        for (number, (cell, channel)) in (0u32..).zip(all()) {
+            add_scaled(
+                &mut mixture,
+                wrapped_phasor(f64::from(number).powi(2) * std::f64::consts::SQRT_2)
+                    * self.share(cell).sqrt(),
+                channel,
+            );
+        }
+        let beam = self.folding.beam(self.matched_beam(&mixture).weights());
+        all().map(|(cell, channel)| self.share(cell) * dot(channel, &beam).norm_sqr()).sum()
     }
 
     fn group(&self, cells: Vec<Cell>) -> Group {
@@ -101,8 +120,7 @@ impl Hypotheses {
 
     /// One cell as smaller ones, which are not divided again.
     pub(super) fn refine(&self, cell: &Cell) -> Group {
-        let mut parts =
-            divide(&mut self.places[cell.places.clone()].to_vec(), LANES, tune("fine", 0.002));
+        let mut parts = divide(&mut self.places[cell.places.clone()].to_vec(), LANES, REFINED_LOSS);
         parts.iter_mut().for_each(|part| part.spread = 0.0);
         self.group(parts)
     }

@@ -8,13 +8,15 @@ mod hypotheses;
 mod model;
 mod pack;
 mod rivals;
+mod search;
 
 use std::sync::Arc;
 
 use self::answer::{answer, principal};
 use self::belief::Belief;
 pub use self::hypotheses::Hypotheses;
-pub use self::rivals::{ParametricMl, RandomProbes};
+pub use self::rivals::{ParametricMl, ParametricSettings, RandomProbes};
+use self::search::Search;
 use serde::{Deserialize, Serialize};
 use xlris_codebook::Probe;
 use xlris_geometry::{Invalid, within};
@@ -24,12 +26,6 @@ use crate::{Link, Result, Scheme};
 
 /// The largest budget of a scheme that keeps every probe and reading.
 pub const MAX_BUDGET: usize = 4096;
-
-#[allow(missing_docs)]
-pub static TUNE: std::sync::RwLock<Vec<(String, f32)>> = std::sync::RwLock::new(Vec::new());
-pub(crate) fn tune(name: &str, default: f32) -> f32 {
-    TUNE.read().unwrap().iter().find(|(own, _)| own == name).map_or(default, |(_, value)| *value)
-}
 
 /// How [`Bayes`] spends its pilots.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,42 +80,25 @@ impl Bayes {
     /// Users who all hear the same probes.
     fn align_together(&self, links: &mut [Link]) -> Result<Vec<Probe>> {
         let (hypotheses, site) = (&*self.hypotheses, links[0].site());
-        let mut beliefs: Vec<Belief> = links.iter().map(|link| self.prior(link)).collect();
+        let mut searches: Vec<Search> =
+            links.iter().map(|link| Search::new(hypotheses, self.prior(link))).collect();
         let mut doubting: Vec<usize> = (0..links.len()).collect();
         while let Some(&first) = doubting.first() {
-            let count =
-                self.settings.probes_per_round.min(self.settings.budget - beliefs[first].pilots());
-            let served: Vec<&Belief> = doubting.iter().map(|&user| &beliefs[user]).collect();
-            // Probes that all climbed to the top would be one probe, repeated.
-            let steps = |number: usize| {
-                if number > 0 {
-                    tune("later", 1.0) as usize
-                } else if served[0].is_coherent() {
-                    tune("steps", 2.0) as usize
-                } else {
-                    tune("asteps", 2.0) as usize
-                }
-            };
-            let probe = |number| {
-                design::next_probe(
-                    hypotheses,
-                    site.alphabet(),
-                    &served,
-                    steps(number),
-                    links[0].rng(),
-                )
-            };
-            let (probes, folded): (Vec<Probe>, Vec<_>) =
-                (0..count).map(probe).map(|(beam, folded)| (Probe::Beam(beam), folded)).unzip();
+            let remaining = self.settings.budget - searches[first].pilots();
+            let count = self.settings.probes_per_round.min(remaining);
+            let served: Vec<&Belief> =
+                doubting.iter().map(|&user| searches[user].doubt()).collect();
+            let (probes, folded) =
+                design::next_round(hypotheses, site.alphabet(), &served, count, links[0].rng());
             for &user in &doubting {
-                beliefs[user].observe(&folded, &links[user].sound(&probes)?);
-                beliefs[user].refine();
+                searches[user].observe(&folded, &links[user].sound(&probes)?);
+                searches[user].reconsider(remaining - count);
             }
-            doubting.retain(|&user| !self.is_done(&beliefs[user]));
+            doubting.retain(|&user| !self.is_done(&searches[user]));
         }
-        Ok(beliefs
+        Ok(searches
             .iter()
-            .map(|belief| answer(hypotheses, site, belief, self.settings.off_grid))
+            .map(|search| answer(hypotheses, site, search.best(), self.settings.off_grid))
             .collect())
     }
 
@@ -131,12 +110,11 @@ impl Bayes {
         belief
     }
 
-    fn is_done(&self, belief: &Belief) -> bool {
-        belief.pilots() == self.settings.budget
-            || self
-                .settings
-                .stop_at
-                .is_some_and(|enough| principal(&belief.draws(64, 0.5)).1 >= enough as f32)
+    fn is_done(&self, search: &Search) -> bool {
+        let is_sure = |enough: f64| {
+            !search.is_contested() && principal(&search.best().draws(64, 0.5)).1 >= enough as f32
+        };
+        search.pilots() == self.settings.budget || self.settings.stop_at.is_some_and(is_sure)
     }
 }
 

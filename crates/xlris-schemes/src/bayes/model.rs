@@ -8,7 +8,18 @@ use num_complex::Complex32;
 use xlris_geometry::simd::ln;
 
 use super::pack::{LANES, Lanes};
-use super::tune;
+
+/// ρ: the prior power of the gain α over the noise's.
+pub(super) const GAIN_PRIOR: f32 = 0.4;
+/// The same for a bypass that is to be reckoned with.
+const BYPASS_PRIOR: f32 = 100.0;
+/// The same for the mean amplitude of noise, which looks like a small bypass.
+const NOISE_MEAN_PRIOR: f32 = 0.5;
+/// The share of the readings' energy that is put down to off-centre users and weak paths.
+const MISMATCH: f32 = 0.02;
+/// A hypothesis's evidence counts with this power, for complex readings and for amplitudes. Below the
+/// nominal 1 it keeps the search from settling too soon. Weak amplitudes tell more than the nominal ½.
+const TRUST: (f32, f32) = (0.8, 0.6);
 
 /// One way for readings to come about, with what it has made of them so far.
 #[derive(Clone, Debug)]
@@ -22,10 +33,9 @@ pub(super) struct Model {
     /// The logarithm of its prior and of the factors that all hypotheses share.
     log_factor: f32,
     steps: Vec<Step>,
-    rho: f32,
-    floor: f32,
-    temper: f32,
-    penalty: f32,
+    gain_prior: f32,
+    /// 1 to integrate α out, and 0 to take its likeliest value.
+    size_penalty: f32,
 }
 
 /// What one reading does to every hypothesis's sums.
@@ -61,41 +71,39 @@ pub(super) struct Fit {
 }
 
 impl Model {
-    /// The models for a receiver, the likeliest first.
-    pub fn all(has_phase: bool) -> Vec<Self> {
-        let model = |is_coherent, bypass_variance, prior: f32| Self {
+    fn new(is_coherent: bool, bypass_prior: f32, probability: f32) -> Self {
+        let gain_prior = if is_coherent && bypass_prior == 0.0 { GAIN_PRIOR } else { 1.0 };
+        Self {
             is_coherent,
-            bypass: (Complex32::ZERO, bypass_variance),
+            bypass: (Complex32::ZERO, bypass_prior),
             energy: 0.0,
-            log_factor: prior.ln(),
+            log_factor: probability.ln(),
             steps: Vec::new(),
-            penalty: 1.0,
-            rho: if is_coherent { tune("rho", 1.0) } else { tune("arho", 1.0) },
-            floor: if is_coherent { tune("floor", 0.02) } else { tune("afloor", 0.02) },
-            temper: if is_coherent { 1.0 } else { tune("atemper", 1.0) },
-        };
-        match has_phase {
-            true => vec![
-                model(true, 0.0, 1.0),
-                model(true, tune("b", 100.0), tune("pb", 0.1)),
-                model(false, tune("ab", 0.5), tune("pa", 0.1)),
-            ],
-            false => vec![
-                model(false, tune("ab", 0.5), 1.0),
-                model(false, tune("b", 100.0), tune("pb", 0.1)),
-            ],
+            gain_prior,
+            size_penalty: 1.0,
         }
     }
 
-    /// The model whose evidence ranks hypotheses by |uᴴy|²/‖u‖², with the gain as a free parameter.
-    pub fn least_squares(has_phase: bool) -> Self {
+    /// The models for a receiver, the likeliest first.
+    pub fn all(has_phase: bool) -> Vec<Self> {
+        match has_phase {
+            true => vec![
+                Self::new(true, 0.0, 1.0),
+                Self::new(true, BYPASS_PRIOR, 0.1),
+                Self::new(false, NOISE_MEAN_PRIOR, 0.5),
+            ],
+            false => {
+                vec![Self::new(false, NOISE_MEAN_PRIOR, 1.0), Self::new(false, BYPASS_PRIOR, 0.1)]
+            }
+        }
+    }
+
+    /// The model that ranks hypotheses by |uᴴy|²/‖u‖², with the gain, and a bypass if any, as free parameters.
+    pub fn least_squares(has_phase: bool, has_bypass: bool) -> Self {
         Self {
-            is_coherent: has_phase,
-            bypass: (Complex32::ZERO, tune("mlb", 0.0)),
-            rho: 1e3,
-            floor: 1e-2,
-            penalty: 0.0,
-            ..Self::all(true).swap_remove(0)
+            gain_prior: 1e3,
+            size_penalty: 0.0,
+            ..Self::new(has_phase, if has_bypass { 1e4 } else { 0.0 }, 1.0)
         }
     }
 
@@ -140,16 +148,18 @@ impl Model {
 
     /// The part of each hypothesis's log evidence that all share.
     pub fn shared_evidence(&self) -> f32 {
-        self.log_factor - self.freedom() * self.steps.len() as f32 * self.energy.max(1e-30).ln()
+        // An amplitude has half the freedom of a complex reading.
+        let freedom = if self.is_coherent { 1.0 } else { 0.5 };
+        self.log_factor - freedom * self.steps.len() as f32 * self.energy.max(1e-30).ln()
     }
 
     /// The rest of it.
     #[inline(always)]
     pub fn own_evidence(&self, sums: &Sums) -> Lanes {
-        let (freedom, count, scale) = (
-            self.freedom() * self.temper,
+        let (trust, count, scale) = (
+            if self.is_coherent { TRUST.0 } else { TRUST.1 },
             self.steps.len() as f32,
-            self.rho / self.energy.max(1e-30),
+            self.gain_prior / self.energy.max(1e-30),
         );
         // An amplitude cannot fall where the response rises, unless a bypass opposes it.
         let lowest = if self.is_coherent || self.steps.first().is_some_and(|step| step.gain > 0.9) {
@@ -160,10 +170,10 @@ impl Model {
         let mut evidence = [0.0; LANES];
         for lane in 0..LANES {
             let (re, im, size) =
-                (sums.cross.0[lane], sums.cross.1[lane], 1.0 + self.rho * sums.energy[lane]);
+                (sums.cross.0[lane], sums.cross.1[lane], 1.0 + self.gain_prior * sums.energy[lane]);
             let re = if re > lowest { re } else { lowest };
-            let unexplained = 1.0 + self.floor - scale * (re * re + im * im) / size;
-            evidence[lane] = -freedom * (count * ln(unexplained) + self.penalty * ln(size));
+            let unexplained = 1.0 + MISMATCH - scale * (re * re + im * im) / size;
+            evidence[lane] = -trust * (count * ln(unexplained) + self.size_penalty * ln(size));
         }
         evidence
     }
@@ -171,18 +181,12 @@ impl Model {
     pub fn fit(&self, sums: &Sums, lane: usize) -> Fit {
         let (cross, shrink) = (
             Complex32::new(sums.cross.0[lane], sums.cross.1[lane]),
-            self.rho / (1.0 + self.rho * sums.energy[lane]),
+            self.gain_prior / (1.0 + self.gain_prior * sums.energy[lane]),
         );
-        let unexplained = (1.0 + self.floor) * self.energy - shrink * cross.norm_sqr();
+        let unexplained = (1.0 + MISMATCH) * self.energy - shrink * cross.norm_sqr();
         let noise = if self.energy > 0.0 { unexplained / self.steps.len() as f32 } else { 1.0 };
         let (gain, level) =
             (cross * shrink, Complex32::new(sums.level.0[lane], sums.level.1[lane]));
         Fit { gain, gain_variance: noise * shrink, noise, bypass: self.bypass.0 - gain * level }
-    }
-
-    /// An amplitude has half the freedom of a complex reading.
-    #[inline(always)]
-    fn freedom(&self) -> f32 {
-        if self.is_coherent { 1.0 } else { 0.5 }
     }
 }

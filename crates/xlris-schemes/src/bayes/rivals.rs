@@ -5,12 +5,14 @@ use std::sync::Arc;
 use num_complex::Complex32;
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
+use serde::{Deserialize, Serialize};
 use xlris_codebook::{Beam, Probe, argmax, dot};
 use xlris_geometry::simd::phasor;
 use xlris_geometry::{Invalid, within};
 
 use super::answer::answer;
 use super::belief::Belief;
+use super::search::Search;
 use super::{Hypotheses, MAX_BUDGET};
 use crate::search::polar::{Fan, level_beam};
 use crate::{Link, Result, Scheme, Site};
@@ -60,13 +62,31 @@ impl RandomProbes {
 
 impl Scheme for RandomProbes {
     fn align(&self, link: &mut Link) -> Result<Probe> {
-        let mut belief = Belief::new(&self.hypotheses);
-        belief.observe(&self.beams.folded, &link.sound(&self.beams.probes)?);
-        Ok(answer(&self.hypotheses, link.site(), &belief, false))
+        let mut search = Search::new(&self.hypotheses, Belief::new(&self.hypotheses));
+        search.observe(&self.beams.folded, &link.sound(&self.beams.probes)?);
+        Ok(answer(&self.hypotheses, link.site(), search.best(), false))
     }
 
     fn budget(&self) -> Option<usize> {
         Some(self.beams.probes.len())
+    }
+}
+
+/// How [`ParametricMl`] works.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ParametricSettings {
+    /// The pilots for one user.
+    pub budget: usize,
+    /// Focus on the estimate, as its authors do, and not on the codeword nearest that.
+    pub off_grid: bool,
+    /// Estimate a path that bypasses the surface too. Where there is none, that only costs gain.
+    pub direct_path: bool,
+}
+
+impl Default for ParametricSettings {
+    fn default() -> Self {
+        Self { budget: 16, off_grid: false, direct_path: false }
     }
 }
 
@@ -76,19 +96,18 @@ pub struct ParametricMl {
     hypotheses: Arc<Hypotheses>,
     /// The two wide beams, then the orthogonal ones.
     beams: Repertoire,
-    budget: usize,
-    off_grid: bool,
+    settings: ParametricSettings,
 }
 
 impl ParametricMl {
-    /// With `off_grid` it focuses on its estimate, as its authors do, and otherwise takes the codeword nearest that.
+    /// Makes its beams for the site that `hypotheses` were made for.
     pub fn new(
         site: &Site,
         hypotheses: Arc<Hypotheses>,
-        budget: usize,
-        off_grid: bool,
+        settings: ParametricSettings,
     ) -> std::result::Result<Self, Invalid> {
-        let (layout, budget) = (site.for_beams()?.0, within("budget", budget, 1..=MAX_BUDGET)?);
+        within("budget", settings.budget, 1..=MAX_BUDGET)?;
+        let layout = site.for_beams()?.0;
         let fan = Fan::new(layout);
         // A chirp across the surface spreads a beam over one half of the users' directions.
         let (low, high) = fan.sine_range();
@@ -105,30 +124,34 @@ impl ParametricMl {
         Ok(Self {
             beams: Repertoire::new(site, &hypotheses, wide.into_iter().chain(narrow)),
             hypotheses,
-            budget,
-            off_grid,
+            settings,
         })
     }
 }
 
 impl Scheme for ParametricMl {
     fn align(&self, link: &mut Link) -> Result<Probe> {
-        let (mut belief, Repertoire { probes, folded }) =
-            (Belief::of_likelihood_alone(&self.hypotheses), &self.beams);
-        let opening = self.budget.min(2);
-        belief.observe(&folded[..opening], &link.sound(&probes[..opening])?);
+        let (mut search, Repertoire { probes, folded }) = (
+            Search::new(
+                &self.hypotheses,
+                Belief::of_likelihood_alone(&self.hypotheses, self.settings.direct_path),
+            ),
+            &self.beams,
+        );
+        let opening = self.settings.budget.min(2);
+        search.observe(&folded[..opening], &link.sound(&probes[..opening])?);
         let mut unused: Vec<usize> = (2..probes.len()).collect();
-        while belief.pilots() < self.budget {
+        while search.pilots() < self.settings.budget {
             if unused.is_empty() {
                 unused.extend(2..probes.len());
             }
-            let estimate = belief.likeliest_channel();
+            let estimate = search.best().likeliest_channel();
             let next = unused
                 .remove(argmax(unused.iter().map(|&beam| dot(estimate, &folded[beam]).norm_sqr())));
-            belief.observe(&folded[next..=next], &link.sound(&probes[next..=next])?);
+            search.observe(&folded[next..=next], &link.sound(&probes[next..=next])?);
         }
-        let estimate = belief.likeliest_channel();
-        Ok(if self.off_grid {
+        let estimate = search.best().likeliest_channel();
+        Ok(if self.settings.off_grid {
             Probe::Beam(self.hypotheses.matched_beam(estimate))
         } else {
             Probe::near(self.hypotheses.best_codewords(estimate, 1)[0])
@@ -136,6 +159,6 @@ impl Scheme for ParametricMl {
     }
 
     fn budget(&self) -> Option<usize> {
-        Some(self.budget)
+        Some(self.settings.budget)
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use xlris_geometry::{Invalid, within};
 use xlris_schemes::bayes::{
-    Bayes, BayesSettings, Hypotheses, MAX_BUDGET, ParametricMl, RandomProbes,
+    Bayes, BayesSettings, Hypotheses, MAX_BUDGET, ParametricMl, ParametricSettings, RandomProbes,
 };
 use xlris_schemes::prior::{self, CodebookSearch, RecordedPrior, SimulatedPrior};
 
@@ -37,13 +37,6 @@ struct GaussianKeys {
     prior: Option<Prior>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-struct ParametricKeys {
-    budget: Option<usize>,
-    off_grid: bool,
-}
-
 pub(super) fn register(registry: &mut Registry) {
     registry.register("bayes", bayes);
     registry.register("gaussian", |keys: &mut GaussianKeys, context| {
@@ -74,24 +67,16 @@ pub(super) fn register(registry: &mut Registry) {
         });
         over_hypotheses(recipe, context, budget, budget)
     });
-    registry.register("parametric-ml", |keys: &mut ParametricKeys, context| {
-        let (budget, off_grid) = (
-            within("budget", *keys.budget.get_or_insert(DEFAULT_BUDGET), 1..=MAX_BUDGET)?,
-            keys.off_grid,
-        );
+    registry.register("parametric-ml", |settings: &mut ParametricSettings, context| {
+        let (settings, columns) = (*settings, context.site().for_beams()?.0.surface().columns());
         let recipe = Recipe::later(move |workshop| {
-            Ok(ParametricMl::new(
-                workshop.site(),
-                workshop.shared(Hypotheses::new)?,
-                budget,
-                off_grid,
-            )?)
+            Ok(ParametricMl::new(workshop.site(), workshop.shared(Hypotheses::new)?, settings)?)
         });
         over_hypotheses(
             recipe,
             context,
-            budget,
-            context.site().layout().map_or(0, |layout| layout.surface().columns()),
+            within("budget", settings.budget, 1..=MAX_BUDGET)?,
+            columns,
         )
     });
 }
