@@ -44,13 +44,9 @@ fn labels_and_focus_meet_the_golden_values() {
         let layout = layout(&scenario);
         let books = Codebooks::new(&layout, &Alphabet::continuous());
         let cascade = Matrix::new(512, layout.cascade_to(Point::new(x, y, z), Field::Near));
-        assert_eq!(
-            books.near.best(books.near.responses(&cascade).row(0)),
-            label,
-            "{scenario} {x} {y}"
-        );
+        assert_eq!(books.near.labels(&cascade)[0], label, "{scenario} {x} {y}");
         for (book, expected) in [(&books.near, focus), (&books.far, far_focus)] {
-            let best = book.beam(book.best(book.responses(&cascade).row(0)));
+            let best = book.beam(book.labels(&cascade)[0]);
             assert!((best.response(cascade.row(0)).norm_sqr() / 512.0 - expected).abs() < 2e-6);
         }
     }

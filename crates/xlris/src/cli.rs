@@ -199,7 +199,7 @@ fn execute(command: Command, registry: &Registry, observer: &Arc<dyn Observer>) 
 }
 
 /// The study's case, for a command that serves one surface.
-pub(crate) fn only_case(study: &Study) -> Result<&Case> {
+pub fn only_case(study: &Study) -> Result<&Case> {
     match study.cases() {
         [case] => Ok(case),
         cases => {

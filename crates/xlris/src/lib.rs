@@ -11,5 +11,5 @@ mod reproduce;
 mod run;
 mod templates;
 
-pub use cli::main;
+pub use cli::{main, only_case};
 pub use run::run_into;

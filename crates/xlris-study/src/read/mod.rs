@@ -13,6 +13,7 @@ pub(crate) use decode::{Fault, decode, suggestion};
 use document::Content;
 pub(crate) use document::Node;
 use toml::{Table, Value};
+use xlris_geometry::Invalid;
 
 use crate::setting::{Files, SettingKeys};
 use crate::study::flattened;
@@ -24,6 +25,10 @@ pub const MAX_STUDY_BYTES: usize = 1 << 18;
 
 /// The most variants that a study may have, over all its schemes and scenarios.
 pub const MAX_VARIANTS: usize = 10_000;
+
+/// The most rows of results: variants times SNRs.
+const MAX_ROWS: usize = 100_000;
+const MAX_FIGURES: usize = 100;
 
 const LISTS: [&str; 2] = ["scheme", "figure"];
 
@@ -82,6 +87,12 @@ pub(crate) fn study(text: &str, path: &Path, registry: &Registry) -> Result<Stud
             MAX_VARIANTS / case_count,
         )
         .map_err(at_line)?;
+        if case_count * schemes.variants.len() * setting.snrs().len() > MAX_ROWS {
+            let problem = format!(
+                "takes the study past the limit of {MAX_ROWS} rows of results: shorten the lists, or split the study"
+            );
+            return Err(located(Invalid::new("snr_db", problem).into()));
+        }
         let head = setting.resolved_table();
         resolved_schemes.extend(schemes.resolved);
         let case = Case::new(setting, &world, schemes.variants, flattened(&head), choice.varied);
@@ -111,6 +122,12 @@ pub(crate) fn study(text: &str, path: &Path, registry: &Registry) -> Result<Stud
 
     let mut study = Study::new(cases, resolved::to_text(&written));
     for node in tables(&root, "figure").map_err(at_line)? {
+        if study.figures.len() == MAX_FIGURES {
+            return Err(at_line(Fault::at(
+                node.line,
+                format!("`figure` is past the limit of {MAX_FIGURES} figures: split the study"),
+            )));
+        }
         let figure: Figure = decode(node, &[]).map_err(at_line)?;
         figure.check(&study).map_err(|invalid| at_line(node.blame(&invalid)))?;
         study.figures.push(figure);

@@ -83,6 +83,19 @@ pub struct Request {
     pub phase_sign: PhaseSign,
 }
 
+impl Request {
+    /// In xlris's own conventions.
+    pub fn of(what: What) -> Self {
+        Self {
+            what,
+            scheme: None,
+            values: Values::default(),
+            element_order: ElementOrder::default(),
+            phase_sign: PhaseSign::default(),
+        }
+    }
+}
+
 /// An array's values, row by row.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Content {

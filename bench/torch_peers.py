@@ -1,0 +1,85 @@
+"""The paper's networks in PyTorch. Prints the seconds for one sample: torch_peers.py JOB."""
+
+import sys
+import time
+from collections.abc import Callable
+
+import torch
+from torch import nn
+
+
+def unit(inputs: int, outputs: int, kernel: int, stride: int = 1) -> list[nn.Module]:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+    return [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
+
+
+class Block(nn.Module):  # type: ignore[misc]
+    def __init__(self, inputs: int, width: int, stride: int, bottleneck: bool) -> None:
+        super().__init__()
+        self.outputs = 4 * width if bottleneck else width
+        if bottleneck:
+            layers = unit(inputs, width, 1) + unit(width, width, 3, stride)
+            layers += unit(width, self.outputs, 1)
+        else:
+            layers = unit(inputs, width, 3, stride) + unit(width, width, 3)
+        projects = stride > 1 or inputs != self.outputs
+        self.body = nn.Sequential(*layers[:-1])
+        self.shortcut = nn.Sequential(*unit(inputs, self.outputs, 1, stride)[: 2 * projects])
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.relu_(self.body(x) + self.shortcut(x))
+
+
+def resnet(bottleneck: bool, classes: int = 100) -> nn.Module:
+    layers, channels = [*unit(2, 64, 7, 2), nn.MaxPool2d(3, 2, 1)], 64
+    deep = [(3, 64), (4, 128), (6, 256), (3, 512)]
+    for stage, (blocks, width) in enumerate(
+        deep if bottleneck else [(2, 64), (2, 128), (2, 256), (2, 256)]
+    ):
+        for number in range(blocks):
+            layers.append(Block(channels, width, 2 if stage and not number else 1, bottleneck))
+            channels = layers[-1].outputs
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, classes))
+
+
+def timed(step: Callable[[], object], steps: int) -> float:
+    step()
+    step()
+    start = time.perf_counter()
+    for _ in range(steps):
+        step()
+    return (time.perf_counter() - start) / steps
+
+
+def training(layout: torch.memory_format, bottleneck: bool, height: int, width: int) -> float:
+    network = resnet(bottleneck).to(memory_format=layout)
+    optimiser = torch.optim.Adam(network.parameters(), 0.002, fused=True)
+    inputs = torch.randn(128, 2, height, width).to(memory_format=layout)
+    labels = torch.randint(100, (128,))
+
+    def step() -> None:
+        optimiser.zero_grad()
+        nn.functional.cross_entropy(network(inputs), labels).backward()
+        optimiser.step()
+
+    return timed(step, 2 if bottleneck else 6) / 128
+
+
+def inference(layout: torch.memory_format) -> float:
+    networks = [resnet(False, classes).to(memory_format=layout).eval() for classes in (100, 60)]
+    inputs = torch.randn(1, 2, 15, 20).to(memory_format=layout)
+    with torch.inference_mode():
+        return timed(lambda: [network(inputs) for network in networks], 50)
+
+
+JOBS: dict[str, Callable[[torch.memory_format], float]] = {
+    "resnet18-15x20": lambda layout: training(layout, False, 15, 20),
+    "resnet18-16x32": lambda layout: training(layout, False, 16, 32),
+    "resnet50": lambda layout: training(layout, True, 15, 20),
+    "inference": inference,
+}
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    print(min(map(JOBS[sys.argv[1]], [torch.channels_last, torch.contiguous_format])))

@@ -1,0 +1,30 @@
+from collections.abc import Callable
+from os import PathLike
+from typing import TypeAlias
+
+_Path: TypeAlias = str | PathLike[str]
+_Probes: TypeAlias = list[int] | list[list[float]]
+
+__version__: str
+
+class Error(Exception): ...
+
+class Link:
+    remaining: int
+    seed: int
+    grid: tuple[int, int]
+    def sound(self, probes: _Probes) -> tuple[str, bytearray]: ...
+
+class Study:
+    def __init__(
+        self,
+        path: _Path,
+        text: str | None,
+        schemes: list[tuple[str, Callable[[Link], _Probes]]],
+    ) -> None: ...
+    def resolved(self) -> str: ...
+    def scenario(self) -> str: ...
+    def arrays(
+        self, what: str, scheme: str | None
+    ) -> list[tuple[str, str, list[int], bytearray]]: ...
+    def run(self, out: _Path | None, threads: int | None, cache: _Path) -> str: ...

@@ -1,0 +1,128 @@
+//! The native half of the Python package. Arrays cross as bytes, which `__init__.py` gives to numpy.
+
+mod bridge;
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use pyo3::types::PyByteArray;
+use xlris::export::{Array, Content, Request, What};
+use xlris_study::{Cache, Registry, Runner};
+
+use self::bridge::{Bridge, Link};
+
+pyo3::create_exception!(
+    xlris,
+    Error,
+    pyo3::exceptions::PyException,
+    "A study that is wrong, or that could not be run."
+);
+
+fn raised(cause: impl Into<anyhow::Error>) -> PyErr {
+    Error::new_err(format!("{:#}", cause.into()))
+}
+
+/// Name, numpy's type, shape and bytes.
+type RawArray<'py> = (&'static str, &'static str, Vec<usize>, Bound<'py, PyByteArray>);
+
+#[pyclass(frozen, module = "xlris._xlris")]
+struct Study {
+    study: xlris_study::Study,
+    title: String,
+    bridge: Arc<Bridge>,
+}
+
+#[pymethods]
+impl Study {
+    /// Reads `path`, unless there is a `text`.
+    #[new]
+    fn new(
+        py: Python,
+        path: PathBuf,
+        text: Option<String>,
+        schemes: Vec<(String, Py<PyAny>)>,
+    ) -> PyResult<Self> {
+        let mut registry = Registry::default();
+        let bridge = Bridge::new(schemes, &mut registry);
+        let read = || match &text {
+            Some(text) => xlris_study::Study::parse(text, &path, &registry),
+            None => xlris_study::Study::read(&path, &registry),
+        };
+        Ok(Self {
+            study: py.detach(read).map_err(raised)?,
+            title: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            bridge,
+        })
+    }
+
+    fn resolved(&self) -> &str {
+        self.study.resolved()
+    }
+
+    fn scenario(&self) -> PyResult<String> {
+        Ok(xlris::only_case(&self.study).map_err(raised)?.setting.description()["scenario"]
+            .to_string())
+    }
+
+    fn arrays<'py>(
+        &self,
+        py: Python<'py>,
+        what: &str,
+        scheme: Option<String>,
+    ) -> PyResult<Vec<RawArray<'py>>> {
+        let what = match what {
+            "near" => What::NearCodebook,
+            "far" => What::FarCodebook,
+            "channels" => What::Channels,
+            "dataset" => What::Dataset,
+            _ => {
+                return Err(Error::new_err(format!(
+                    "there is no codebook {what:?}: give \"near\" or \"far\""
+                )));
+            }
+        };
+        let request = Request { scheme, ..Request::of(what) };
+        let arrays = self
+            .bridge
+            .serve(py, |observer| xlris::export::arrays(&self.study, &request, &*observer))?;
+        let raw = |Array { name, shape, content }: Array| {
+            let (dtype, bytes) = match &content {
+                Content::Complex(values) => ("complex64", bytemuck::cast_slice(values)),
+                Content::Real(values) => ("float64", bytemuck::cast_slice(values)),
+                Content::Whole(values) => ("int64", bytemuck::cast_slice(values)),
+                Content::Text(_) => return None,
+            };
+            (!shape.is_empty()).then(|| (name, dtype, shape, PyByteArray::new(py, bytes)))
+        };
+        Ok(arrays.into_iter().filter_map(raw).collect())
+    }
+
+    /// The columns and the rows of `results.csv`, as JSON.
+    fn run(
+        &self,
+        py: Python,
+        out: Option<PathBuf>,
+        threads: Option<NonZero<usize>>,
+        cache: PathBuf,
+    ) -> PyResult<String> {
+        let results = self.bridge.serve(py, |observer| {
+            let mut runner = Runner::new(Cache::new(cache), threads, observer)?;
+            match &out {
+                Some(out) => xlris::run_into(&self.study, &self.title, &mut runner, out),
+                None => Ok(runner.run(&self.study)?),
+            }
+        })?;
+        let table = results.table();
+        Ok(serde_json::json!([table.columns, table.rows]).to_string())
+    }
+}
+
+#[pymodule]
+fn _xlris(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add("Error", module.py().get_type::<Error>())?;
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<Study>()?;
+    module.add_class::<Link>()
+}

@@ -1,0 +1,264 @@
+//! What a link promises, and what each scheme does with it, on a sounder without noise.
+
+use std::sync::Arc;
+
+use xlris_codebook::{Alphabet, Complex32, ReadingKind, SoundError};
+use xlris_geometry::{Cascade, Field, Grid, GridShape, Layout, Point, Span, Surface};
+use xlris_schemes::bayes::{Bayes, BayesSettings, Hypotheses, ParametricMl, ParametricSettings};
+use xlris_schemes::learned::{Predictor, Scores, Separate, Words};
+use xlris_schemes::prior::{CodebookSearch, RecordedPrior};
+use xlris_schemes::search::{Hierarchical, HierarchicalSettings, Polar, Sweep, TwoPhase};
+use xlris_schemes::{
+    Beam, BookId, Cost, Error, Link, Probe, Readings, Scheme, Site, Sounder, Sweeps,
+};
+
+fn site(alphabet: Alphabet, readings: ReadingKind) -> Site {
+    let grid =
+        Grid::cartesian(Span::between(-2.0, 2.0), Span::between(0.5, 3.5), Span::at(0.0), 0.1)
+            .unwrap();
+    let layout = Layout::new(
+        Surface::new(48, 2, 10.0, 0.5).unwrap(),
+        Point::new(1.0, 2.0, 0.0),
+        grid,
+        Cascade::Sum,
+    )
+    .unwrap();
+    Site::new(layout, alphabet, readings)
+}
+
+fn ideal() -> Site {
+    site(Alphabet::continuous(), ReadingKind::Complex)
+}
+
+struct User<'a> {
+    site: &'a Site,
+    channel: Vec<Complex32>,
+    unit: Complex32,
+    heard: Vec<Probe>,
+}
+
+impl<'a> User<'a> {
+    fn at(site: &'a Site, point: Point) -> Self {
+        Self {
+            site,
+            channel: site.layout().unwrap().cascade_to(point, Field::Near),
+            unit: Complex32::ONE,
+            heard: Vec::new(),
+        }
+    }
+
+    fn align(&mut self, scheme: &dyn Scheme, previous: Option<Probe>) -> (Probe, Cost) {
+        let mut link =
+            Link::seeded(self.site, self, 1).with_budget(scheme.budget()).with_previous(previous);
+        (scheme.align(&mut link).unwrap(), link.cost())
+    }
+
+    fn focus(&self, probe: &Probe) -> f32 {
+        self.site.books().unwrap().beam(probe).response(&self.channel).norm_sqr()
+            / self.channel.len() as f32
+    }
+}
+
+impl Sounder for User<'_> {
+    fn sound(&mut self, probes: &[Probe]) -> Result<Readings, SoundError> {
+        self.heard.extend_from_slice(probes);
+        let signals = probes.iter().map(|probe| {
+            self.site.books().unwrap().beam(probe).response(&self.channel) * self.unit
+        });
+        Ok(Readings::of(self.site.readings(), signals.collect()))
+    }
+}
+
+fn users(site: &Site) -> impl Iterator<Item = User<'_>> {
+    site.layout().unwrap().grid().spread_points(40).map(|point| User::at(site, point))
+}
+
+fn mean_focus(site: &Site, scheme: &dyn Scheme) -> f32 {
+    let focus = |mut user: User| {
+        let beam = user.align(scheme, None).0;
+        user.focus(&beam)
+    };
+    users(site).map(focus).sum::<f32>() / 40.0
+}
+
+fn bayes(site: &Site, settings: BayesSettings) -> Bayes {
+    Bayes::new(Arc::new(Hypotheses::new(site).unwrap()), settings).unwrap()
+}
+
+const USER: Point = Point::new(0.43, 1.27, 0.0);
+
+#[test]
+fn a_scheme_cannot_exceed_its_budget_or_probe_what_does_not_exist() {
+    let site = ideal();
+    let mut user = User::at(&site, USER);
+    let mut link = Link::seeded(&site, &mut user, 1).with_budget(Some(3));
+    link.sound(&[Probe::near(0), Probe::near(1)]).unwrap();
+    assert!(matches!(
+        link.sound(&[Probe::near(2), Probe::near(3)]),
+        Err(Error::OverBudget { asked: 4, budget: 3 })
+    ));
+    for probe in [
+        Probe::near(1200),
+        Probe::Word(BookId::Far, 96),
+        Probe::Beam(Beam::from_phases(&[0.0; 5]).unwrap()),
+    ] {
+        assert!(matches!(link.sound(&[probe]), Err(Error::BadProbe(_))));
+    }
+    assert_eq!((link.cost(), user.heard.len()), (Cost { pilots: 2, rounds: 1 }, 2));
+}
+
+#[test]
+fn the_hardware_gets_only_its_own_phases() {
+    let site = site(Alphabet::bits(1).unwrap(), ReadingKind::Complex);
+    let mut user = User::at(&site, USER);
+    let phases: Vec<f64> = (0..96).map(f64::from).collect();
+    Link::seeded(&site, &mut user, 1)
+        .sound(&[Probe::Beam(Beam::from_phases(&phases).unwrap())])
+        .unwrap();
+    let applied = site.books().unwrap().beam(&user.heard[0]);
+    assert!(
+        applied
+            .weights()
+            .iter()
+            .zip(phases)
+            .all(|(weight, phase)| *weight == Complex32::from(phase.cos().signum() as f32))
+    );
+}
+
+#[test]
+fn users_who_share_a_surface_pay_once_for_a_probe_that_all_hear() {
+    let site = ideal();
+    let cost = |scheme: &dyn Scheme| {
+        let mut users: Vec<User> = users(&site).take(3).collect();
+        let mut links: Vec<Link> = (0..)
+            .zip(&mut users)
+            .map(|(seed, user)| Link::seeded(&site, user, seed).sharing(0))
+            .collect();
+        scheme.align_all(&mut links).unwrap();
+        Link::shared_cost(&links)
+    };
+    assert_eq!(cost(&Sweep::of(&site, BookId::Near).unwrap()), Cost { pilots: 1200, rounds: 1 });
+    assert_eq!(cost(&bayes(&site, BayesSettings::default())), Cost { pilots: 48, rounds: 16 });
+    assert_eq!(
+        cost(&bayes(&site, BayesSettings { together: true, ..Default::default() })),
+        Cost { pilots: 16, rounds: 16 }
+    );
+}
+
+#[test]
+fn improved_pnbt_reuses_the_readings_that_it_has() {
+    struct Fixed(Vec<f32>);
+    impl Predictor for Fixed {
+        fn scores(&self, users: &[Readings]) -> xlris_schemes::Result<Scores> {
+            Ok(vec![self.0.clone(); users.len()].into())
+        }
+    }
+    let site = ideal();
+    let near = |best: usize, count: usize| {
+        Arc::new(Fixed((0..count).map(|class| -(class as f32 - best as f32 - 0.1).abs()).collect()))
+    };
+    // Column 19 is among the first round's probes in every row, and column 20 in none.
+    let scheme = Separate::new(&Words::every(&site, 20).unwrap(), near(19, 40), near(10, 30))
+        .with_shortlist(2, 5);
+    let index = site.shape().index(19, 11);
+    let answer = User::at(&site, site.layout().unwrap().grid().point(index)).align(&scheme, None);
+    assert_eq!(answer, (Probe::near(index), Cost { pilots: 60 + 5, rounds: 2 }));
+}
+
+#[test]
+fn the_searches_find_a_user_without_noise() {
+    let site = ideal();
+    let hierarchical = Hierarchical::new(&site, HierarchicalSettings::default()).unwrap();
+    assert_eq!(
+        User::at(&site, USER).align(&hierarchical, None).1,
+        Cost { pilots: 120 + 10, rounds: 2 }
+    );
+    let polar = Polar::new(&site, 1.2).unwrap();
+    let ml = ParametricMl::new(
+        &site,
+        Arc::new(Hypotheses::new(&site).unwrap()),
+        ParametricSettings::default(),
+    )
+    .unwrap();
+    let far = mean_focus(&site, &Sweep::of(&site, BookId::Far).unwrap());
+    assert!(mean_focus(&site, &polar.sweep(&site).unwrap()) > 0.65 && far < 0.4);
+    assert!(mean_focus(&site, &TwoPhase::new(&site, polar, 3).unwrap()) > 0.6);
+    assert!(mean_focus(&site, &ml) > 0.85);
+}
+
+#[test]
+fn bayes_needs_neither_the_unit_nor_the_phase_of_the_readings() {
+    for readings in [ReadingKind::Complex, ReadingKind::Power] {
+        let site = site(Alphabet::continuous(), readings);
+        let scheme =
+            bayes(&site, BayesSettings { budget: 24, off_grid: true, ..Default::default() });
+        assert!(mean_focus(&site, &scheme) > 0.95);
+        let answers = [1.0, 2f32.powi(-40), 2f32.powi(40)]
+            .map(|unit| User { unit: unit.into(), ..User::at(&site, USER) }.align(&scheme, None));
+        assert!(answers[0] == answers[1] && answers[0] == answers[2]);
+        // A dead receiver gets some beam, and no panic.
+        assert_eq!(
+            User { unit: Complex32::ZERO, ..User::at(&site, USER) }.align(&scheme, None).1.pilots,
+            24
+        );
+    }
+}
+
+#[test]
+fn bayes_stops_once_it_is_sure_and_sooner_from_a_previous_beam() {
+    let site = ideal();
+    let scheme =
+        bayes(&site, BayesSettings { budget: 64, stop_at: Some(0.9), ..Default::default() });
+    let (mut cold, mut warm, mut focus) = (0, 0, 0.0);
+    for point in site.layout().unwrap().grid().spread_points(40) {
+        let (before, cost) =
+            User::at(&site, Point { x: point.x + 0.02, ..point }).align(&scheme, None);
+        let mut user = User::at(&site, point);
+        let (beam, again) = user.align(&scheme, Some(before));
+        (cold, warm, focus) =
+            (cold + cost.pilots, warm + again.pilots, focus + user.focus(&beam) / 40.0);
+    }
+    assert!(cold < 40 * 12 && warm < cold && focus > 0.85, "{cold} {warm} {focus}");
+}
+
+#[test]
+fn a_recorded_prior_serves_dense_and_sparse_training_sweeps() {
+    struct Replay(Vec<f32>);
+    impl Sounder for Replay {
+        fn sound(&mut self, probes: &[Probe]) -> Result<Readings, SoundError> {
+            let read = |probe: &Probe| {
+                if let Probe::Word(_, index) = probe {
+                    self.0[*index as usize]
+                } else {
+                    panic!("a recording has only codewords")
+                }
+            };
+            Ok(Readings::Power(probes.iter().map(read).collect()))
+        }
+    }
+    let sweep = |angle: f32| {
+        (0..64)
+            .map(|beam| 1e-9 * (0.05 + (-((beam as f32 - angle) / 4.0).powi(2)).exp()))
+            .collect::<Vec<f32>>()
+    };
+    let site = Site::of_indices(GridShape { x: 64, y: 1 });
+    for (step, probes_per_round) in [(1, 1), (8, 1), (1, 4)] {
+        let sweeps = Sweeps {
+            codewords: (0..64).collect(),
+            power: (0..64).step_by(step).map(|angle| sweep(angle as f32)).collect(),
+        };
+        let settings = BayesSettings { budget: 12, probes_per_round, ..Default::default() };
+        let scheme =
+            CodebookSearch::new(RecordedPrior::mixture(&sweeps, site.shape()), &sweeps, settings)
+                .unwrap();
+        let gain = |angle: u8| {
+            let mut user = Replay(sweep(f32::from(angle) + 0.3));
+            let mut link = Link::seeded(&site, &mut user, 1).with_budget(scheme.budget());
+            let answer = scheme.align(&mut link).unwrap();
+            assert_eq!(link.cost(), Cost { pilots: 12, rounds: 12 / probes_per_round });
+            user.sound(&[answer]).unwrap().power(0) / user.0[usize::from(angle)]
+        };
+        let mean = (0..60).map(gain).sum::<f32>() / 60.0;
+        assert!(mean > 0.93, "{step} {probes_per_round}: {mean}");
+    }
+}

@@ -1,0 +1,114 @@
+//! The command, as users run it. The drivers and the outside scheme need `python3`.
+
+mod crashes;
+mod fixtures;
+mod fuzzing;
+mod live;
+mod measured;
+mod outputs;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+const LEARNED: &str = "
+[scenario]
+preset = 'paper-spacings'
+surface = { columns = 8, rows = 4 }
+users = { step_m = 10 }
+[evaluation]
+snr_db = [0, 10]
+trials = 100
+[training]
+samples = 1000
+epochs = 6
+[[scheme]]
+kind = 'improved-pnbt'
+network = 'conv1d'
+every = 4
+[[scheme]]
+kind = 'bayes'
+";
+
+/// An empty folder to work in.
+struct Desk(tempfile::TempDir);
+
+impl Desk {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// The rows of a CSV file, by column name.
+    fn table(&self, name: &str) -> Vec<BTreeMap<String, String>> {
+        csv::Reader::from_path(self.path(name)).unwrap().deserialize().map(Result::unwrap).collect()
+    }
+
+    fn numbers(&self, name: &str, column: &str) -> Vec<f64> {
+        self.table(name).iter().map(|row| row[column].parse().unwrap()).collect()
+    }
+
+    fn listing(&self, folder: &str) -> Vec<String> {
+        let mut names: Vec<String> = fs::read_dir(self.path(folder))
+            .unwrap()
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
+        names.retain(|name| !name.starts_with('.'));
+        names.sort();
+        names
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_xlris"));
+        command.args(line.split_whitespace()).current_dir(self.0.path()).env_remove("XLRIS_CACHE");
+        command
+    }
+
+    /// The standard output and error of a command that must end with `status`.
+    fn ends(&self, status: i32, line: &str) -> (String, String) {
+        let output = self.command(line).output().unwrap();
+        let [out, error] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_eq!(output.status.code(), Some(status), "xlris {line}\n{error}");
+        (out, error)
+    }
+
+    fn ok(&self, line: &str) -> String {
+        self.ends(0, line).0
+    }
+
+    fn refused(&self, line: &str) -> String {
+        self.ends(1, line).1
+    }
+
+    fn init(&self, template: &str, name: &str) {
+        self.write(name, self.ok(&format!("init {template}")));
+    }
+}
+
+#[cfg(unix)]
+impl Desk {
+    /// Runs a command after the shell commands `limits`.
+    fn limited(&self, limits: &str, line: &str) -> std::process::Output {
+        let script = format!("{limits}; exec \"$0\" {line}");
+        Command::new("sh")
+            .args(["-c", &script, env!("CARGO_BIN_EXE_xlris")])
+            .current_dir(self.0.path())
+            .env_remove("XLRIS_CACHE")
+            .output()
+            .unwrap()
+    }
+}
