@@ -199,18 +199,18 @@ impl ChannelModel {
 fn add_scaled(sum: &mut [Complex32], gain: Complex32, values: &[Complex32]) {
     vectorised(
         #[inline(always)]
-        || sum.iter_mut().zip(values).for_each(|(sum, value)| *sum += gain * value),
+        move || sum.iter_mut().zip(values).for_each(move |(sum, value)| *sum += gain * value),
     );
 }
 
 fn multiply(values: &mut [Complex32], factors: &[Complex32], scale: f32) {
     vectorised(
         #[inline(always)]
-        || {
+        move || {
             values
                 .iter_mut()
                 .zip(factors)
-                .for_each(|(value, factor)| *value = *value * factor * scale)
+                .for_each(move |(value, factor)| *value = *value * factor * scale)
         },
     );
 }

@@ -2,7 +2,7 @@
 
 use num_complex::Complex32;
 use rand::rngs::ChaCha8Rng;
-use xlris_geometry::simd::wrapped_phasor;
+use xlris_geometry::simd::{vectorised, wrapped_phasor};
 
 use crate::Impairments;
 use crate::random::{Part, Streams, complex_normals, normal};
@@ -64,9 +64,14 @@ impl Receiver {
         }
         let scale = self.scale;
         let noise = self.unit_noise(first_slot, signals.len());
-        signals
-            .iter_mut()
-            .zip(noise)
-            .for_each(|(signal, noise)| *signal = (*signal + noise * sigma) * scale);
+        vectorised(
+            #[inline(always)]
+            move || {
+                signals
+                    .iter_mut()
+                    .zip(noise)
+                    .for_each(move |(signal, noise)| *signal = (*signal + noise * sigma) * scale)
+            },
+        );
     }
 }

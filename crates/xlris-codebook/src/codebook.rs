@@ -8,7 +8,7 @@ use num_complex::Complex32;
 use xlris_geometry::{Layout, Span, Surface};
 
 use crate::screen::Screen;
-use crate::{Alphabet, Beam, Matrix, Probe, argmax, dot};
+use crate::{Alphabet, Beam, Matrix, Probe, dot, strongest};
 
 /// Codewords are made and multiplied in blocks of about this many weights.
 const BLOCK_WEIGHTS: usize = 1 << 21;
@@ -117,6 +117,11 @@ impl Codebook {
         self.slots[index as usize] as usize
     }
 
+    /// The response of every codeword, given one row of [`Self::responses`].
+    pub fn spread(&self, responses: &[Complex32]) -> Vec<Complex32> {
+        self.slots.iter().map(|&slot| responses[slot as usize]).collect()
+    }
+
     /// Codeword `index`.
     pub fn beam(&self, index: u32) -> Beam {
         Beam::on(self.weights(self.distinct[self.slot(index)]), self.alphabet.clone())
@@ -136,22 +141,15 @@ impl Codebook {
 
     /// wᵀh for each channel h (a row of N) and each distinct codeword w: channels × distinct.
     pub fn responses(&self, channels: &Matrix) -> Matrix {
-        let mut responses = Matrix::new(
-            self.distinct.len(),
-            vec![Complex32::ZERO; channels.height() * self.distinct.len()],
-        );
         let halved = self.mirrored_layout().map(|layout| {
             Matrix::from_rows(
                 self.block_width(),
                 channels.rows().map(|channel| halved(layout, channel)),
             )
         });
+        let mut responses = Matrix::zeros(channels.height(), self.distinct.len());
         for (slots, block) in self.blocks() {
-            let part = halved.as_ref().unwrap_or(channels).times_transposed(&block);
-            responses
-                .rows_mut()
-                .zip(part.rows())
-                .for_each(|(row, part)| row[slots.clone()].copy_from_slice(part));
+            responses.set_columns(slots.start, halved.as_ref().unwrap_or(channels), &block);
         }
         responses
     }
@@ -164,7 +162,6 @@ impl Codebook {
                 self.distinct.iter().map(|&index| self.weights(index)),
             )
         };
-        let strongest = |responses: &[Complex32]| argmax(responses.iter().map(Complex32::norm_sqr));
         let Some(screen) = self.screen.get_or_init(make) else {
             return self
                 .responses(channels)

@@ -84,9 +84,10 @@ impl Folding {
     fn fold<const CONJUGATE: bool>(&self, values: &[Complex32]) -> Vec<Complex32> {
         let facing = |value: &Complex32| if CONJUGATE { value.conj() } else { *value };
         let mut bare = values.to_vec();
+        let pairs = bare.iter_mut().zip(&self.feed);
         vectorised(
             #[inline(always)]
-            || bare.iter_mut().zip(&self.feed).for_each(|(value, feed)| *value *= facing(feed)),
+            move || pairs.for_each(|(value, feed)| *value *= facing(feed)),
         );
         if self.profiles.is_empty() {
             return bare;

@@ -12,6 +12,6 @@ pub use alphabet::Alphabet;
 pub use beam::Beam;
 pub use codebook::{BookId, Codebook, Codebooks};
 pub use folding::Folding;
-pub use matrix::{Matrix, add_scaled, argmax, dot, inner, power, ranked};
+pub use matrix::{Matrix, add_scaled, argmax, dot, inner, power, ranked, strongest};
 pub use num_complex::Complex32;
 pub use sounder::{Probe, ReadingKind, Readings, SoundError, Sounder};

@@ -76,36 +76,40 @@ impl Matrix {
 
     /// A·Bᵀ: entry (i, k) is the [`dot`] of this matrix's row i and `other`'s row k.
     pub fn times_transposed(&self, other: &Self) -> Self {
-        let mut product =
-            Self::new(other.height(), vec![Complex32::ZERO; self.height() * other.height()]);
+        let mut product = Self::zeros(self.height(), other.height());
+        product.set_columns(0, self, other);
+        product
+    }
+
+    pub(crate) fn zeros(height: usize, columns: usize) -> Self {
+        Self::new(columns, bytemuck::zeroed_vec(height * columns))
+    }
+
+    /// Writes `left`·`right`ᵀ into the columns from `first` on.
+    pub(crate) fn set_columns(&mut self, first: usize, left: &Self, right: &Self) {
         // Packing for a matrix product costs more than it saves on so few rows.
-        if self.height() < 3 || other.height() < 3 {
-            for (k, right) in other.rows().enumerate() {
-                product
-                    .rows_mut()
-                    .zip(self.rows())
-                    .for_each(|(out, left)| out[k] = dot(left, right));
+        if left.height() < 3 || right.height() < 3 {
+            for (k, right) in (first..).zip(right.rows()) {
+                self.rows_mut().zip(left.rows()).for_each(|(out, left)| out[k] = dot(left, right));
             }
         } else {
+            let columns = self.view_mut().subcols_mut(first, right.height());
             matmul(
-                product.view_mut(),
+                columns,
                 Accum::Replace,
-                self.view(),
-                other.view().transpose(),
+                left.view(),
+                right.view().transpose(),
                 Complex32::ONE,
                 Par::Seq,
             );
         }
-        product
     }
 
-    /// The matrix as faer sees it.
-    pub fn view(&self) -> MatRef<'_, Complex32> {
+    fn view(&self) -> MatRef<'_, Complex32> {
         MatRef::from_row_major_slice(&self.values, self.height(), self.columns)
     }
 
-    /// The matrix as faer sees it, to change.
-    pub fn view_mut(&mut self) -> MatMut<'_, Complex32> {
+    fn view_mut(&mut self) -> MatMut<'_, Complex32> {
         let height = self.height();
         MatMut::from_row_major_slice_mut(&mut self.values, height, self.columns)
     }
@@ -130,7 +134,7 @@ pub fn power(a: &[Complex32]) -> f32 {
 pub fn add_scaled(sum: &mut [Complex32], gain: Complex32, values: &[Complex32]) {
     vectorised(
         #[inline(always)]
-        || sum.iter_mut().zip(values).for_each(|(sum, value)| *sum += gain * value),
+        move || sum.iter_mut().zip(values).for_each(move |(sum, value)| *sum += gain * value),
     );
 }
 
@@ -143,6 +147,26 @@ pub fn argmax(values: impl IntoIterator<Item = f32>) -> usize {
         }
     }
     best
+}
+
+/// The position of the value of largest modulus, as [`argmax`] would give it.
+pub fn strongest(values: &[Complex32]) -> usize {
+    const RUN: usize = 64;
+    let (mut best, mut largest) = (0, 0);
+    vectorised(
+        #[inline(always)]
+        || {
+            for (run, values) in values.chunks(RUN).enumerate() {
+                // Powers sort as their bits do, and the largest of integers is found in vectors.
+                let peak =
+                    values.iter().fold(0, |peak, value| value.norm_sqr().to_bits().max(peak));
+                if peak > largest {
+                    (best, largest) = (run * RUN, peak);
+                }
+            }
+        },
+    );
+    best + argmax(values[best..].iter().take(RUN).map(Complex32::norm_sqr))
 }
 
 /// The positions of the `count` largest values, largest first.

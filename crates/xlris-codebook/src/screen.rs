@@ -75,11 +75,18 @@ impl Screen {
                         }
                     }
                     let assured = lanes.into_iter().fold(0.0, f32::max);
-                    (0..)
-                        .zip(&highest[..self.missed.len()])
-                        .filter(|(_, highest)| **highest >= assured)
-                        .map(|(slot, _)| slot)
-                        .collect()
+                    let mut slots = Vec::new();
+                    for (run, highest) in highest[..self.missed.len()].chunks(LANES).enumerate() {
+                        if highest.iter().fold(false, |any, highest| any | (*highest >= assured)) {
+                            slots.extend(
+                                (run * LANES..)
+                                    .zip(highest)
+                                    .filter(|(_, highest)| **highest >= assured)
+                                    .map(|(slot, _)| slot),
+                            );
+                        }
+                    }
+                    slots
                 },
             )
         };

@@ -3,7 +3,7 @@
 use num_complex::Complex32;
 use serde::{Deserialize, Serialize};
 
-use crate::{Beam, BookId, argmax};
+use crate::{Beam, BookId, argmax, strongest};
 
 /// A setting of the surface to measure, or to keep.
 #[derive(Clone, Debug, PartialEq)]
@@ -90,7 +90,7 @@ impl Readings {
     /// The position of the strongest reading.
     pub fn strongest(&self) -> usize {
         match self {
-            Self::Complex(values) => argmax(values.iter().map(Complex32::norm_sqr)),
+            Self::Complex(values) => strongest(values),
             Self::Power(values) => argmax(values.iter().copied()),
         }
     }
@@ -111,4 +111,9 @@ pub enum SoundError {
 pub trait Sounder {
     /// Applies each probe in turn, and returns as many readings.
     fn sound(&mut self, probes: &[Probe]) -> Result<Readings, SoundError>;
+
+    /// Applies all `count` codewords of a book in turn. A simulator has a faster way than this.
+    fn sweep(&mut self, book: BookId, count: usize) -> Result<Readings, SoundError> {
+        self.sound(&(0..count as u32).map(|index| Probe::Word(book, index)).collect::<Vec<_>>())
+    }
 }

@@ -105,14 +105,25 @@ struct Simulator<'a, 'b> {
     slot: usize,
 }
 
+impl Simulator<'_, '_> {
+    fn read(&mut self, mut signals: Vec<Complex32>) -> Readings {
+        let direct = self.direct;
+        if direct != Complex32::ZERO {
+            signals.iter_mut().for_each(|signal| *signal += direct);
+        }
+        self.receiver.read(self.slot, self.sigma, &mut signals);
+        self.slot += signals.len();
+        Readings::of(self.kind, signals)
+    }
+}
+
 impl Sounder for Simulator<'_, '_> {
     fn sound(&mut self, probes: &[Probe]) -> Result<Readings, SoundError> {
-        let mut signals: Vec<Complex32> = probes
-            .iter()
-            .map(|probe| self.cascaded.response(self.user, probe) + self.direct)
-            .collect();
-        self.receiver.read(self.slot, self.sigma, &mut signals);
-        self.slot += probes.len();
-        Ok(Readings::of(self.kind, signals))
+        Ok(self.read(probes.iter().map(|probe| self.cascaded.response(self.user, probe)).collect()))
+    }
+
+    fn sweep(&mut self, book: BookId, _: usize) -> Result<Readings, SoundError> {
+        Ok(self
+            .read(self.cascaded.books.book(book).spread(self.cascaded.responses(book, self.user))))
     }
 }

@@ -119,9 +119,10 @@ impl Layout {
         let scale = (self.surface.elements() as f32).sqrt().recip();
         let far_feed = (field == Field::Far).then(|| self.feed_from(self.base_station, field));
         let feed = far_feed.as_ref().unwrap_or(&self.near_feed);
+        let pairs = cascade.iter_mut().zip(feed);
         vectorised(
             #[inline(always)]
-            || cascade.iter_mut().zip(feed).for_each(|(c, f)| *c = *c * f * scale),
+            move || pairs.for_each(move |(c, f)| *c = *c * f * scale),
         );
         cascade
     }
@@ -129,9 +130,10 @@ impl Layout {
     /// The beam √N · conj(c(p)) that focuses on `p`: N values of modulus 1.
     pub fn focus_on(&self, p: Point) -> Vec<Complex32> {
         let mut beam = self.surface.spherical(p);
+        let pairs = beam.iter_mut().zip(&self.near_feed);
         vectorised(
             #[inline(always)]
-            || beam.iter_mut().zip(&self.near_feed).for_each(|(a, f)| *a = (*a * f).conj()),
+            move || pairs.for_each(|(a, f)| *a = (*a * f).conj()),
         );
         beam
     }

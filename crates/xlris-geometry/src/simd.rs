@@ -7,7 +7,8 @@ use num_complex::Complex32;
 /// Runs `work` compiled for the widest vectors that this CPU has.
 ///
 /// Mark the closure, and whatever it calls, `#[inline(always)]`: code that stays out of line keeps
-/// the baseline instruction set.
+/// the baseline instruction set. Let it `move` slices and numbers in: what it only borrows might be
+/// changed by its own stores, and the compiler then gives up on vectors.
 #[inline(always)]
 pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     pulp::Arch::new().dispatch(work)

@@ -100,7 +100,7 @@ impl Surface {
         let turns_per_metre = -1.0 / self.wavelength_m;
         self.response(
             #[inline(always)]
-            |x, z| {
+            move |x, z| {
                 ((p.x - x) * (p.x - x) + p.y * p.y + (p.z - z) * (p.z - z)).sqrt() * turns_per_metre
             },
         )
@@ -112,7 +112,7 @@ impl Surface {
         let turns_per_metre = -1.0 / self.wavelength_m;
         self.response(
             #[inline(always)]
-            |x, z| ((x - first.x) * u + (z - first.z) * v) * turns_per_metre,
+            move |x, z| ((x - first.x) * u + (z - first.z) * v) * turns_per_metre,
         )
     }
 
@@ -125,12 +125,12 @@ impl Surface {
     #[inline(always)]
     fn response(&self, turns: impl Fn(f64, f64) -> f64) -> Vec<Complex32> {
         let mut response = vec![Complex32::ZERO; self.elements()];
+        let places = response.iter_mut().zip(&self.element_x_m).zip(&self.element_z_m);
         vectorised(
             #[inline(always)]
-            || {
-                for ((out, &x), &z) in
-                    response.iter_mut().zip(&self.element_x_m).zip(&self.element_z_m)
-                {
+            move || {
+                let turns = turns;
+                for ((out, &x), &z) in places {
                     *out = wrapped_phasor(turns(x, z));
                 }
             },

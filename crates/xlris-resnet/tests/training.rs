@@ -39,7 +39,7 @@ fn trainer(
 ) -> Trainer<'_> {
     let training = Training {
         samples: 210,
-        epochs: 4,
+        epochs: 10,
         batch: 16,
         snr_range_db: Span::at(15.0),
         device,

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
-use xlris_codebook::{Probe, Readings, SoundError, Sounder};
+use xlris_codebook::{BookId, Probe, Readings, SoundError, Sounder};
 
 use crate::{Error, Result, Site};
 
@@ -105,12 +105,6 @@ impl<'a> Link<'a> {
         if probes.is_empty() {
             return Ok(Readings::of(self.site.readings(), Vec::new()));
         }
-        if probes.len() > self.remaining() {
-            return Err(Error::OverBudget {
-                asked: self.cost.pilots + probes.len(),
-                budget: self.budget,
-            });
-        }
         let rounded: Vec<Probe>;
         let probes = if self.site.alphabet().is_continuous() {
             probes.iter().try_for_each(|probe| self.site.check(probe))?;
@@ -119,16 +113,36 @@ impl<'a> Link<'a> {
             rounded = probes.iter().map(|probe| self.site.admit(probe)).collect::<Result<_>>()?;
             &rounded
         };
-        let readings = self.sounder.sound(probes)?;
-        if readings.len() != probes.len() {
-            let cause =
-                format!("the sounder gave {} readings for {} probes", readings.len(), probes.len());
+        self.spend(probes.iter().map(fingerprint), |sounder| sounder.sound(probes))
+    }
+
+    /// Spends one round on every codeword of a book, in the order of their indices.
+    pub fn sweep(&mut self, book: BookId) -> Result<Readings> {
+        let count = self.site.codewords(book)?;
+        self.spend(
+            (0..count as u32).map(|index| fingerprint(&Probe::Word(book, index))),
+            |sounder| sounder.sweep(book, count),
+        )
+    }
+
+    fn spend(
+        &mut self,
+        fingerprints: impl ExactSizeIterator<Item = u64>,
+        sound: impl FnOnce(&mut dyn Sounder) -> std::result::Result<Readings, SoundError>,
+    ) -> Result<Readings> {
+        let count = fingerprints.len();
+        if count > self.remaining() {
+            return Err(Error::OverBudget { asked: self.cost.pilots + count, budget: self.budget });
+        }
+        let readings = sound(self.sounder)?;
+        if readings.len() != count {
+            let cause = format!("the sounder gave {} readings for {count} probes", readings.len());
             return Err(SoundError::Failed(cause.into()).into());
         }
-        self.cost.pilots += probes.len();
+        self.cost.pilots += count;
         self.cost.rounds += 1;
         if self.trial.is_some() {
-            self.fingerprints.push(probes.iter().map(fingerprint).collect());
+            self.fingerprints.push(fingerprints.collect());
         }
         Ok(readings)
     }

@@ -99,6 +99,11 @@ impl Site {
         )
     }
 
+    /// The number of a book's codewords, if they can be probed.
+    pub fn codewords(&self, book: BookId) -> std::result::Result<usize, Invalid> {
+        Ok(if book == BookId::Near { self.shape.points() } else { self.for_beams()?.1.far.len() })
+    }
+
     /// The geometry, for a scheme that makes beams of its own.
     pub fn for_beams(&self) -> std::result::Result<(&Layout, &Codebooks), Invalid> {
         match &self.geometry {

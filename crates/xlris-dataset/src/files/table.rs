@@ -64,7 +64,7 @@ impl Table {
                     Some(Cell::Number(value)) => *value,
                     Some(Cell::Text) => {
                         return Err(format!(
-                            "{} is not a number: give the reading alone",
+                            "{} is not a number: give the reading alone, or set `header_rows` or `label_columns` if it is none",
                             place(column)
                         ));
                     }
@@ -142,7 +142,17 @@ fn text_rows(rows: &[Row], columns: &Range<usize>) -> usize {
         row.cells.iter().take(columns.end).skip(columns.start).filter(|cell| kind(cell)).count()
     };
     let numbers = |row: &Row| count(row, |cell| matches!(cell, Cell::Number(_)));
-    let is_header = |row: &Row| 2 * count(row, |cell| *cell == Cell::Text) > columns.len();
+    // One word all along a row is a unit, or else a meter's word for a failed reading.
+    let is_failure = |row: &Row| {
+        let words = row.names.get(columns.start..).unwrap_or_default();
+        let is_unit = |word: &str| {
+            ["db", "w", "lin", "rssi"].iter().any(|unit| word.contains(unit))
+                && !word.contains("flow")
+        };
+        words.len() > 1 && words.iter().all(|word| *word == words[0]) && !is_unit(&words[0])
+    };
+    let is_header =
+        |row: &Row| 2 * count(row, |cell| *cell == Cell::Text) > columns.len() && !is_failure(row);
     let is_title = |row: &Row| {
         row.cells.contains(&Cell::Text)
             && (numbers(row) == 0 && count(row, |_| true) < columns.len())

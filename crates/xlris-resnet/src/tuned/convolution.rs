@@ -5,6 +5,7 @@ use std::sync::Arc;
 use candle_core::{Result, Tensor};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
+use xlris_geometry::simd::vectorised;
 
 use super::storage::read;
 use super::tape::record;
@@ -12,6 +13,9 @@ use crate::window::{Run, Window};
 
 /// Up to this many input channels, products for single taps are too thin to be fast.
 const THIN_CHANNELS: usize = 4;
+
+/// Up to this many rows, as one user has, a product waits for the weights and not for the arithmetic.
+const FEW_ROWS: usize = 2;
 
 pub(super) fn convolve(x: &Tensor, weight: &Tensor, window: &Arc<Window>) -> Result<Tensor> {
     let (rows, inputs) = x.dims2()?;
@@ -51,11 +55,16 @@ impl Convolution {
             return y;
         }
         for run in &self.window.runs {
-            let (x, weight) = (
-                matrix(&x[self.input_range(run)], self.inputs),
-                matrix(&weight[self.tap_range(run)], self.outputs),
+            let (x, weight, y) = (
+                &x[self.input_range(run)],
+                &weight[self.tap_range(run)],
+                &mut y[self.output_range(run)],
             );
-            add_product(&mut y[self.output_range(run)], x, weight);
+            if x.len() <= FEW_ROWS * self.inputs {
+                add_sparse_product(y, x, weight, self.outputs);
+            } else {
+                add_product(y, matrix(x, self.inputs), matrix(weight, self.outputs));
+            }
         }
         y
     }
@@ -143,4 +152,32 @@ fn add_product(sum: &mut [f32], left: MatRef<f32>, right: MatRef<f32>) {
     // faer is fastest with a column-major result, which is the transpose of ours.
     let transposed = MatMut::from_column_major_slice_mut(sum, right.ncols(), left.nrows());
     matmul(transposed, Accum::Add, right.transpose(), left.transpose(), 1.0, Par::Seq);
+}
+
+/// Reads no weight whose input is 0, as half are after a ReLU.
+fn add_sparse_product(sum: &mut [f32], x: &[f32], weight: &[f32], outputs: usize) {
+    vectorised(
+        #[inline(always)]
+        move || {
+            for (sum, x) in
+                sum.chunks_exact_mut(outputs).zip(x.chunks_exact(weight.len() / outputs))
+            {
+                let live: Vec<(f32, &[f32])> = x
+                    .iter()
+                    .copied()
+                    .zip(weight.chunks_exact(outputs))
+                    .filter(|(x, _)| *x != 0.0)
+                    .collect();
+                let (fours, rest) = live.as_chunks::<4>();
+                for &[(a, w), (b, x), (c, y), (d, z)] in fours {
+                    for ((((sum, w), x), y), z) in sum.iter_mut().zip(w).zip(x).zip(y).zip(z) {
+                        *sum += (a * w + b * x) + (c * y + d * z);
+                    }
+                }
+                for &(factor, row) in rest {
+                    sum.iter_mut().zip(row).for_each(|(sum, weight)| *sum += factor * weight);
+                }
+            }
+        },
+    );
 }

@@ -74,13 +74,16 @@ pub(super) struct Cell {
 impl Cell {
     fn new(all: &[Place], places: Range<usize>) -> Self {
         let members = &all[places.clone()];
-        let mean_of = |value: &dyn Fn(&Place) -> f32| {
-            (members.iter().map(|place| f64::from(value(place))).sum::<f64>()
-                / members.len() as f64) as f32
-        };
-        let mean: Wavefront = std::array::from_fn(|axis| mean_of(&|place| place.wavefront[axis]));
+        let (mut sums, mut squares) = ([0.0; DEGREES.len()], [0.0; DEGREES.len()]);
+        for place in members {
+            for (axis, value) in place.wavefront.map(f64::from).into_iter().enumerate() {
+                (sums[axis], squares[axis]) = (sums[axis] + value, squares[axis] + value * value);
+            }
+        }
+        let count = members.len() as f64;
+        let mean: Wavefront = sums.map(|sum| (sum / count) as f32);
         let variance: Wavefront = std::array::from_fn(|axis| {
-            mean_of(&|place| (place.wavefront[axis] - mean[axis]).powi(2))
+            (squares[axis] / count - (sums[axis] / count).powi(2)).max(0.0) as f32
         });
         let centre = members
             [xlris_codebook::argmax(members.iter().map(|place| -place.distance(&mean)))]

@@ -2,11 +2,11 @@
 
 use num_complex::Complex32;
 use xlris_codebook::{Beam, Folding, Matrix, add_scaled, dot, ranked};
-use xlris_geometry::simd::{vectorised, wrapped_phasor};
+use xlris_geometry::simd::wrapped_phasor;
 use xlris_geometry::{Field, Invalid, Layout};
 
 use super::cells::{Cell, Place, divide};
-use super::pack::{LANES, Pack};
+use super::pack::{LANES, Lanes, Pack};
 use crate::Site;
 
 /// The mean shares of gain that the folding, the cells and the refined cells may lose.
@@ -139,18 +139,11 @@ impl Hypotheses {
 
     /// The indices of the `count` near codewords that gain most on a folded channel, the best first.
     pub(super) fn best_codewords(&self, channel: &[Complex32], count: usize) -> Vec<u32> {
-        let mut gains = vec![[0.0; LANES]; self.codewords.len()];
-        vectorised(
-            #[inline(always)]
-            || {
-                for (gains, pack) in gains.iter_mut().zip(&self.codewords) {
-                    let (re, im) = pack.dot(channel);
-                    for lane in 0..LANES {
-                        gains[lane] = re[lane] * re[lane] + im[lane] * im[lane];
-                    }
-                }
-            },
-        );
+        let powers = |(re, im): (Lanes, Lanes)| {
+            std::array::from_fn(|lane| re[lane] * re[lane] + im[lane] * im[lane])
+        };
+        let gains: Vec<Lanes> =
+            self.codewords.iter().map(|pack| powers(pack.dot(channel))).collect();
         ranked(&gains.as_flattened()[..self.indices.len()], count)
             .into_iter()
             .map(|slot| self.indices[slot])

@@ -1,6 +1,7 @@
 //! Sixteen folded vectors, laid out for their products with one probe.
 
 use num_complex::Complex32;
+use pulp::{Simd, WithSimd};
 
 pub(super) const LANES: usize = 16;
 
@@ -25,25 +26,47 @@ impl Pack {
         Self(values)
     }
 
-    /// The real and the imaginary part of each vector's dot product with `other`. Call it within `vectorised`.
-    #[inline(always)]
+    /// The real and the imaginary part of each vector's dot product with `other`.
+    #[inline]
     pub fn dot(&self, other: &[Complex32]) -> (Lanes, Lanes) {
-        // Four sums, so that none waits for another.
-        let mut sums = [[0.0f32; LANES]; 4];
-        for (lanes, factor) in self.0.iter().zip(other) {
-            for lane in 0..LANES {
-                let (re, im) =
-                    (f32::from_bits(lanes[lane] & 0xffff_0000), f32::from_bits(lanes[lane] << 16));
-                sums[0][lane] = re.mul_add(factor.re, sums[0][lane]);
-                sums[1][lane] = im.mul_add(factor.im, sums[1][lane]);
-                sums[2][lane] = re.mul_add(factor.im, sums[2][lane]);
-                sums[3][lane] = im.mul_add(factor.re, sums[3][lane]);
+        pulp::Arch::new().dispatch(Dot(self, other))
+    }
+}
+
+struct Dot<'a>(&'a Pack, &'a [Complex32]);
+
+impl WithSimd for Dot<'_> {
+    type Output = (Lanes, Lanes);
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> (Lanes, Lanes) {
+        let (mut re, mut im) = ([0.0; LANES], [0.0; LANES]);
+        let (high, sixteen, zero) =
+            (simd.splat_u32s(0xffff_0000), simd.splat_u32s(16), simd.splat_f32s(0.0));
+        // Four sums for each vector of lanes, so that none waits for another.
+        let mut sums = [[zero; 4]; LANES];
+        for (lanes, factor) in self.0.0.iter().zip(self.1) {
+            let (along, across) = (simd.splat_f32s(factor.re), simd.splat_f32s(factor.im));
+            for (part, &pair) in S::as_simd_u32s(lanes).0.iter().enumerate() {
+                let re = simd.transmute_f32s_u32s(simd.and_u32s(pair, high));
+                let im = simd.transmute_f32s_u32s(simd.wrapping_dyn_shl_u32s(pair, sixteen));
+                let [a, b, c, d] = sums[part];
+                sums[part] = [
+                    simd.mul_add_e_f32s(re, along, a),
+                    simd.mul_add_e_f32s(im, across, b),
+                    simd.mul_add_e_f32s(re, across, c),
+                    simd.mul_add_e_f32s(im, along, d),
+                ];
             }
         }
-        let (mut re, mut im) = (sums[0], sums[2]);
-        for lane in 0..LANES {
-            re[lane] -= sums[1][lane];
-            im[lane] += sums[3][lane];
+        for (part, (re, im)) in S::as_mut_simd_f32s(&mut re)
+            .0
+            .iter_mut()
+            .zip(S::as_mut_simd_f32s(&mut im).0)
+            .enumerate()
+        {
+            let [a, b, c, d] = sums[part];
+            (*re, *im) = (simd.sub_f32s(a, b), simd.add_f32s(c, d));
         }
         (re, im)
     }

@@ -11,7 +11,7 @@ use crate::run::Sizes;
 use crate::{Context, Recipe, Registry};
 
 /// What one reading costs the simulator, in operations.
-const READING_FLOPS: f64 = 500.0;
+const READING_FLOPS: f64 = 150.0;
 
 /// Cui and Dai's β.
 const BETA: f64 = 1.2;
@@ -62,7 +62,7 @@ pub(super) fn register(registry: &mut Registry) {
     registry.register("sweep", |_: &mut NoSettings, context| {
         let codewords = context.site().shape().points() as f64;
         Ok(Recipe::later(|workshop| Ok(Sweep::of(workshop.site(), BookId::Near)?))
-            .costing(16.0 * codewords, READING_FLOPS * codewords))
+            .costing(0.0, READING_FLOPS * codewords))
     });
     registry.register("far-sweep", |_: &mut NoSettings, context| {
         let elements = context.site().for_beams()?.1.far.len() as f64;

@@ -1,7 +1,7 @@
 //! Arrays into .npz, .mat and .csv files.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -113,7 +113,7 @@ fn write_npz<'a>(path: &Path, arrays: impl Iterator<Item = &'a Array>) -> Result
 }
 
 fn write_mat<'a>(path: &Path, arrays: impl Iterator<Item = &'a Array>) -> Result<()> {
-    let (mut file, mut last) = (MatFile::new(), "");
+    let mut file = MatFile::new();
     for Array { name, shape, content } in arrays {
         let (rows, columns) =
             (shape.first().copied().unwrap_or(1), shape.get(1).copied().unwrap_or(1));
@@ -137,7 +137,6 @@ fn write_mat<'a>(path: &Path, arrays: impl Iterator<Item = &'a Array>) -> Result
             }
             Content::Text(text) => {
                 file.insert(name, MatVariable::from(text.as_str()));
-                last = name;
                 continue;
             }
         };
@@ -147,13 +146,22 @@ fn write_mat<'a>(path: &Path, arrays: impl Iterator<Item = &'a Array>) -> Result
         );
     }
     let path = path.to_str().context("a .mat file's path must be UTF-8")?;
+    let count = file.iter().count();
     matrw::save_matfile_v7(path, file, false)?;
-    // matrw drops the errors of its writes, so a full disk shows only here.
-    ensure!(
-        matrw::load_matfile(path).is_ok_and(|written| written.contains(last)),
-        "it was cut short: is the disk full?"
-    );
+    // matrw drops the errors of its writes, so a full disk shows only in the file.
+    ensure!(holds_arrays(path, count).unwrap_or(false), "it was cut short: is the disk full?");
     Ok(())
+}
+
+/// After a header of 128 bytes, each array of a .mat file starts with its type and its length.
+fn holds_arrays(path: &str, count: usize) -> std::io::Result<bool> {
+    let (mut file, mut end, mut length) = (File::open(path)?, 128, [0; 4]);
+    for _ in 0..count {
+        file.seek(SeekFrom::Start(end + 4))?;
+        file.read_exact(&mut length)?;
+        end += 8 + u64::from(u32::from_ne_bytes(length));
+    }
+    Ok(end == file.metadata()?.len())
 }
 
 /// A row for each codeword or user. What holds for all of them stands in the first.
