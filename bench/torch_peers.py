@@ -39,7 +39,9 @@ def resnet(bottleneck: bool, classes: int = 100) -> nn.Module:
         for number in range(blocks):
             layers.append(Block(channels, width, 2 if stage and not number else 1, bottleneck))
             channels = layers[-1].outputs
-    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, classes))
+    return nn.Sequential(
+        *layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, classes)
+    )
 
 
 def timed(step: Callable[[], object], steps: int) -> float:

@@ -23,14 +23,24 @@ struct Weights {
 impl Beam {
     /// The phases of `values`. A value without one, such as 0, gets phase 0.
     pub fn phase_of(mut values: Vec<Complex32>) -> Self {
+        let each = values.iter_mut();
         vectorised(
             #[inline(always)]
-            || {
-                for value in &mut values {
-                    let (re, im) = (f64::from(value.re), f64::from(value.im));
-                    let size = (re * re + im * im).sqrt();
-                    let unit = Complex32::new((re / size) as f32, (im / size) as f32);
-                    *value = if size > 0.0 && size < f64::INFINITY { unit } else { Complex32::ONE };
+            move || {
+                for value in each {
+                    // The larger part goes to 1 first, so that no square leaves the range of `f32`.
+                    let larger = if value.re.abs() > value.im.abs() {
+                        value.re.abs()
+                    } else {
+                        value.im.abs()
+                    };
+                    let scaled = *value * larger.recip();
+                    let size = scaled.norm_sqr().sqrt();
+                    *value = if size > 0.5 && size < 2.0 {
+                        scaled * size.recip()
+                    } else {
+                        Complex32::ONE
+                    };
                 }
             },
         );

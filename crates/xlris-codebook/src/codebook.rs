@@ -1,6 +1,7 @@
 //! Numbered sets of beams.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -32,11 +33,13 @@ pub struct Codebook {
     elements: usize,
     distinct: Vec<u32>,
     slots: Vec<u32>,
+    /// The slots again, as runs that count up.
+    runs: Vec<Range<usize>>,
     kept: OnceLock<Vec<Matrix>>,
     screen: OnceLock<Option<Screen>>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Source {
     Near(Box<Layout>),
     Far(Surface),
@@ -84,15 +87,40 @@ impl Codebook {
             .iter()
             .map(|r| distinct.partition_point(|index| index < r) as u32)
             .collect();
+        Self::of_slots(source, alphabet, elements, distinct, slots)
+    }
+
+    fn of_slots(
+        source: Source,
+        alphabet: &Alphabet,
+        elements: usize,
+        distinct: Vec<u32>,
+        slots: Vec<u32>,
+    ) -> Self {
+        let runs = slots
+            .chunk_by(|a, b| a + 1 == *b)
+            .map(|run| run[0] as usize..run[0] as usize + run.len())
+            .collect();
         Self {
             source,
             alphabet: alphabet.clone(),
             elements,
             distinct,
             slots,
+            runs,
             kept: OnceLock::new(),
             screen: OnceLock::new(),
         }
+    }
+
+    /// The codewords `indices` as a book of their own, whose [`Self::distinct`] keeps this book's indices.
+    pub fn select(&self, indices: &[u32]) -> Self {
+        let representatives = || indices.iter().map(|&index| self.distinct[self.slot(index)]);
+        let distinct: Vec<u32> = representatives().collect::<BTreeSet<_>>().into_iter().collect();
+        let slots = representatives()
+            .map(|own| distinct.partition_point(|index| *index < own) as u32)
+            .collect();
+        Self::of_slots(self.source.clone(), &self.alphabet, self.elements, distinct, slots)
     }
 
     /// The number of codewords.
@@ -119,7 +147,9 @@ impl Codebook {
 
     /// The response of every codeword, given one row of [`Self::responses`].
     pub fn spread(&self, responses: &[Complex32]) -> Vec<Complex32> {
-        self.slots.iter().map(|&slot| responses[slot as usize]).collect()
+        let mut all = Vec::with_capacity(self.len());
+        self.runs.iter().for_each(|run| all.extend_from_slice(&responses[run.clone()]));
+        all
     }
 
     /// Codeword `index`.

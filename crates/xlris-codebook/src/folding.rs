@@ -59,36 +59,27 @@ impl Folding {
     /// The N values of the channel that folds to `folded`.
     pub fn unfold(&self, folded: &[Complex32]) -> Vec<Complex32> {
         let columns = self.feed.len() / self.rows;
-        let mut values = if self.profiles.is_empty() {
-            folded.to_vec()
-        } else {
-            vec![Complex32::ZERO; self.feed.len()]
-        };
-        vectorised(
-            #[inline(always)]
-            || {
-                for (profile, mixture) in self.profiles.iter().zip(folded.chunks_exact(columns)) {
-                    for (column, share) in values.chunks_exact_mut(self.rows).zip(mixture) {
-                        column
-                            .iter_mut()
-                            .zip(profile)
-                            .for_each(|(value, part)| *value += share * part);
-                    }
-                }
-                values.iter_mut().zip(&self.feed).for_each(|(value, feed)| *value *= feed);
-            },
-        );
-        values
+        if self.profiles.is_empty() {
+            return times(folded.to_vec(), &self.feed, false);
+        }
+        let (mut values, mut row) =
+            (vec![Complex32::ZERO; self.feed.len()], vec![Complex32::ZERO; columns]);
+        for number in 0..self.rows {
+            row.fill(Complex32::ZERO);
+            for (mixture, profile) in folded.chunks_exact(columns).zip(&self.profiles) {
+                add_scaled(&mut row, profile[number], mixture);
+            }
+            values
+                .chunks_exact_mut(self.rows)
+                .zip(&row)
+                .for_each(|(column, value)| column[number] = *value);
+        }
+        times(values, &self.feed, false)
     }
 
     fn fold<const CONJUGATE: bool>(&self, values: &[Complex32]) -> Vec<Complex32> {
         let facing = |value: &Complex32| if CONJUGATE { value.conj() } else { *value };
-        let mut bare = values.to_vec();
-        let pairs = bare.iter_mut().zip(&self.feed);
-        vectorised(
-            #[inline(always)]
-            move || pairs.for_each(|(value, feed)| *value *= facing(feed)),
-        );
+        let bare = times(values.to_vec(), &self.feed, CONJUGATE);
         if self.profiles.is_empty() {
             return bare;
         }
@@ -105,6 +96,20 @@ impl Folding {
         }
         folded
     }
+}
+
+/// Each value times its factor, or that factor's conjugate.
+fn times(mut values: Vec<Complex32>, factors: &[Complex32], conjugate: bool) -> Vec<Complex32> {
+    let (pairs, sign) = (values.iter_mut().zip(factors), if conjugate { -1.0 } else { 1.0 });
+    vectorised(
+        #[inline(always)]
+        move || {
+            pairs.for_each(move |(value, factor)| {
+                *value *= Complex32::new(factor.re, sign * factor.im)
+            })
+        },
+    );
+    values
 }
 
 /// By power iteration, each on what the earlier ones leave. None, if too many would be needed.

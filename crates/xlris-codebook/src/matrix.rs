@@ -132,10 +132,7 @@ pub fn power(a: &[Complex32]) -> f32 {
 
 /// sum += gain · values.
 pub fn add_scaled(sum: &mut [Complex32], gain: Complex32, values: &[Complex32]) {
-    vectorised(
-        #[inline(always)]
-        move || sum.iter_mut().zip(values).for_each(move |(sum, value)| *sum += gain * value),
-    );
+    pulp::Arch::new().dispatch(AddScaled(sum, gain, values));
 }
 
 /// The position of the largest value: the first of equals, and 0 if there is none.
@@ -179,6 +176,24 @@ pub fn ranked(values: &[f32], count: usize) -> Vec<usize> {
     }
     order.sort_unstable_by(descending);
     order
+}
+
+struct AddScaled<'a>(&'a mut [Complex32], Complex32, &'a [Complex32]);
+
+impl WithSimd for AddScaled<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        assert_eq!(self.0.len(), self.2.len(), "a sum needs vectors of one length");
+        let ((sums, sums_tail), (values, values_tail)) =
+            (S::as_mut_simd_c32s(self.0), S::as_simd_c32s(self.2));
+        let gain = simd.splat_c32s(self.1);
+        for (sum, &value) in sums.iter_mut().zip(values) {
+            *sum = simd.mul_add_c32s(gain, value, *sum);
+        }
+        sums_tail.iter_mut().zip(values_tail).for_each(|(sum, value)| *sum += self.1 * value);
+    }
 }
 
 /// Sums in an order that the length alone decides, so that a result never depends on an address.

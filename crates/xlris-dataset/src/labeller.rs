@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use num_complex::Complex32;
 use xlris_channel::random::Purpose;
-use xlris_codebook::{Beam, BookId, Codebook, Codebooks, argmax};
+use xlris_codebook::{BookId, Codebook, Codebooks, argmax};
 
 use crate::{Recording, Sample, Source};
 
@@ -16,7 +16,7 @@ pub struct Labeller<'a> {
 
 enum Users<'a> {
     Recorded { recording: &'a Recording, words: &'a [u32] },
-    Simulated { source: &'a Source, near: &'a Codebook, probes: Codebook },
+    Simulated { source: &'a Source, near: &'a Codebook, probes: Box<Codebook> },
 }
 
 impl<'a> Labeller<'a> {
@@ -31,8 +31,7 @@ impl<'a> Labeller<'a> {
         words: &[u32],
         with_gains: bool,
     ) -> Self {
-        let beams: Vec<Beam> = words.iter().map(|&word| books.book(book).beam(word)).collect();
-        let probes = Codebook::given(beams.into(), &Default::default());
+        let probes = Box::new(books.book(book).select(words));
         Self { users: Users::Simulated { source, near: &books.near, probes }, with_gains }
     }
 
@@ -57,7 +56,7 @@ impl<'a> Labeller<'a> {
                     (readings.rows().zip(near.labels(&channels.strongest)))
                         .map(|(readings, label)| Sample {
                             label,
-                            readings: readings.to_vec(),
+                            readings: probes.spread(readings),
                             gains: Vec::new(),
                         })
                         .collect();

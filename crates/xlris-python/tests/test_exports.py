@@ -36,11 +36,16 @@ def xlris(tmp_path):
 def test_a_codebook_focuses_where_plain_numpy_says(xlris):
     saved = np.load(xlris("export", "near-codebook", "--out", "book.npz"))
     wavelength = 299_792_458 / 28e9
-    x, z = (saved["element_column"] - 2) * wavelength / 2, (saved["element_row"] - 1) * wavelength / 2
+    x, z = (
+        (saved["element_column"] - 2) * wavelength / 2,
+        (saved["element_row"] - 1) * wavelength / 2,
+    )
     elements = np.stack([x, 0 * x, z], 1)
     way_in = np.linalg.norm(elements - [1, 2, 0.5], axis=1)
     way_out = np.linalg.norm(elements - saved["positions"][:, None], axis=2)
-    assert np.allclose(saved["codebook"], np.exp(2j * np.pi * (way_in + way_out) / wavelength), atol=1e-5)
+    assert np.allclose(
+        saved["codebook"], np.exp(2j * np.pi * (way_in + way_out) / wavelength), atol=1e-5
+    )
     assert json.loads(str(saved["scenario"]))["scenario"]["cascade"] == "sum"
     assert str(saved["element_order"]) == "element = column * rows + row"
 
@@ -72,7 +77,9 @@ def test_states_follow_the_controllers_order_and_sign(xlris):
     assert np.allclose(1j ** plain["states"], plain["codebook"])
     options = "--values states --element-order row-by-row --phase-sign minus --out b.npz".split()
     states = np.load(xlris("export", "near-codebook", *options, study=study))["codebook"]
-    assert np.array_equal(states.reshape(8, 3, 5), -plain["states"].reshape(8, 5, 3).swapaxes(1, 2) % 4)
+    assert np.array_equal(
+        states.reshape(8, 3, 5), -plain["states"].reshape(8, 5, 3).swapaxes(1, 2) % 4
+    )
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
@@ -81,7 +88,11 @@ def test_imported_channels_and_codebooks_are_scored(xlris, tmp_path, order):
     book = np.exp(2j * np.pi * rng.random((12, 15)))
     channels = 1e-7 * book[np.arange(20) % 12].conj().reshape(20, 5, 3)
     np.save(tmp_path / "book.npy", np.asarray(book, order=order))
-    np.savez_compressed(tmp_path / "rays.npz", channels=np.asarray(channels, order=order), other=[1])
-    files = '[codebook]\nfile = "book.npy"\n[channels]\nfile = "rays.npz"\n[[scheme]]\nkind = "sweep"'
+    np.savez_compressed(
+        tmp_path / "rays.npz", channels=np.asarray(channels, order=order), other=[1]
+    )
+    files = (
+        '[codebook]\nfile = "book.npy"\n[channels]\nfile = "rays.npz"\n[[scheme]]\nkind = "sweep"'
+    )
     table = pd.read_csv(xlris("run", "--out", "out", study=STUDY % "" + files) / "results.csv")
     assert table["focus"].iloc[-1] == pytest.approx(1) and set(table["pilots"]) == {12}

@@ -29,7 +29,7 @@ fn main() -> Result<()> {
         "peak" => peak()?,
         "resnet18-15x20" => training(&mut runner(1)?, Architecture::Resnet18, "pnbt", 20)?,
         "resnet18-16x32" => training(&mut runner(1)?, Architecture::Resnet18, "fbt", 20)?,
-        "resnet50" => training(&mut runner(1)?, Architecture::Resnet50, "pnbt", 5)?,
+        "resnet50" => training(&mut runner(1)?, Architecture::Resnet50, "pnbt", 8)?,
         "inference" => inference(&mut runner(1)?)?,
         "samples" => (
             timed(|| {
@@ -74,7 +74,7 @@ fn peak() -> Result<(f64, f64)> {
     Ok((fastest, 2.0 * SIZE.pow(3) as f64))
 }
 
-/// For one sample. The time includes reading it, adding its noise, and an epoch's validation.
+/// For one sample. The time includes reading it and adding its noise.
 fn training(
     runner: &mut Runner,
     network: Architecture,
@@ -96,11 +96,14 @@ fn training(
         },
     );
     let mut trainer = Trainer::new(design, job.case.setting.training(), &dataset, 1)?;
-    trainer.run_epoch(&mut |_| true)?;
-    Ok((
-        timed(|| Ok(trainer.run_epoch(&mut |_| true)?))? / (128 * steps) as f64,
-        6.0 * design.multiply_adds() as f64,
-    ))
+    let mut ends = Vec::new();
+    trainer.run_epoch(&mut |_| {
+        ends.push(Instant::now());
+        true
+    })?;
+    // The first two steps warm up, as the peer's do.
+    let seconds = (ends[ends.len() - 1] - ends[1]).as_secs_f64() / (128 * (ends.len() - 2)) as f64;
+    Ok((seconds, 6.0 * design.multiply_adds() as f64))
 }
 
 /// For one user, through the x and the y network.

@@ -79,15 +79,24 @@ impl Norm {
         let (channels, floor, scales) = (self.mean.len(), self.floor, self.scales(affine));
         let shifts: Vec<f32> =
             (0..channels).map(|c| affine[channels + c] - self.mean[c] * scales[c]).collect();
-        let mut y = if self.has_shortcut { shortcut.to_vec() } else { vec![0.0; x.len()] };
+        let mut y = Vec::with_capacity(x.len());
+        let (out, scales, shifts) = (&mut y, &scales[..], &shifts[..]);
+        let (no_shortcut, has_shortcut) = (&vec![0.0; channels][..], self.has_shortcut);
         vectorised(
             #[inline(always)]
-            || {
-                for (y, x) in y.chunks_exact_mut(channels).zip(x.chunks_exact(channels)) {
-                    for (((y, x), scale), shift) in y.iter_mut().zip(x).zip(&scales).zip(&shifts) {
-                        let value = x * scale + shift + *y;
-                        *y = if value < floor { floor } else { value };
-                    }
+            move || {
+                for (row, x) in x.chunks_exact(channels).enumerate() {
+                    let shortcut = if has_shortcut {
+                        &shortcut[row * channels..][..channels]
+                    } else {
+                        no_shortcut
+                    };
+                    out.extend(x.iter().zip(scales).zip(shifts).zip(shortcut).map(
+                        move |(((x, scale), shift), shortcut)| {
+                            let value = x * scale + shift + shortcut;
+                            if value < floor { floor } else { value }
+                        },
+                    ));
                 }
             },
         );

@@ -105,10 +105,10 @@ impl<'a> Belief<'a> {
                 .max(1e-20)
         };
         let (all_gain, all_nearness) = (total(&|number| gains[number]), total(&nearness));
-        for number in 0..cells.len() {
+        for (number, gain) in gains.iter().enumerate() {
             let (block, lane) = (&mut self.blocks[number / LANES], number % LANES);
             block.weights[lane] *=
-                0.1 + 0.45 * gains[number] / all_gain + 0.45 * nearness(number) / all_nearness;
+                0.1 + 0.45 * gain / all_gain + 0.45 * nearness(number) / all_nearness;
             (block.log_prior[lane], block.weight) =
                 (block.weights[lane].ln(), block.weights.iter().sum());
         }
@@ -181,7 +181,11 @@ impl<'a> Belief<'a> {
                 continue;
             }
             for (lane, channel) in block.group.channels.rows().enumerate() {
-                let hits = ((block.weights[lane] - ahead) / step).ceil().max(0.0);
+                let hits = if block.weights[lane] > ahead {
+                    ((block.weights[lane] - ahead) / step + 1.0) as u32 as f32
+                } else {
+                    0.0
+                };
                 ahead += hits * step - block.weights[lane];
                 if hits > 0.0 {
                     draws.push(Draw {

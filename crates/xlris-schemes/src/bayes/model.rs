@@ -168,12 +168,12 @@ impl Model {
             0.0
         };
         let mut evidence = [0.0; LANES];
-        for lane in 0..LANES {
+        for (lane, evidence) in evidence.iter_mut().enumerate() {
             let (re, im, size) =
                 (sums.cross.0[lane], sums.cross.1[lane], 1.0 + self.gain_prior * sums.energy[lane]);
             let re = if re > lowest { re } else { lowest };
             let unexplained = 1.0 + MISMATCH - scale * (re * re + im * im) / size;
-            evidence[lane] = -trust * (count * ln(unexplained) + self.size_penalty * ln(size));
+            *evidence = -trust * (count * ln(unexplained) + self.size_penalty * ln(size));
         }
         evidence
     }

@@ -102,6 +102,7 @@ pub(crate) fn suggestion<'a>(given: &str, known: impl Iterator<Item = &'a str>) 
         strsim::jaro_winkler(&start, word) + strsim::normalized_damerau_levenshtein(&start, word)
     };
     match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) if likeness(nearest) < 0.7 => format!("the choices are {}", known.join(", ")),
         Some(nearest) => format!("did you mean `{nearest}`? The choices are {}", known.join(", ")),
         None => "remove it".to_owned(),
     }

@@ -1,6 +1,6 @@
 //! Datasets and networks, through the cache.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -48,6 +48,10 @@ impl Runner {
         self.cache.path(&job.key(), "safetensors")
     }
 
+    fn dataset_path(&self, job: &Job) -> PathBuf {
+        self.cache.path(&job.dataset_key(), "dataset")
+    }
+
     /// Whether the cache holds a job's model, whole.
     pub fn is_trained(&self, job: &Job) -> bool {
         read_model(&self.model_path(job)).is_some()
@@ -56,7 +60,7 @@ impl Runner {
     /// Opens a job's dataset, after making it if the cache lacks it.
     pub fn dataset(&mut self, job: &Job) -> Result<Dataset> {
         let world = self.places.open(&job.case.setting)?;
-        let path = self.cache.path(&job.dataset_key(), "dataset");
+        let path = self.dataset_path(job);
         let make = || {
             self.observer.begin(&format!("labelling samples for {}", job.variant.name));
             let written = Cache::write(&path, |out| self.write_dataset(job, &world, out, &path));
@@ -124,13 +128,9 @@ impl Runner {
         if missing.is_empty() {
             return Ok(());
         }
-        let mut datasets = HashMap::new();
-        for job in &missing {
-            if !datasets.contains_key(&job.dataset_key()) {
-                // A study may have more datasets than a process may keep open.
-                self.dataset(job)?;
-                datasets.insert(job.dataset_key(), self.cache.path(&job.dataset_key(), "dataset"));
-            }
+        let mut labelled = HashSet::new();
+        for job in missing.iter().filter(|job| labelled.insert(job.dataset_key())) {
+            self.dataset(job)?;
         }
         // The longest first, so that no thread is left with one at the end.
         missing.sort_by(|a, b| b.training_flops().total_cmp(&a.training_flops()));
@@ -147,14 +147,7 @@ impl Runner {
         let work = || {
             while let Some(job) = missing.get(next.fetch_add(1, Ordering::Relaxed)) {
                 let path = runner.model_path(job);
-                let train = || {
-                    runner.train_one(
-                        job,
-                        &datasets[&job.dataset_key()],
-                        job.training_flops() / total,
-                        &failed,
-                    )
-                };
+                let train = || runner.train_one(job, job.training_flops() / total, &failed);
                 let trained = runner.cache.get_or_make(
                     &path,
                     &*runner.observer,
@@ -186,9 +179,10 @@ impl Runner {
     }
 
     /// `share` is this job's part of the stage.
-    fn train_one(&self, job: &Job, dataset: &Path, share: f64, failed: &AtomicBool) -> Result<()> {
+    fn train_one(&self, job: &Job, share: f64, failed: &AtomicBool) -> Result<()> {
         let (setting, checkpoint) = (&job.case.setting, self.cache.path(&job.key(), "checkpoint"));
-        let dataset = Dataset::open(dataset).map_err(Error::io("read", dataset))?;
+        let path = self.dataset_path(job);
+        let dataset = Dataset::open(&path).map_err(Error::io("read", &path))?;
         let design =
             serde_json::from_value(job.lesson.design.clone()).expect("a lesson holds a design");
         let mut trainer = Trainer::new(design, setting.training(), &dataset, setting.seed())?;
