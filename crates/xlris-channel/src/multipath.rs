@@ -71,6 +71,15 @@ pub struct Channel {
     pub user: Point,
 }
 
+/// The first hop's strongest path.
+#[derive(Clone, Debug)]
+struct LineOfSight {
+    /// √M·w, at the base station.
+    combiner: Vec<Complex32>,
+    /// f, at the surface.
+    feed: Vec<Complex32>,
+}
+
 /// Draws channels for a layout.
 #[derive(Clone, Debug)]
 pub struct ChannelModel {
@@ -78,6 +87,8 @@ pub struct ChannelModel {
     multipath: Multipath,
     impairments: Impairments,
     antennas: Surface,
+    /// That of a base station that stands where it should.
+    nominal: LineOfSight,
 }
 
 impl ChannelModel {
@@ -91,7 +102,16 @@ impl ChannelModel {
         within("weak_path_power", multipath.weak_path_power, 0.0..=1.0)?;
         impairments.check()?;
         let antennas = layout.surface().base_station_array();
-        Ok(Self { layout, multipath, impairments, antennas })
+        let nominal = LineOfSight { combiner: Vec::new(), feed: Vec::new() };
+        let model = Self { layout, multipath, impairments, antennas, nominal };
+        Ok(Self { nominal: model.line_of_sight(model.layout.base_station()), ..model })
+    }
+
+    fn line_of_sight(&self, base_station: Point) -> LineOfSight {
+        LineOfSight {
+            combiner: self.arrival(base_station, Point::default()),
+            feed: self.layout.feed_from(base_station, self.multipath.field),
+        }
     }
 
     /// The nominal geometry.
@@ -134,10 +154,11 @@ impl ChannelModel {
         let Paths { incoming, outgoing } = self.paths(streams, trial, user);
         let (field, elements) = (self.multipath.field, self.layout.surface().elements());
 
-        let combiner = self.arrival(incoming[0].point, Point::default());
-        let direct_feed = self.layout.feed_from(incoming[0].point, field);
+        let moved = (incoming[0].point != self.layout.base_station())
+            .then(|| self.line_of_sight(incoming[0].point));
+        let LineOfSight { combiner, feed: direct_feed } = moved.as_ref().unwrap_or(&self.nominal);
         let mut feed = vec![Complex32::ZERO; elements];
-        add_scaled(&mut feed, incoming[0].gain, &direct_feed);
+        add_scaled(&mut feed, incoming[0].gain, direct_feed);
         for path in &incoming[1..] {
             let arrival = self.arrival(incoming[0].point, path.point);
             let leak = combiner.iter().zip(&arrival).map(|(w, t)| w.conj() * t).sum::<Complex32>()
@@ -154,7 +175,7 @@ impl ChannelModel {
 
         let root = (elements as f32).sqrt();
         multiply(&mut cascaded, &feed, root.recip());
-        multiply(&mut strongest, &direct_feed, root.recip());
+        multiply(&mut strongest, direct_feed, root.recip());
         let mut faults = streams.stream(Part::SurfaceFaults, 0, trial);
         if let Some(factors) = self.impairments.element_factors(elements, &mut faults) {
             multiply(&mut cascaded, &factors, 1.0);

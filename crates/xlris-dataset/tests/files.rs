@@ -164,6 +164,17 @@ fn a_fault_is_named_by_its_row_and_column() {
             "row 2, column 5 has no reading",
         ),
         (CLEAN.replace(',', "\t").replace("-61", "-1,234"), "`-1,234` in row 4"),
+        (
+            rewritten(",", |row, column, cell| (row == 0 || column < 4).then(|| cell.to_owned())),
+            "row 2, column 5 has no reading",
+        ),
+        (
+            rewritten(",", |row, column, cell| {
+                (row > 0 && column > 0).then(|| if column == 1 { "NaN" } else { cell }.to_owned())
+            }),
+            "row 2, column 1 has no reading",
+        ),
+        (format!("{CLEAN}Mean,-70,-71,-72,-73"), "row 7, column 1 says `Mean`"),
         ("only words\n".to_owned(), "no table of numbers"),
     ];
     for (text, message) in faults {

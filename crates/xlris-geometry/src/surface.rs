@@ -20,8 +20,8 @@ pub struct Surface {
     rows: usize,
     wavelength_m: f64,
     pitch_m: f64,
-    element_x_m: Vec<f64>,
-    element_z_m: Vec<f64>,
+    elements: Places,
+    lower_half: Places,
 }
 
 impl Surface {
@@ -54,9 +54,18 @@ impl Surface {
     fn with_lengths(columns: usize, rows: usize, wavelength_m: f64, pitch_m: f64) -> Self {
         let centred =
             |index: usize, count: usize| (index as f64 - (count - 1) as f64 / 2.0) * pitch_m;
-        let element_x_m = (0..columns * rows).map(|n| centred(n / rows, columns)).collect();
-        let element_z_m = (0..columns * rows).map(|n| centred(n % rows, rows)).collect();
-        Self { columns, rows, wavelength_m, pitch_m, element_x_m, element_z_m }
+        let places = |height: usize| Places {
+            x_m: (0..columns * height).map(|n| centred(n / height, columns)).collect(),
+            z_m: (0..columns * height).map(|n| centred(n % height, rows)).collect(),
+        };
+        Self {
+            columns,
+            rows,
+            wavelength_m,
+            pitch_m,
+            elements: places(rows),
+            lower_half: places(rows / 2),
+        }
     }
 
     /// N1, the elements along x.
@@ -86,7 +95,7 @@ impl Surface {
 
     /// The position of element `n`.
     pub fn element(&self, n: usize) -> Point {
-        Point::new(self.element_x_m[n], 0.0, self.element_z_m[n])
+        Point::new(self.elements.x_m[n], 0.0, self.elements.z_m[n])
     }
 
     /// 2·D²/λ in metres, with D the diagonal between the corner elements.
@@ -98,19 +107,30 @@ impl Surface {
     /// The spherical response a(p)ₙ = exp(−j·2π·|p − elementₙ| / λ), of length N.
     pub fn spherical(&self, p: Point) -> Vec<Complex32> {
         let turns_per_metre = -1.0 / self.wavelength_m;
-        self.response(
-            #[inline(always)]
-            move |x, z| {
-                ((p.x - x) * (p.x - x) + p.y * p.y + (p.z - z) * (p.z - z)).sqrt() * turns_per_metre
-            },
-        )
+        let turns = move |x: f64, z: f64| {
+            ((p.x - x) * (p.x - x) + p.y * p.y + (p.z - z) * (p.z - z)).sqrt() * turns_per_metre
+        };
+        if p.z != 0.0 || self.rows % 2 == 1 {
+            return self.elements.response(turns);
+        }
+        // Seen from the surface's own height, each column's upper half mirrors its lower half.
+        let (lower, half) = (self.lower_half.response(turns), self.rows / 2);
+        let mut response = vec![Complex32::ZERO; self.elements()];
+        for row in 0..half {
+            for (column, lower) in
+                response.chunks_exact_mut(self.rows).zip(lower.chunks_exact(half))
+            {
+                (column[row], column[self.rows - 1 - row]) = (lower[row], lower[row]);
+            }
+        }
+        response
     }
 
     /// The plane-wave response b(u, v)ₙ = exp(−j·2π·(d/λ)·(column·u + row·v)), of length N.
     pub fn plane_wave(&self, u: f64, v: f64) -> Vec<Complex32> {
         let first = self.element(0);
         let turns_per_metre = -1.0 / self.wavelength_m;
-        self.response(
+        self.elements.response(
             #[inline(always)]
             move |x, z| ((x - first.x) * u + (z - first.z) * v) * turns_per_metre,
         )
@@ -122,10 +142,29 @@ impl Surface {
         self.plane_wave(-p.x / range, -p.z / range)
     }
 
+    pub(crate) fn has_element_at(&self, p: Point) -> bool {
+        let first = self.element(0);
+        let nearest = |offset: f64, count: usize| {
+            (offset / self.pitch_m).round().clamp(0.0, (count - 1) as f64) as usize
+        };
+        let n =
+            nearest(p.x - first.x, self.columns) * self.rows + nearest(p.z - first.z, self.rows);
+        (p - self.element(n)).norm() < 1e-6 * self.pitch_m
+    }
+}
+
+/// Some elements' coordinates, laid out for vector code.
+#[derive(Clone, Debug, PartialEq)]
+struct Places {
+    x_m: Vec<f64>,
+    z_m: Vec<f64>,
+}
+
+impl Places {
     #[inline(always)]
     fn response(&self, turns: impl Fn(f64, f64) -> f64) -> Vec<Complex32> {
-        let mut response = vec![Complex32::ZERO; self.elements()];
-        let places = response.iter_mut().zip(&self.element_x_m).zip(&self.element_z_m);
+        let mut response = vec![Complex32::ZERO; self.x_m.len()];
+        let places = response.iter_mut().zip(&self.x_m).zip(&self.z_m);
         vectorised(
             #[inline(always)]
             move || {
@@ -136,15 +175,5 @@ impl Surface {
             },
         );
         response
-    }
-
-    pub(crate) fn has_element_at(&self, p: Point) -> bool {
-        let first = self.element(0);
-        let nearest = |offset: f64, count: usize| {
-            (offset / self.pitch_m).round().clamp(0.0, (count - 1) as f64) as usize
-        };
-        let n =
-            nearest(p.x - first.x, self.columns) * self.rows + nearest(p.z - first.z, self.rows);
-        (p - self.element(n)).norm() < 1e-6 * self.pitch_m
     }
 }

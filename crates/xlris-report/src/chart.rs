@@ -1,6 +1,5 @@
 //! Curves with their intervals.
 
-use kuva::backend::svg::SvgBackend;
 use kuva::plot::legend::{LegendEntry, LegendShape};
 use kuva::plot::line::{LinePlot, LineStyle};
 use kuva::plot::scatter::ScatterPlot;
@@ -8,7 +7,7 @@ use kuva::render::layout::{Layout, TickFormat};
 use kuva::render::plots::Plot;
 use kuva::render::render::{Primitive, Scene, render_multiple};
 
-use crate::render::{labelled, literal};
+use crate::render::{labelled, literal, svg};
 use crate::{Cell, Style, Table};
 
 /// A figure draws this many curves at most. Its table holds them all.
@@ -147,7 +146,7 @@ impl Chart {
         (layout.log_x, layout.log_y) = (self.log_x, self.log_y);
         let mut scene = render_multiple(plots, layout);
         add_dashes_to_legend(&mut scene, shown, left + PLOT_SIZE.0);
-        SvgBackend::default().render_scene(&scene)
+        svg(scene)
     }
 }
 

@@ -3,8 +3,9 @@
 use kuva::plot::heatmap::{ColorMap, Heatmap};
 use kuva::render::layout::Layout;
 use kuva::render::plots::Plot;
+use kuva::render::render::render_multiple;
 
-use crate::render::{labelled, literal};
+use crate::render::{labelled, literal, svg};
 use crate::{Cell, Table};
 
 /// A value from 0 to 1 in each cell of a rectangle.
@@ -72,7 +73,7 @@ impl Map {
             .with_y_axis_max(top)
             .with_show_grid(false);
         // Smoothed edges would show as a mesh between the cells.
-        kuva::render_to_svg(plots, layout).replacen(
+        svg(render_multiple(plots, layout)).replacen(
             "<svg ",
             "<svg shape-rendering=\"crispEdges\" ",
             1,

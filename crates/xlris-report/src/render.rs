@@ -1,6 +1,8 @@
 //! What all figures share, from their font to their pixels.
 
+use kuva::backend::svg::SvgBackend;
 use kuva::render::layout::Layout;
+use kuva::render::render::{Primitive, Scene};
 use resvg::{tiny_skia, usvg};
 
 use crate::Error;
@@ -16,6 +18,20 @@ pub(crate) fn labelled(layout: Layout, x_label: &str, y_label: &str) -> Layout {
         .with_label_size(14)
         .with_tick_size(12)
         .with_box_axes()
+}
+
+/// kuva numbers its clip paths through the whole process, and a figure's bytes must not depend on that.
+pub(crate) fn svg(mut scene: Scene) -> String {
+    for element in &mut scene.elements {
+        if let Primitive::ClipStart { id, .. } = element {
+            let numbered = std::mem::replace(id, "plot".to_owned());
+            scene
+                .defs
+                .iter_mut()
+                .for_each(|definition| *definition = definition.replace(&numbered, id));
+        }
+    }
+    SvgBackend::default().render_scene(&scene)
 }
 
 /// kuva reads `$…$` as mathematics, and XML has no control characters.

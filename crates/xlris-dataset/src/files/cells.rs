@@ -8,10 +8,14 @@ use super::{MAX_LINE_BYTES, open};
 /// The rows that decide which separator a file uses.
 const SAMPLED_ROWS: usize = 20;
 
+/// Labels of a spreadsheet's own rows and columns, which would pass for a very strong codeword or sweep.
+const SUMMARIES: [&str; 6] = ["total", "sum", "mean", "average", "max", "min"];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Cell {
     Number(f64),
-    /// Nothing, or a word for nothing such as NaN.
+    Empty,
+    /// A word for nothing, such as NaN.
     Missing,
     Text,
 }
@@ -64,6 +68,16 @@ pub(super) fn rows(path: &Path) -> Result<Vec<Row>, String> {
                 }
             }
         }
+        let is_summary = |field: &&str| {
+            SUMMARIES.iter().any(|word| word.eq_ignore_ascii_case(field.trim_end_matches(':')))
+        };
+        if let Some(column) = fields.iter().position(is_summary).filter(|_| cells.len() > 2) {
+            return Err(format!(
+                "row {line}, column {} says `{}`, so its row or column is no measurement: remove that",
+                column + 1,
+                fields[column]
+            ));
+        }
         if !cells.is_empty() {
             let is_words = !cells.iter().any(|cell| matches!(cell, Cell::Number(_)));
             rows.push(Row {
@@ -115,13 +129,14 @@ fn separator(text: &str) -> u8 {
 }
 
 fn cell(field: &str) -> Cell {
-    const NOTHING: [&str; 9] = ["", "-", "?", "na", "n/a", "#n/a", "null", "none", "--"];
+    const NOTHING: [&str; 8] = ["-", "?", "na", "n/a", "#n/a", "null", "none", "--"];
     // A comma at either end is a separator that was passed over, and no decimal mark.
     let inner = !field.starts_with(',') && !field.ends_with(',');
     let local = || field.replace(',', ".").replace('−', "-").parse().ok().filter(|_| inner);
     match field.parse::<f64>().ok().or_else(local) {
         Some(value) if value.is_finite() => Cell::Number(value),
         Some(_) => Cell::Missing,
+        None if field.is_empty() => Cell::Empty,
         None if NOTHING.iter().any(|word| word.eq_ignore_ascii_case(field)) => Cell::Missing,
         None => Cell::Text,
     }

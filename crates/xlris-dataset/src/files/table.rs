@@ -32,8 +32,22 @@ impl Table {
             &rows[header_rows.map_or(0, |count| rows.partition_point(|row| row.line <= count))..];
         let mut columns = numeric_columns(rows).ok_or("holds no table of numbers")?;
         columns.start = label_columns.unwrap_or(columns.start).min(columns.end - 1);
-        let mut rows =
-            if header_rows.is_some() { rows } else { &rows[text_rows(rows, &columns)..] };
+        let (header, mut rows) =
+            rows.split_at(if header_rows.is_some() { 0 } else { text_rows(rows, &columns) });
+        // A column with a name and no readings is missing them, and leaving it out would shift the others.
+        let is_lost = |column: usize| {
+            let is_named = header.last().is_some_and(|header| {
+                header.cells.len() > columns.len() / 2 + 1
+                    && header.cells.get(column) == Some(&Cell::Text)
+            });
+            is_named
+                && rows
+                    .iter()
+                    .all(|row| row.cells.get(column).is_none_or(|cell| *cell == Cell::Empty))
+        };
+        let lost_first = label_columns.is_none() && columns.start > 0 && is_lost(columns.start - 1);
+        columns = columns.start - usize::from(lost_first)
+            ..columns.end + usize::from(is_lost(columns.end));
         let number = |row: &Row, column: usize| match row.cells.get(column) {
             Some(Cell::Number(value)) => Some(*value),
             _ => None,
@@ -68,7 +82,7 @@ impl Table {
                             place(column)
                         ));
                     }
-                    Some(Cell::Missing) => {
+                    Some(Cell::Missing | Cell::Empty) => {
                         return Err(format!(
                             "{} has no reading: measure it again, or remove that sweep",
                             place(column)
@@ -122,8 +136,10 @@ fn numeric_columns(rows: &[Row]) -> Option<Range<usize>> {
     let count = |column: usize, kind: &dyn Fn(&Cell) -> bool| {
         filled.iter().filter(|row| row.cells.get(column).is_some_and(kind)).count()
     };
-    let is_label =
-        |column: usize| count(column, &is_number) <= count(column, &|cell| *cell == Cell::Text);
+    let is_label = |column: usize| {
+        count(column, &|cell| matches!(cell, Cell::Number(_) | Cell::Missing))
+            <= count(column, &|cell| *cell == Cell::Text)
+    };
     let first = (0..end).find(|&column| !is_label(column))?;
     // Labels can mix words and numbers, as a name beside an angle does.
     let is_words = |column: usize| 2 * count(column, &|cell| *cell == Cell::Text) > filled.len();
