@@ -11,7 +11,7 @@ const COLOURS: [&str; 10] = [
 ];
 const DASHES: [Option<&str>; 4] = [None, Some("7 3"), Some("2 3"), Some("8 3 2 3")];
 const MARKERS: [MarkerShape; 9] =
-    [Circle, Square, Triangle, Diamond, TriangleDown, Cross, Star, Plus, Pentagon];
+    [Circle, Square, Triangle, Diamond, TriangleDown, Cross, Plus, Pentagon, Star];
 
 /// A colour with a dash and a marker. The first 36 differ in greyscale too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -73,7 +73,9 @@ impl Fan {
         (self.sines[0], self.sines[self.sines.len() - 1])
     }
 
-    /// The ranges (N1·d)²·(1 − θ²) / (2λβ²s) for s = 1, 2, …, up to the first inside the closest users.
+    /// The ranges (N1·d)²·(1 − θ²) / (2λβ²s) for s = 1, 2, …, as far in as the users come.
+    ///
+    /// That is the rule for a line of elements. Where a surface looks taller than wide, its height sets them.
     pub fn rings(
         &self,
         layout: &Layout,
@@ -81,9 +83,10 @@ impl Fan {
         beta: f64,
     ) -> impl Iterator<Item = f64> + use<> {
         let surface = layout.surface();
-        let first = (surface.columns() as f64 * surface.pitch_m() / beta).powi(2)
-            * (1.0 - sine * sine).max(0.0)
-            / (2.0 * surface.wavelength_m());
+        let squared_elements = ((surface.columns().pow(2) as f64) * (1.0 - sine * sine))
+            .max(surface.rows().pow(2) as f64);
+        let first =
+            squared_elements * (surface.pitch_m() / beta).powi(2) / (2.0 * surface.wavelength_m());
         (1..=((first / self.closest_m).round() as usize).min(MAX_RINGS))
             .map(move |ring| first / ring as f64)
     }
