@@ -209,6 +209,11 @@ impl Codebook {
         channels.rows().zip(screen.contenders(channels)).map(label).collect()
     }
 
+    /// The length of the products behind [`Self::labels`], for `count` unrounded near codewords.
+    pub fn label_width(layout: &Layout, count: usize) -> usize {
+        Screen::folding(layout, count).map_or(layout.surface().elements(), |folding| folding.len())
+    }
+
     /// The index of the codeword that is `beam`, to the rounding of a text file, if one is.
     pub fn position(&self, beam: &Beam) -> Option<u32> {
         let conjugate: Vec<Complex32> = beam.weights().iter().map(Complex32::conj).collect();

@@ -21,17 +21,18 @@ pub(crate) struct Screen {
 }
 
 impl Screen {
-    /// Gives none where folding would save less than half, or keep too much.
+    /// The folding for `count` codewords, unless it would save less than half, or keep too much.
+    pub fn folding(layout: &Layout, count: usize) -> Option<Folding> {
+        let folding = Folding::fit(layout, FOLDING_TOLERANCE);
+        (2 * folding.len() <= layout.surface().elements() && folding.len() * count <= KEPT_WEIGHTS)
+            .then_some(folding)
+    }
+
     pub fn new(
         layout: &Layout,
         codewords: impl ExactSizeIterator<Item = Vec<Complex32>>,
     ) -> Option<Self> {
-        let folding = Folding::fit(layout, FOLDING_TOLERANCE);
-        if 2 * folding.len() > layout.surface().elements()
-            || folding.len() * codewords.len() > KEPT_WEIGHTS
-        {
-            return None;
-        }
+        let folding = Self::folding(layout, codewords.len())?;
         let mut missed = Vec::new();
         let fold = |weights: Vec<Complex32>| {
             let folded = folding.beam(&weights);

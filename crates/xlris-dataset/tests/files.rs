@@ -121,6 +121,35 @@ fn every_way_of_saving_gives_the_same_table() {
                 cell.to_owned()
             })
         }),
+        // An index from which a row was dropped, under a header of numbers, of names, or none.
+        rewritten(",", |row, column, cell| {
+            Some(match (row, column) {
+                (0, 0) => String::new(),
+                (0, _) => (column - 1).to_string(),
+                (_, 0) => (row + row / 3).to_string(),
+                _ => cell.to_owned(),
+            })
+        }),
+        rewritten(",", |row, column, cell| {
+            Some(if row > 0 && column == 0 { (7 * row % 5).to_string() } else { cell.to_owned() })
+        }),
+        rewritten(",", |row, column, cell| {
+            (row > 0)
+                .then(|| if column == 0 { (row + row / 3).to_string() } else { cell.to_owned() })
+        }),
+        // Uneven angles as a header, and a position after the readings.
+        rewritten(",", |row, column, cell| {
+            (column > 0).then(|| {
+                if row == 0 { ["-60", "-10", "10", "60"][column - 1] } else { cell }.to_owned()
+            })
+        }),
+        rewritten(",", |row, column, cell| {
+            Some(if column == 4 {
+                format!("{cell},{}", if row == 0 { "x" } else { "1.5" })
+            } else {
+                cell.to_owned()
+            })
+        }),
     ];
     let clean = load(CLEAN);
     for text in &texts {
@@ -150,7 +179,7 @@ fn a_fault_is_named_by_its_row_and_column() {
         (CLEAN.replace(",-68.5", ""), "row 4, column 5 has no reading"),
         (CLEAN.replace("-68.5", "-68.5,-70"), "row 4, column 6 is one reading too many"),
         (format!("\n\n{}", CLEAN.replace("-61", "overload")), "row 6, column 3 is not a number"),
-        (CLEAN.replace("-64.5", "6450"), "row 5, column 4 is 6450"),
+        (CLEAN.replace("-64.5", "6450"), "row 5, column 4 is 6450.0"),
         (
             rewritten(",", |row, column, cell| {
                 Some(if row > 0 && column == 1 { String::new() } else { cell.to_owned() })
@@ -194,7 +223,14 @@ fn a_fault_is_named_by_its_row_and_column() {
 #[test]
 fn a_column_that_may_be_a_clock_is_asked_about() {
     let text: String = (0..30)
-        .map(|row| format!("{},{},{}\n", row * row + 1, (row * 7) % 11 + 1, (row * 5) % 13 + 1))
+        .map(|row| {
+            format!(
+                "{},{},{}\n",
+                f64::from(row * row) / 70.0 + 1.0,
+                (row * 7) % 11 + 1,
+                (row * 5) % 13 + 1
+            )
+        })
         .collect();
     let linear = |label_columns| RecordingKeys {
         unit: Unit::Linear,
@@ -207,6 +243,16 @@ fn a_column_that_may_be_a_clock_is_asked_about() {
         [0, 1].map(|labels| load_with(linear(Some(labels)), &text).unwrap().test[0].len()),
         [3, 2]
     );
+}
+
+#[test]
+fn readings_that_are_all_in_order_are_kept() {
+    let text: String = (0..10)
+        .map(|row| (0..6).map(|column| format!("{},", 6 * row + column)).collect::<String>() + "\n")
+        .collect();
+    let Recording { training, test } =
+        load_with(RecordingKeys { unit: Unit::Linear, ..keys("a.csv") }, text).unwrap();
+    assert_eq!((training.len(), test.len(), training[0].len()), (3, 3, 10));
 }
 
 #[test]

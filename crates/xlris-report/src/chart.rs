@@ -144,6 +144,9 @@ impl Chart {
             .with_legend_box(false)
             .with_legend_at(left + PLOT_SIZE.0 + 22.0, top + 8.0);
         (layout.log_x, layout.log_y) = (self.log_x, self.log_y);
+        if !self.log_x && xs.1 - xs.0 < 7.0 && points().all(|point| point.0.fract() == 0.0) {
+            layout = layout.with_x_tick_step(1.0);
+        }
         let mut scene = render_multiple(plots, layout);
         add_dashes_to_legend(&mut scene, shown, left + PLOT_SIZE.0);
         svg(scene)

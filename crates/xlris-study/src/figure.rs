@@ -100,6 +100,19 @@ impl Figure {
         self.filter
             .keys()
             .try_for_each(|key| among("where", key, keys(|_| true).chain(["scheme"]).collect()))?;
+        if self.is_log_x()
+            && study
+                .rows()
+                .any(|row| self.admits(&row) && row.number(&self.x).is_some_and(|x| x <= 0.0))
+        {
+            return Err(Invalid::new(
+                "log_x",
+                format!(
+                    "cannot show `{}` at 0 or below: remove it, or those values with `where`",
+                    self.x
+                ),
+            ));
+        }
         for (key, wanted) in &self.filter {
             if !study.rows().any(|row| row.get(key).is_some() && self.admits(&row)) {
                 return Err(Invalid::new(

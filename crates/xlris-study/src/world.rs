@@ -103,5 +103,15 @@ fn site(setting: &Setting) -> Result<Site, Invalid> {
         );
         return Err(Invalid::new("recording", problem));
     }
+    if setting
+        .recording_keys()
+        .zip(site.books())
+        .is_some_and(|(keys, books)| keys.is_of_another_codebook(&setting.directory, &books.near))
+    {
+        return Err(Invalid::new(
+            "recording",
+            "was made with another codebook than this [scenario] has: restore the scenario that it was recorded with, or record again",
+        ));
+    }
     Ok(site.recorded())
 }

@@ -38,7 +38,7 @@ pub(crate) fn describe(study: &Study, threads: Option<NonZero<usize>>) -> Result
     let (forecast, training) = (study.forecast(threads), first.setting.training());
     writeln!(
         text,
-        "results    {rows} rows of {} trials, from {} scheme variants in {} cases",
+        "results    rows: {rows}, trials in each: {}, scheme variants: {}, cases: {}",
         first.setting.trials(),
         first.variants.len(),
         study.cases().len()

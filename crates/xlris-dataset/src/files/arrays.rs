@@ -31,13 +31,27 @@ fn has_extension(path: &Path, extension: &str) -> bool {
 
 /// Reads a .npy file, or from a .npz file the array `name` or else its only one.
 pub(super) fn read(path: &Path, name: &str) -> Result<Array, String> {
-    let file = BufReader::new(open(path)?);
-    if !has_extension(path, "npz") {
-        return parse(file);
+    let array = if has_extension(path, "npz") {
+        from_archive(path, name, true)
+    } else {
+        parse(BufReader::new(open(path)?))
+    }?;
+    if array.shape.len() < 2 {
+        return Err(format!("has the shape {:?}: save a matrix", array.shape));
     }
+    Ok(array)
+}
+
+/// The real values of the array `name`, if the file is an archive that has it. There is at least one.
+pub(super) fn beside(path: &Path, name: &str) -> Option<Vec<f64>> {
+    Some(from_archive(path, name, false).ok()?.values.iter().map(|value| value.re).collect())
+}
+
+fn from_archive(path: &Path, name: &str, or_only: bool) -> Result<Array, String> {
+    let file = BufReader::new(open(path)?);
     let unreadable = |cause| format!("is not a whole .npz file: {cause}");
     let mut archive = zip::ZipArchive::new(file).map_err(unreadable)?;
-    let only = (archive.len() == 1).then_some(0);
+    let only = (or_only && archive.len() == 1).then_some(0);
     let Some(index) = archive.index_for_name(&format!("{name}.npy")).or(only) else {
         return Err(format!("has no array `{name}`: save it under that name, or alone"));
     };
@@ -50,7 +64,7 @@ fn parse(reader: impl Read) -> Result<Array, String> {
     let (shape, order) =
         (file.shape().iter().map(|&size| size as usize).collect::<Vec<_>>(), file.order());
     let count = shape.iter().fold(1, |count: usize, &size| count.saturating_mul(size));
-    if shape.len() < 2 || count == 0 {
+    if count == 0 {
         return Err(format!(
             "has the shape {shape:?}: save a matrix with at least one row and one column"
         ));

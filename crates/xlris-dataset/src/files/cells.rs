@@ -8,6 +8,8 @@ use super::{MAX_LINE_BYTES, open};
 /// The rows that decide which separator a file uses.
 const SAMPLED_ROWS: usize = 20;
 
+/// A row further down is a header only if it has no number.
+const HEADER_ROWS: usize = 20;
 /// Labels of a spreadsheet's own rows and columns, which would pass for a very strong codeword or sweep.
 const SUMMARIES: [&str; 6] = ["total", "sum", "mean", "average", "max", "min"];
 
@@ -25,8 +27,14 @@ pub(super) struct Row {
     pub line: usize,
     /// Without the empty cells at its end.
     pub cells: Vec<Cell>,
-    /// The same cells in lower case, where the row has no number and so may be a header.
+    /// The same cells in lower case, where the row may be a header.
     pub names: Vec<String>,
+}
+
+impl Row {
+    pub fn number(&self, column: usize) -> Option<f64> {
+        if let Some(Cell::Number(value)) = self.cells.get(column) { Some(*value) } else { None }
+    }
 }
 
 /// The rows that hold anything.
@@ -79,13 +87,14 @@ pub(super) fn rows(path: &Path) -> Result<Vec<Row>, String> {
             ));
         }
         if !cells.is_empty() {
-            let is_words = !cells.iter().any(|cell| matches!(cell, Cell::Number(_)));
+            let may_be_header = rows.len() < HEADER_ROWS
+                || !cells.iter().any(|cell| matches!(cell, Cell::Number(_)));
             rows.push(Row {
                 line,
                 cells,
                 names: fields
                     .iter()
-                    .filter(|_| is_words)
+                    .filter(|_| may_be_header)
                     .map(|field| field.to_lowercase())
                     .collect(),
             });

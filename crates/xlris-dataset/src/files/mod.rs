@@ -2,12 +2,17 @@
 
 mod arrays;
 mod cells;
-mod keys;
+mod imports;
+mod labels;
+mod recording;
+mod split;
 mod table;
 
 use std::path::{Path, PathBuf};
 
-pub use keys::{ChannelKeys, CodebookKeys, Orientation, RecordingKeys, Split, Unit, index_grid};
+pub use imports::{ChannelKeys, CodebookKeys};
+pub use recording::{Orientation, RecordingKeys, Unit, codebook_mark, index_grid};
+pub use split::Split;
 
 /// The largest file that is read, and the largest array that an archive may unpack to, in bytes.
 pub const MAX_FILE_BYTES: u64 = 1 << 30;
@@ -37,9 +42,10 @@ pub fn named_column(path: &Path, name: &str) -> Result<Vec<f64>, FileError> {
             .enumerate()
             .find_map(place)
             .ok_or_else(|| format!("has no column `{name}`"))?;
-        let number = |row: &cells::Row| match row.cells.get(column) {
-            Some(cells::Cell::Number(value)) => Ok(*value),
-            _ => Err(format!("row {}, column {} (`{name}`) is not a number", row.line, column + 1)),
+        let number = |row: &cells::Row| {
+            row.number(column).ok_or_else(|| {
+                format!("row {}, column {} (`{name}`) is not a number", row.line, column + 1)
+            })
         };
         rows[header + 1..].iter().map(number).collect()
     };

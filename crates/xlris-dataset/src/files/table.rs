@@ -4,11 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::cells::{Cell, Row};
-
-/// Fewer numbers than this can step evenly by chance.
-const SHORTEST_AXIS: usize = 4;
-/// Fewer readings than this can keep rising by chance.
-const SHORTEST_CLOCK: usize = 20;
+use super::labels::{is_regular, numbered_columns, numeric_labels};
 
 /// A matrix of numbers that knows where each came from.
 pub(super) struct Table {
@@ -28,48 +24,7 @@ impl Table {
         header_rows: Option<usize>,
         label_columns: Option<usize>,
     ) -> Result<Self, String> {
-        let rows =
-            &rows[header_rows.map_or(0, |count| rows.partition_point(|row| row.line <= count))..];
-        let mut columns = numeric_columns(rows).ok_or("holds no table of numbers")?;
-        columns.start = label_columns.unwrap_or(columns.start).min(columns.end - 1);
-        let (header, mut rows) =
-            rows.split_at(if header_rows.is_some() { 0 } else { text_rows(rows, &columns) });
-        // A column with a name and no readings is missing them, and leaving it out would shift the others.
-        let is_lost = |column: usize| {
-            let is_named = header.last().is_some_and(|header| {
-                header.cells.len() > columns.len() / 2 + 1
-                    && header.cells.get(column) == Some(&Cell::Text)
-            });
-            is_named
-                && rows
-                    .iter()
-                    .all(|row| row.cells.get(column).is_none_or(|cell| *cell == Cell::Empty))
-        };
-        let lost_first = label_columns.is_none() && columns.start > 0 && is_lost(columns.start - 1);
-        columns = columns.start - usize::from(lost_first)
-            ..columns.end + usize::from(is_lost(columns.end));
-        let number = |row: &Row, column: usize| match row.cells.get(column) {
-            Some(Cell::Number(value)) => Some(*value),
-            _ => None,
-        };
-        if label_columns.is_none() {
-            let column =
-                |column: usize| rows.iter().skip(1).filter_map(|row| number(row, column)).collect();
-            columns.start += numeric_labels(columns.len(), |offset| column(columns.start + offset)).map_err(|offset| {
-                let column = columns.start + offset + 1;
-                format!("column {column} only rises, like a time or a number: set `label_columns` to {column} if it is a label, and to {} if it holds readings", column - 1)
-            })?;
-        }
-        if header_rows.is_none() {
-            let row = |offset: usize| {
-                columns.clone().filter_map(|column| number(&rows[offset], column)).collect()
-            };
-            rows = &rows[numeric_labels(rows.len(), row).map_err(|offset| {
-                let line = rows[offset].line;
-                format!("row {line} only rises, like a time or a number: set `header_rows` to {line} if it is a header, and to {} if it holds readings", line - 1)
-            })?..];
-        }
-
+        let Block { rows, columns, width } = block(rows, header_rows, label_columns)?;
         let mut values = Vec::new();
         for row in rows {
             let place = |column: usize| format!("row {}, column {}", row.line, column + 1);
@@ -92,18 +47,18 @@ impl Table {
                         return Err(format!(
                             "{} has no reading: the row ends early, and the others have {} columns",
                             place(column),
-                            columns.end
+                            width
                         ));
                     }
                 });
             }
             if let Some(extra) =
-                (columns.end..row.cells.len()).find(|&column| number(row, column).is_some())
+                (width..row.cells.len()).find(|&column| row.number(column).is_some())
             {
                 return Err(format!(
                     "{} is one reading too many: the other rows have {} columns",
                     place(extra),
-                    columns.end
+                    width
                 ));
             }
         }
@@ -122,6 +77,72 @@ impl Table {
             self.first_column + position % self.width
         )
     }
+}
+
+/// The rows and the columns that hold the readings.
+struct Block<'a> {
+    rows: &'a [Row],
+    columns: Range<usize>,
+    /// The cells of a whole row, labels after the readings included.
+    width: usize,
+}
+
+fn block(
+    rows: &[Row],
+    header_rows: Option<usize>,
+    label_columns: Option<usize>,
+) -> Result<Block<'_>, String> {
+    let given = header_rows.map(|count| rows.partition_point(|row| row.line <= count));
+    let mut columns = numeric_columns(&rows[given.unwrap_or(0)..])
+        .ok_or("holds no table of numbers: give each reading as one real number")?;
+    columns.start = label_columns.unwrap_or(columns.start).min(columns.end - 1);
+    let width = columns.end;
+    let numbers = |row: &Row, columns: &Range<usize>| {
+        columns.clone().filter_map(|column| row.number(column)).collect::<Vec<_>>()
+    };
+    let mut top = given.unwrap_or_else(|| text_rows(rows, &columns));
+    // A corner without a number, beside numbers in order, is a header over a column of labels.
+    let has_corner =
+        |row: &Row| row.number(columns.start).is_none() && is_regular(&numbers(row, &columns));
+    if given.is_none()
+        && top + 1 < rows.len()
+        && has_corner(&rows[top])
+        && !is_regular(&numbers(&rows[top + 1], &(columns.start + 1..columns.end)))
+    {
+        top += 1;
+    }
+    let (header, mut rows) =
+        (rows[..top].iter().rfind(|row| row.cells.len() > columns.len() / 2 + 1), &rows[top..]);
+
+    if let Some(header) = header {
+        // A column with a name and no readings is missing them, and leaving it out would shift the others.
+        let is_empty = |column: usize| {
+            rows.iter().all(|row| row.cells.get(column).is_none_or(|cell| *cell == Cell::Empty))
+        };
+        let is_lost =
+            |column: usize| header.cells.get(column) == Some(&Cell::Text) && is_empty(column);
+        columns = columns.start - usize::from(columns.start > 0 && is_lost(columns.start - 1))
+            ..columns.end + usize::from(is_lost(columns.end));
+        columns = numbered_columns(&header.names, columns);
+    }
+    let column = |offset: usize| {
+        rows.iter()
+            .skip(usize::from(header.is_none()))
+            .filter_map(|row| row.number(columns.start + offset))
+            .collect()
+    };
+    let labels = label_columns.map_or_else(|| numeric_labels(columns.len(), column).map(|labels| columns.start + labels), Ok).map_err(|offset| {
+        let column = columns.start + offset + 1;
+        format!("column {column} is in order, like a time or a number: set `label_columns` to {column} if it is a label, and to {} if it holds readings", column - 1)
+    })?;
+    columns.start = labels.min(columns.end - 1);
+    if given.is_none() {
+        rows = &rows[numeric_labels(rows.len(), |offset| numbers(&rows[offset], &columns)).map_err(|offset| {
+            let line = rows[offset].line;
+            format!("row {line} is in order, like a row of angles: set `header_rows` to {line} if it is a header, and to {} if it holds readings", line - 1)
+        })?..];
+    }
+    Ok(Block { rows, width: width.max(columns.end), columns })
 }
 
 /// From the first to the last column that holds readings, be they ever so few, and not words.
@@ -165,7 +186,10 @@ fn text_rows(rows: &[Row], columns: &Range<usize>) -> usize {
             ["db", "w", "lin", "rssi"].iter().any(|unit| word.contains(unit))
                 && !word.contains("flow")
         };
-        words.len() > 1 && words.iter().all(|word| *word == words[0]) && !is_unit(&words[0])
+        words.len() > 1
+            && numbers(row) == 0
+            && words.iter().all(|word| *word == words[0])
+            && !is_unit(&words[0])
     };
     let is_header =
         |row: &Row| 2 * count(row, |cell| *cell == Cell::Text) > columns.len() && !is_failure(row);
@@ -180,42 +204,4 @@ fn text_rows(rows: &[Row], columns: &Range<usize>) -> usize {
         Some(header) => header + 1,
         None => rows[..first_full].iter().take_while(|row| is_title(row)).count(),
     }
-}
-
-/// How many of the first lines (rows or columns) are labels written as numbers: indices, or the
-/// angles of a grid. The error is a line that may be either.
-fn numeric_labels(lines: usize, line: impl Fn(usize) -> Vec<f64>) -> Result<usize, usize> {
-    let rises =
-        |values: Vec<f64>| values.len() >= SHORTEST_CLOCK && values.is_sorted_by(|a, b| a < b);
-    // Where every line is regular, the readings themselves are.
-    let Some(labels) = (0..lines).position(|number| !is_axis(&line(number))) else { return Ok(0) };
-    if labels + 1 < lines && rises(line(labels)) && !rises(line(labels + 1)) {
-        Err(labels)
-    } else {
-        Ok(labels)
-    }
-}
-
-/// Whether the values run through an evenly spaced axis, perhaps in turn with faster or slower axes.
-fn is_axis(values: &[f64]) -> bool {
-    let Some(hold) = values.iter().position(|value| *value != values[0]) else { return false };
-    let steps: Vec<f64> = values.iter().step_by(hold).copied().collect();
-    let (step, period) = (
-        steps[1] - steps[0],
-        steps[1..]
-            .iter()
-            .position(|value| *value == steps[0])
-            .map_or(steps.len(), |again| again + 1),
-    );
-    let expected = |position: usize| steps[0] + step * (position / hold % period) as f64;
-    // A constant line with one odd value is a floor with a peak.
-    let is_long = values.len() >= SHORTEST_AXIS - 1
-        && period >= 2
-        && (period > 2 || values.len() >= 2 * hold.max(4) - 1);
-    is_long
-        && (values.len() >= 2 * SHORTEST_AXIS || values[0].abs() <= 2.0 || step.abs() >= 5.0)
-        && values
-            .iter()
-            .enumerate()
-            .all(|(position, value)| (value - expected(position)).abs() <= 0.02 * step.abs())
 }

@@ -53,6 +53,7 @@ fn descend<T>(
         let mut varied = varied.clone();
         match item.value().as_table() {
             Some(table) => varied.extend(flattened(table).into_iter().map(|(key, _)| key)),
+            None if varied.contains(key) => {}
             None => varied.push(key.clone()),
         }
         descend(node.replaced(&path, item), varied, combinations * items.len(), decode, choices)?;

@@ -5,7 +5,7 @@ use xlris_geometry::Invalid;
 use crate::{Case, Job, Study, World};
 
 /// What one core of a laptop sustains on these products.
-const FLOPS_A_SECOND: f64 = 50e9;
+const FLOPS_A_SECOND: f64 = 70e9;
 /// The program itself, its figures, and what the allocator keeps.
 const BASE_BYTES: f64 = 1e8;
 
@@ -124,7 +124,7 @@ impl Case {
     fn scoring_flops(&self) -> f64 {
         let users = self.setting.trials() as f64 * self.setting.evaluation().user_count as f64;
         let schemes: f64 = self.variants.iter().map(|variant| variant.recipe.flops).sum();
-        users * (2.0 * self.sizes.product_flops() + self.setting.snrs().len() as f64 * schemes)
+        users * (self.sizes.product_flops() + self.setting.snrs().len() as f64 * schemes)
     }
 }
 

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use xlris_codebook::Codebook;
+use xlris_dataset::Scenario;
 use xlris_schemes::learned::{Predictor, Words};
 use xlris_schemes::{Invalid, Site};
 
@@ -131,6 +133,18 @@ impl Job<'_> {
     }
 
     pub(crate) fn dataset_flops(&self) -> f64 {
-        self.case.setting.training().samples as f64 * self.case.sizes.product_flops()
+        let (setting, sizes) = (&self.case.setting, self.case.sizes);
+        let is_screened = |scenario: &&Scenario| {
+            !setting.reads_files()
+                && scenario.alphabet().is_ok_and(|alphabet| alphabet.is_continuous())
+        };
+        let layout =
+            setting.scenario().filter(is_screened).and_then(|scenario| scenario.layout().ok());
+        let width =
+            layout.map_or(sizes.elements, |layout| Codebook::label_width(&layout, sizes.distinct));
+        setting.training().samples as f64
+            * 8.0
+            * (width as f64 * sizes.distinct as f64
+                + (sizes.elements * self.lesson.probe_count) as f64)
     }
 }

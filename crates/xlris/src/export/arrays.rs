@@ -164,12 +164,16 @@ pub fn arrays(study: &Study, request: &Request, observer: &dyn Observer) -> Resu
     let mut scenario = case.setting.description();
     scenario["seed"] = case.setting.seed().into();
     scenario["impairments"] = serde_json::json!(case.setting.impairments());
-    scenario["phase_sign"] = if request.phase_sign == PhaseSign::Plus { 1 } else { -1 }.into();
     arrays.extend([
         Array::list("element_column", order.iter().map(|element| element / rows)),
         Array::list("element_row", order.iter().map(|element| element % rows)),
         Array::new("element_order", &[], Content::Text(order_text.to_owned())),
         Array::new("scenario", &[], Content::Text(scenario.to_string())),
+        Array::new(
+            "phase_sign",
+            &[],
+            Content::Whole(vec![if request.phase_sign == PhaseSign::Plus { 1 } else { -1 }]),
+        ),
         Array::new("xlris_export", &[], Content::Whole(vec![FORMAT])),
     ]);
     Ok(arrays)

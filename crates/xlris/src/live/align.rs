@@ -68,7 +68,7 @@ pub(crate) fn align(
         "a beam".to_owned()
     };
     say(format!(
-        "Applied {found} after {} pilots in {} rounds. It is in {}, and every exchange in {}\n",
+        "Applied {found} (pilots: {}, rounds: {}). It is in {}, and every exchange in {}\n",
         cost.pilots,
         cost.rounds,
         options.out.display(),

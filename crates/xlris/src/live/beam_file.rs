@@ -60,12 +60,12 @@ pub(super) fn check_replaceable(path: &Path) -> Result<()> {
 
 pub(super) fn read(path: &Path, site: &Site) -> Result<Probe> {
     let probe = match site.layout() {
-        Some(_) => {
-            let (elements, phases) =
-                (named_column(path, COLUMNS[0])?, named_column(path, COLUMNS[3])?);
+        Some(layout) => {
+            let (rows, phases) = (named_column(path, COLUMNS[2])?, named_column(path, COLUMNS[3])?);
+            let height = layout.surface().rows();
             ensure!(
-                (0u32..).zip(elements).all(|(row, element)| element == f64::from(row)),
-                "{}: its elements do not count up from 0",
+                (0..).zip(rows).all(|(element, row)| row == (element % height) as f64),
+                "{} is not in the element order of a surface with {height} rows",
                 path.display()
             );
             let beam = Beam::from_phases(&phases)?;

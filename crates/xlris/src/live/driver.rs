@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
@@ -53,6 +53,8 @@ pub(super) struct Driver<'a> {
     next_probe: u64,
     /// What its answers have held so far.
     answers: Option<ReadingKind>,
+    /// The last reading, and how often in a row it has come.
+    repeated: (Complex64, u64),
     /// Told to the driver with each probe of a recording, so that it can move the receiver.
     pub sweep: Option<usize>,
 }
@@ -65,11 +67,14 @@ impl<'a> Driver<'a> {
         observer: &Arc<dyn Observer>,
     ) -> Result<Self> {
         let path = options.log.clone().unwrap_or_else(|| out.with_extension("log.jsonl"));
-        let opened = std::path::absolute(&path)
-            .and_then(|path| std::fs::create_dir_all(path.with_file_name("")))
-            .and_then(|()| File::options().create(true).append(true).open(&path));
-        let log =
-            (opened.with_context(|| format!("cannot write the log {}", path.display()))?, path);
+        ensure!(
+            std::path::absolute(&path)? != std::path::absolute(out)?,
+            "--log and --out name one file: give two"
+        );
+        let log = (
+            open_log(&path).with_context(|| format!("cannot write the log {}", path.display()))?,
+            path,
+        );
         let peer = Peer::start(&options.command, None, options.timeout_s, observer.clone())?;
         let mut driver = Self {
             peer,
@@ -79,6 +84,7 @@ impl<'a> Driver<'a> {
             start: Instant::now(),
             next_probe: 0,
             answers: None,
+            repeated: (Complex64::ZERO, 0),
             sweep: None,
         };
         driver.note(json!({ "xlris_log": 1, "unix_s": SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs()) }))?;
@@ -106,6 +112,14 @@ impl<'a> Driver<'a> {
 
     /// Leaves the surface at `beam`, if there is one, and lets the driver end.
     pub fn finish(&mut self, beam: Option<&Probe>) -> Result<()> {
+        if self.next_probe > 3 * u64::from(self.options.repeats + 1)
+            && self.repeated.1 == self.next_probe
+        {
+            eprintln!(
+                "warning: all {} readings were the same, so they say nothing of the beam: check that the surface switches and that the receiver hears it",
+                self.next_probe
+            );
+        }
         if let Some(beam) = beam {
             self.send(self.setting(beam, json!({ "apply": true })))?;
         }
@@ -168,7 +182,7 @@ impl<'a> Driver<'a> {
             }
             _ => {
                 return Err(refuse(
-                    "which is no reading: give the numbers `re` and `im`, or `dbm`",
+                    "which is no reading: give the numbers `re` and `im`, below 1e15, or `dbm`, from -1000 to 150",
                 ));
             }
         };
@@ -177,6 +191,8 @@ impl<'a> Driver<'a> {
                 "which is not of the kind of its earlier readings: keep to `re` and `im`, or to `dbm`",
             ));
         }
+        self.repeated =
+            (amplitude, if amplitude == self.repeated.0 { self.repeated.1 + 1 } else { 1 });
         Ok(amplitude)
     }
 
@@ -226,6 +242,21 @@ impl<'a> Driver<'a> {
         file.write_all(format!("{entry}\n").as_bytes())
             .with_context(|| format!("cannot write the log {}", path.display()))
     }
+}
+
+/// An earlier log is added to, and no other file.
+fn open_log(path: &Path) -> Result<File> {
+    std::fs::create_dir_all(std::path::absolute(path)?.with_file_name(""))?;
+    let (file, mut start) =
+        (File::options().create(true).read(true).append(true).open(path)?, Vec::new());
+    if file.metadata()?.is_file() {
+        (&file).take(100).read_to_end(&mut start)?;
+    }
+    ensure!(
+        start.is_empty() || String::from_utf8_lossy(&start).contains("\"xlris_log\""),
+        "it exists and is no log of xlris: give another --log"
+    );
+    Ok(file)
 }
 
 impl Sounder for Driver<'_> {

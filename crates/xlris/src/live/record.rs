@@ -8,9 +8,10 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 use xlris_codebook::Probe;
+use xlris_dataset::files::codebook_mark;
 use xlris_geometry::{GridShape, MAX_GRID_POINTS};
 use xlris_schemes::Site;
 use xlris_study::{Observer, Study, World};
@@ -85,16 +86,8 @@ struct SweepFile<'a> {
 
 impl<'a> SweepFile<'a> {
     fn open(path: &'a Path, site: &Site) -> Result<Self> {
-        let (mut checksum, codewords) = (crc32fast::Hasher::new(), site.shape().points());
-        for book in site.books().map(|books| &books.near).into_iter() {
-            for index in [0, codewords / 3, codewords - 1] {
-                book.beam(index as u32)
-                    .phases()
-                    .iter()
-                    .for_each(|phase| checksum.update(&((phase * 100.0) as u32).to_le_bytes()));
-            }
-        }
-        let corner = format!("xlris sweeps 1 of codebook {:08x} in dBm", checksum.finalize());
+        let (corner, codewords) =
+            (codebook_mark(site.books().map(|books| &books.near)), site.shape().points());
         let mut file = Self { path, corner, codewords, sweeps: 0, length: 0 };
         let text = read_or_empty(path)?;
         if !text.is_empty() {
@@ -104,6 +97,16 @@ impl<'a> SweepFile<'a> {
                 path.display()
             );
             let lines = whole_lines(&text);
+            if let Some(odd) = lines
+                .iter()
+                .position(|line| !line.trim().is_empty() && line.matches(',').count() != codewords)
+            {
+                bail!(
+                    "line {} of {} is not a sweep of {codewords} readings: mend it, or remove it",
+                    odd + 1,
+                    path.display()
+                );
+            }
             (file.sweeps, file.length) = (
                 lines.iter().filter(|line| !line.trim().is_empty()).count() - 1,
                 lines.iter().map(|line| line.len() as u64).sum(),

@@ -18,7 +18,7 @@ const BEAMS: [(&str, BookId, &str); 2] = [
     (
         "beam-far",
         BookId::Far,
-        "The best far-field codeword lights up a direction. Users at z = 0 fall midway between two far beams, which alone costs 3.7 dB.",
+        "The best far-field codeword has no focus, and smears its power outwards. Users at z = 0 fall midway between two far beams, which alone costs 3.7 dB.",
     ),
     (
         "beam-focused",

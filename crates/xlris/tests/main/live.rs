@@ -102,6 +102,14 @@ fn a_recording_resumes_and_then_serves_as_a_prior_and_as_training_data() {
             .iter()
             .all(|row| row["snr_db"].is_empty() && row["rate"].is_empty() && row["trials"] == "4")
     );
+    desk.write("moved.toml", desk.read("both.toml").replace("[-1.0, 1.0]", "[0.0, 2.0]"));
+    assert!(desk.refused("run moved.toml").contains("made with another codebook"));
+    assert!(
+        desk.refused(
+            "align lab.toml --scheme bayes --out b.csv --log sweeps.csv -- python3 surface.py"
+        )
+        .contains("is no log")
+    );
     desk.write("far.toml", format!("{recording}[[scheme]]\nkind = 'fbt'"));
     assert!(desk.refused("run far.toml").contains("which a recording cannot answer"));
     assert!(

@@ -134,6 +134,25 @@ fn a_job_array_trains_everything_and_names_and_paths_stay_text() {
 }
 
 #[test]
+fn an_export_comes_back_in_the_order_and_sign_that_it_was_written_in() {
+    let desk = Desk::new();
+    let site = "scenario = { preset = 'paper-metres', surface = { columns = 8, rows = 4 }, users = { step_m = 20 } }\nevaluation = { snr_db = 10, trials = 20 }\nscheme = [{ kind = 'oracle' }]\n";
+    desk.write("own.toml", site);
+    desk.write("back.toml", format!("{site}codebook.file = 'book.npz'"));
+    desk.ok("export own.toml near-codebook --element-order row-by-row --phase-sign minus --out book.npz");
+    let [own, back] = ["own", "back"].map(|name| {
+        desk.ok(&format!("run {name}.toml"));
+        desk.numbers(&format!("results/{name}/results.csv"), "focus")[0]
+    });
+    assert!((own - back).abs() < 1e-4);
+    desk.write(
+        "back.toml",
+        desk.read("back.toml").replace("columns = 8, rows = 4", "columns = 4, rows = 8"),
+    );
+    assert!(desk.refused("run back.toml").contains("another shape"));
+}
+
+#[test]
 fn a_program_is_scored_over_the_protocol_and_held_to_its_budget() {
     let desk = Desk::new();
     desk.write(
