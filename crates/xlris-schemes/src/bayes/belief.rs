@@ -69,6 +69,14 @@ impl<'a> Belief<'a> {
         belief
     }
 
+    /// The same prior, for readings whose phase is known to hold still.
+    pub fn of_stable_phase(hypotheses: &'a Hypotheses) -> Self {
+        Self {
+            models: Model::all(true).into_iter().filter(|model| model.is_coherent).collect(),
+            ..Self::new(hypotheses)
+        }
+    }
+
     /// No prior, and no doubt about the receiver: what a maximum-likelihood estimate rests on.
     pub fn of_likelihood_alone(hypotheses: &'a Hypotheses, has_bypass: bool) -> Self {
         Self::start(hypotheses, Some(has_bypass))

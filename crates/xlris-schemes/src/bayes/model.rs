@@ -4,6 +4,8 @@
 //! and the noise power are Gaussian or scale-free and are integrated out, which leaves
 //! p(y) ∝ (1 + ρ‖u‖²)⁻¹ · (‖y‖² − ρ|uᴴy|² / (1 + ρ‖u‖²))^−q, with β's share taken out of u and y.
 
+use std::ops::RangeInclusive;
+
 use num_complex::Complex32;
 use xlris_geometry::simd::ln;
 
@@ -20,6 +22,10 @@ const MISMATCH: f32 = 0.02;
 /// A hypothesis's evidence counts with this power, for complex readings and for amplitudes. Below the
 /// nominal 1 it keeps the search from settling too soon. Weak amplitudes tell more than the nominal ½.
 const TRUST: (f32, f32) = (0.8, 0.6);
+
+/// Over these readings, each raises the log-probability that the phase is random by this much. A stable
+/// receiver has mostly ruled that out by then, and sooner it would draw weak users away from their phase.
+const SUSPICION: (RangeInclusive<usize>, f32) = (17..=24, 0.6);
 
 /// One way for readings to come about, with what it has made of them so far.
 #[derive(Clone, Debug)]
@@ -116,6 +122,9 @@ impl Model {
         self.bypass = (bypass + surprise * step.gain, doubt * (1.0 - step.gain));
         self.energy += step.weight * surprise.norm_sqr();
         self.steps.push(step);
+        if !self.is_coherent && SUSPICION.0.contains(&self.steps.len()) {
+            self.log_factor += SUSPICION.1;
+        }
         // The densities are over complex readings, so that models with and without phase compare.
         let count = self.steps.len() as f32;
         self.log_factor += match self.is_coherent {

@@ -165,8 +165,8 @@ impl<'a> Search<'a> {
                 .filter(|draw| draw.fit.gain.norm_sqr() + draw.fit.gain_variance > bar)
                 .map(|draw| draw.weight)
                 .sum();
-            if rival_sureness < SURE_RIVAL || !challenger.belief.is_coherent() {
-                self.is_settled = threat < LEAST_THREAT || !challenger.belief.is_coherent();
+            if rival_sureness < SURE_RIVAL {
+                self.is_settled = threat < LEAST_THREAT;
                 self.challenger = Some(challenger).filter(|_| !self.is_settled);
                 return;
             }
@@ -201,7 +201,7 @@ impl<'a> Search<'a> {
                 (unexplained + rest.norm_sqr() / variance.powi(2), count + variance.powi(-2));
         }
         if unexplained / count > SUSPICIOUS_REST * strength * self.hypotheses.wide_gain {
-            let mut challenger = Quest { belief: Belief::new(self.hypotheses), known };
+            let mut challenger = Quest { belief: Belief::of_stable_phase(self.hypotheses), known };
             challenger.observe(&self.probes, &self.readings, true);
             self.challenger = Some(challenger);
         }
