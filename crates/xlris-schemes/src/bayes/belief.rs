@@ -137,7 +137,12 @@ impl<'a> Belief<'a> {
         }
         let first = self.probes.len();
         for model in &mut self.models {
-            readings.iter().for_each(|&(reading, variance)| model.read(reading, variance));
+            for &(reading, variance) in readings {
+                model.read(reading, variance);
+                if first > 0 {
+                    model.count_as_search();
+                }
+            }
         }
         self.probes.extend_from_slice(probes);
         catch_up(&mut self.blocks, &self.models, &self.probes, first);

@@ -122,9 +122,6 @@ impl Model {
         self.bypass = (bypass + surprise * step.gain, doubt * (1.0 - step.gain));
         self.energy += step.weight * surprise.norm_sqr();
         self.steps.push(step);
-        if !self.is_coherent && SUSPICION.0.contains(&self.steps.len()) {
-            self.log_factor += SUSPICION.1;
-        }
         // The densities are over complex readings, so that models with and without phase compare.
         let count = self.steps.len() as f32;
         self.log_factor += match self.is_coherent {
@@ -134,6 +131,13 @@ impl Model {
                     - (std::f32::consts::TAU * reading.norm().max(1e-10)).ln()
             }
         };
+    }
+
+    /// Counts the last reading as one more of a search that is still going on.
+    pub fn count_as_search(&mut self) {
+        if !self.is_coherent && SUSPICION.0.contains(&self.steps.len()) {
+            self.log_factor += SUSPICION.1;
+        }
     }
 
     /// Adds reading `number` to the sums of hypotheses whose responses to its probe are `re` and `im`.
