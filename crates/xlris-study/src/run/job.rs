@@ -38,7 +38,6 @@ impl ProbeSet {
 
 /// What a recipe wants a network to learn, with its sizes.
 #[derive(Clone, Debug)]
-#[cfg_attr(not(feature = "resnet"), expect(dead_code))]
 pub(crate) struct Lesson {
     pub probes: ProbeSet,
     pub probe_count: usize,
