@@ -89,6 +89,11 @@ impl Source {
         }
     }
 
+    /// `wanted` training users, or as many as a file has if that is fewer.
+    pub fn training_users(&self, wanted: usize) -> usize {
+        self.sizes().map_or(wanted, |(training, _)| training.min(wanted))
+    }
+
     /// The test users of `trials`, `user_count` in each.
     pub fn batch<'a>(
         &'a self,

@@ -142,12 +142,8 @@ impl Workshop<'_> {
             .books()
             .filter(|_| !is_replayed)
             .map_or_else(|| site.distinct(), |books| books.near.distinct().to_vec());
-        let available = source.sizes().map_or(usize::MAX, |(training, _)| training);
-        let count = if is_replayed {
-            available
-        } else {
-            (SIMULATED_SWEEPS.1 / codewords.len()).clamp(16, SIMULATED_SWEEPS.0).min(available)
-        };
+        let simulated = (SIMULATED_SWEEPS.1 / codewords.len()).clamp(16, SIMULATED_SWEEPS.0);
+        let count = source.training_users(if is_replayed { usize::MAX } else { simulated });
         let power = (0..count)
             .step_by(256)
             .flat_map(|first| source.sweeps(site.books(), first..count.min(first + 256)))

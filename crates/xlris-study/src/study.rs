@@ -88,20 +88,12 @@ impl Study {
     /// The networks to train, each once, in the study's order.
     pub fn jobs(&self) -> Vec<Job<'_>> {
         let mut seen = std::collections::HashSet::new();
-        let all = self
-            .cases
-            .iter()
-            .flat_map(|case| case.variants.iter().flat_map(move |variant| case.jobs(variant)));
-        all.filter(|job| seen.insert(job.key())).collect()
+        self.cases.iter().flat_map(Case::all_jobs).filter(|job| seen.insert(job.key())).collect()
     }
 
     /// A row without results for each variant and SNR.
     pub(crate) fn rows(&self) -> impl Iterator<Item = Row> {
-        self.cases.iter().flat_map(|case| {
-            case.variants.iter().flat_map(move |variant| {
-                case.setting.snrs().into_iter().map(move |snr_db| case.row(variant, snr_db))
-            })
-        })
+        self.cases.iter().flat_map(Case::rows)
     }
 }
 
@@ -124,6 +116,18 @@ impl Case {
     /// The networks that one of its variants needs.
     pub fn jobs<'a>(&'a self, variant: &'a Variant) -> impl Iterator<Item = Job<'a>> {
         variant.recipe.lessons.iter().map(move |lesson| Job { case: self, variant, lesson })
+    }
+
+    /// The networks of all its variants. One that several share comes once for each.
+    pub(crate) fn all_jobs(&self) -> impl Iterator<Item = Job<'_>> {
+        self.variants.iter().flat_map(|variant| self.jobs(variant))
+    }
+
+    /// A row without results for each variant and SNR.
+    pub(crate) fn rows(&self) -> impl Iterator<Item = Row> {
+        self.variants.iter().flat_map(move |variant| {
+            self.setting.snrs().into_iter().map(move |snr_db| self.row(variant, snr_db))
+        })
     }
 
     pub(crate) fn row(&self, variant: &Variant, snr_db: Option<f64>) -> Row {

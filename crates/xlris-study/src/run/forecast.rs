@@ -72,11 +72,7 @@ impl Case {
     /// The bytes that scoring holds once, and for each thread.
     fn scoring_bytes(&self) -> (f64, f64) {
         let mut seen = std::collections::HashSet::new();
-        let jobs = self
-            .variants
-            .iter()
-            .flat_map(|variant| self.jobs(variant))
-            .filter(|job| seen.insert(job.key()));
+        let jobs = self.all_jobs().filter(|job| seen.insert(job.key()));
         let schemes = self
             .variants
             .iter()
@@ -101,7 +97,7 @@ impl Case {
     }
 
     fn memory_bytes(&self, threads: usize) -> f64 {
-        let jobs = self.variants.iter().flat_map(|variant| self.jobs(variant));
+        let jobs = self.all_jobs();
         let stages = jobs
             .map(|job| (self.shared_bytes(), job.training_bytes()))
             .chain([self.scoring_bytes()]);

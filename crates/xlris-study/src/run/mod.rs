@@ -80,12 +80,7 @@ impl Runner {
         let (mut results, mut listed) = (Results::default(), std::collections::HashSet::new());
         for (number, case) in (1..).zip(study.cases()) {
             let (world, mut models) = (self.places.open(&case.setting)?, HashMap::new());
-            for job in case
-                .variants
-                .iter()
-                .flat_map(|variant| case.jobs(variant))
-                .filter(|job| listed.insert(job.key()))
-            {
+            for job in case.all_jobs().filter(|job| listed.insert(job.key())) {
                 let history = (1..).zip(self.trained(&job, &mut models)?.history);
                 results.training.extend(history.map(|(epoch, values)| TrainingRow {
                     user: case.row(job.variant, None),
@@ -102,12 +97,9 @@ impl Runner {
             self.observer.begin(&title);
             let outcomes = self.outcomes(case, &world, &mut models);
             self.observer.end();
-            let rows = case.variants.iter().flat_map(|variant| {
-                case.setting.snrs().into_iter().map(move |snr_db| case.row(variant, snr_db))
-            });
-            results
-                .rows
-                .extend(rows.zip(outcomes?).map(|(row, outcome)| crate::Row { outcome, ..row }));
+            results.rows.extend(
+                case.rows().zip(outcomes?).map(|(row, outcome)| crate::Row { outcome, ..row }),
+            );
         }
         Ok(results)
     }

@@ -79,10 +79,7 @@ impl Runner {
     ) -> Result<()> {
         let (setting, source, lesson) = (&job.case.setting, world.source(), job.lesson);
         let Words { book, indices } = lesson.probes.words(world.site())?;
-        let samples = source
-            .sizes()
-            .map_or(usize::MAX, |(training, _)| training)
-            .min(setting.training().samples);
+        let samples = source.training_users(setting.training().samples);
         let provenance = Provenance {
             setting: setting.description(),
             seed: setting.seed(),

@@ -297,10 +297,7 @@ impl Exporter<'_> {
             }
             (None, None) => Words::every(site, DEFAULT_EVERY.min(site.shape().points()))?,
         };
-        let samples = source
-            .sizes()
-            .map_or(usize::MAX, |(training, _)| training)
-            .min(case.setting.training().samples);
+        let samples = source.training_users(case.setting.training().samples);
         let (shape, labeller) = (
             self.fitting(samples, words.indices.len())?,
             source.labeller(site.books(), words.book, &words.indices, false),
