@@ -56,7 +56,8 @@ class Site:
         ]:
             if arrays is not None:
                 path = Path(f"{name}{suffix}.npz")
-                np.savez(path, **arrays)  # type: ignore[arg-type]
+                stated: dict[str, Any] = {**arrays, "carrier_hz": self.carrier_ghz * 1e9}
+                np.savez_compressed(path, **stated)
                 lines.append(f"{key} = {json.dumps(path.as_posix(), ensure_ascii=False)}")
         return "\n".join(lines) + "\n"
 
@@ -133,7 +134,7 @@ def _arrays(links: Links, surface: Pose) -> Arrays:
     return {
         "gains": links.gains.astype(np.complex64),
         "delays_s": links.delays_s,
-        "directions": links.directions,
+        "directions": links.directions.astype(np.float32),
         "positions": surface.local(links.ends_m),
     }
 
