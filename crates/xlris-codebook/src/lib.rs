@@ -16,6 +16,7 @@ mod codewords;
 mod column_basis;
 pub mod conventions;
 mod numbering;
+mod polar_point;
 mod state;
 
 pub use alphabet::Alphabet;
@@ -25,4 +26,5 @@ pub use best_beam::{best_beam, best_power};
 pub use bounded_sweep::BoundedSweep;
 pub use codebook::{BookId, Codebook, Codebooks, Responses, Selection};
 pub use column_basis::ColumnBasis;
+pub use polar_point::{PolarPoint, unit_range_m};
 pub use xlris_base::{Complex32, Matrix};

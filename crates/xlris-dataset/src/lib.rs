@@ -1,8 +1,11 @@
 #![doc = include_str!("../README.md")]
 
-pub mod export;
-pub mod files;
+mod labeller;
+mod sample;
 mod stored;
 
+pub use labeller::Labeller;
+pub use sample::Sample;
 pub use stored::{Dataset, DatasetWriter, Header};
-pub use xlris_codebook::conventions;
+pub use xlris_link::Words;
+pub use xlris_sim::Noise;

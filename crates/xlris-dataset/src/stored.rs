@@ -11,7 +11,9 @@ use std::sync::{Mutex, PoisonError};
 
 use bincode::config::{self, Config};
 use serde::{Deserialize, Serialize};
-use xlris_sim::{Noise, Sample};
+use xlris_sim::Noise;
+
+use crate::sample::Sample;
 
 const MAGIC: [u8; 8] = *b"XLRISDAT";
 const VERSION: u32 = 1;

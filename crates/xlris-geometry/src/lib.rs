@@ -2,6 +2,7 @@
 
 mod array;
 mod band;
+pub mod directions;
 mod grid;
 mod lattice;
 mod layout;

@@ -33,14 +33,11 @@ pub fn spacing(array: &Array) -> Spacing {
         distances.push(first.norm());
         areas.push(first.norm() * across_m);
     }
-    Spacing { nearest_m: median(distances), cell_area_m2: median(areas) }
+    let [_, nearest_m] = xlris_base::middles(distances).unwrap_or_default();
+    let [_, cell_area_m2] = xlris_base::middles(areas).unwrap_or_default();
+    Spacing { nearest_m, cell_area_m2 }
 }
 
 fn shortest(offsets: impl Iterator<Item = Point>) -> Option<Point> {
     offsets.min_by(|a, b| a.dot(*a).total_cmp(&b.dot(*b)))
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }

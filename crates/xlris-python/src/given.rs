@@ -4,8 +4,8 @@ use numpy::{PyReadonlyArray3, PyReadonlyArray4, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use xlris_base::{Complex32, Matrix};
 use xlris_channel::{Channel, Tones};
-use xlris_dataset::conventions::{Conventions, ElementOrder, FirstRow, PhaseSign};
-use xlris_dataset::files::better_fit;
+use xlris_files::better_fit;
+use xlris_files::conventions::{Conventions, ElementOrder, FirstRow, PhaseSign};
 use xlris_geometry::Layout;
 
 use crate::arrays::values;

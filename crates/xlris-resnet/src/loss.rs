@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use xlris_base::argmax;
 use xlris_base::simd::{exp_negative, vectorised};
-use xlris_sim::Sample;
+use xlris_dataset::Sample;
 
 use crate::Target;
 

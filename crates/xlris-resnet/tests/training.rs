@@ -2,14 +2,12 @@
 
 use std::fs::File;
 
-use xlris_base::Complex32;
-use xlris_base::argmax;
-use xlris_dataset::{Dataset, DatasetWriter, Header};
+use xlris_base::{Complex32, argmax};
+use xlris_dataset::{Dataset, DatasetWriter, Header, Noise, Sample};
 use xlris_geometry::Span;
 use xlris_resnet::{Architecture, Design, Error, Input, Model, Target, Trainer};
 use xlris_schemes::learned::{Device, Training};
 use xlris_schemes::{ReadingKind, Readings};
-use xlris_sim::{Noise, Sample};
 
 const PROBES: usize = 12;
 

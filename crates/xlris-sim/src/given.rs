@@ -1,7 +1,7 @@
 //! Users whose channels the caller holds.
 
 use xlris_channel::{Channel, Receiver};
-use xlris_schemes::Geometric;
+use xlris_link::Geometric;
 
 use crate::config::RateBasis;
 use crate::meter::Meter;

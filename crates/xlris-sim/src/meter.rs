@@ -2,7 +2,7 @@
 
 use num_complex::Complex32;
 use xlris_channel::{Receiver, noise_amplitude};
-use xlris_schemes::Readings;
+use xlris_link::Readings;
 
 use crate::truth::Truth;
 
@@ -65,7 +65,7 @@ impl Meter {
 }
 
 /// signalₖ += dₖ, with each probe's tones side by side.
-pub(crate) fn add_direct(signals: &mut [Complex32], direct: &[Complex32]) {
+pub fn add_direct(signals: &mut [Complex32], direct: &[Complex32]) {
     match *direct {
         [Complex32::ZERO] => {}
         // On its own, one tone runs in vectors.

@@ -6,7 +6,7 @@ use num_complex::Complex32;
 use xlris_base::random::{Part, Streams, unit_phasor};
 use xlris_channel::{Moment, Motion, Propagation, Trajectory, UserId};
 use xlris_geometry::Point;
-use xlris_schemes::{Geometric, Probe, Readings, SoundError, Sounder};
+use xlris_link::{Geometric, Probe, Readings, SoundError, Sounder};
 
 use crate::perfect::PerfectBeam;
 use crate::score::Score;

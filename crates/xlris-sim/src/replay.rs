@@ -7,12 +7,11 @@ use xlris_base::random::{Purpose, Streams};
 use xlris_base::{Invalid, argmax, within};
 use xlris_channel::{Impairments, Receiver, UserCounts, UserId};
 use xlris_geometry::Point;
-use xlris_schemes::learned::Words;
-use xlris_schemes::{BookId, Probe, Readings, Site, SoundError, Sounder, TrainingSweeps};
+use xlris_link::{BookId, Probe, Readings, Site, SoundError, Sounder, TrainingSweeps};
 
-use crate::sample::{Noise, Sample, jittered};
+use crate::noise::{Noise, jittered};
 use crate::score::Score;
-use crate::users::{Batch, Labeller, Trials, Users};
+use crate::users::{Batch, TrainingUsers, Trials, Users};
 
 /// Measured sweeps of linear power, all of one length.
 #[derive(Clone, Debug, PartialEq)]
@@ -123,41 +122,14 @@ impl Users for Replay {
         Box::new(Players { replay: self, players: starts.map(|id| self.player(id)).collect() })
     }
 
-    fn labeller<'a>(
-        &'a self,
-        words: &'a Words,
-        wanted: usize,
-        with_gains: bool,
-    ) -> Box<dyn Labeller + 'a> {
-        Box::new(SweepLabeller { replay: self, words, wanted, with_gains })
+    fn training(&self, wanted: usize, numbers: Range<usize>) -> TrainingUsers<'_> {
+        let streams = Streams::new(self.seed, Purpose::Training);
+        let ids = Trials::of_one_user(wanted).ids(numbers, 0, streams, self.counts());
+        TrainingUsers::Sweeps(ids.map(|id| &self.recording.training[id.row][..]).collect())
     }
 
     fn training_sweeps(&self) -> Result<TrainingSweeps, Invalid> {
         TrainingSweeps::new(self.site.distinct(), self.recording.training.clone())
-    }
-}
-
-struct SweepLabeller<'a> {
-    replay: &'a Replay,
-    words: &'a Words,
-    wanted: usize,
-    with_gains: bool,
-}
-
-impl Labeller for SweepLabeller<'_> {
-    fn samples(&self, numbers: Range<usize>) -> Vec<Sample> {
-        let streams = Streams::new(self.replay.seed, Purpose::Training);
-        let mut samples = Vec::with_capacity(numbers.len());
-        for id in Trials::of_one_user(self.wanted).ids(numbers, 0, streams, self.replay.counts()) {
-            let sweep = &self.replay.recording.training[id.row];
-            let amplitude = |&word: &u32| sweep[word as usize].sqrt().into();
-            samples.push(Sample {
-                label: argmax(sweep.iter().copied()) as u32,
-                readings: self.words.indices.iter().map(amplitude).collect(),
-                gains: if self.with_gains { Sample::gains_of(sweep) } else { Vec::new() },
-            });
-        }
-        samples
     }
 }
 

@@ -6,7 +6,7 @@ use xlris_base::{Invalid, Matrix, refuse_given};
 use xlris_channel::{ChannelModel, LinkBudget, MultipathModel, Propagation, RoomModel};
 use xlris_codebook::Alphabet;
 use xlris_geometry::{Amplitudes, Field, Grid, Layout, Point, Surface};
-use xlris_schemes::{Geometric, Optics};
+use xlris_link::{Geometric, Optics};
 
 use crate::config::keys::needed;
 use crate::config::{Preset, RateBasis, ScenarioConfig, Transmitter};

@@ -2,7 +2,7 @@
 
 use xlris_codebook::BookId;
 use xlris_geometry::Point;
-use xlris_schemes::{Probe, Readings, SoundError, Sounder};
+use xlris_link::{Probe, Readings, SoundError, Sounder};
 
 use crate::meter::Meter;
 use crate::perfect::PerfectBeam;

@@ -4,29 +4,27 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use xlris_base::random::{Part, Purpose, Streams};
-use xlris_base::{Complex32, Invalid, Matrix};
+use xlris_base::{Invalid, Matrix};
 use xlris_channel::{
     Channel, Impairments, LinkBudget, Moment, Motion, Paths, Propagation, Receiver, UserCounts,
     UserId,
 };
-use xlris_codebook::Selection;
 use xlris_geometry::Point;
-use xlris_schemes::learned::Words;
-use xlris_schemes::{
+use xlris_link::{
     BookId, Connect, Geometric, Link, Probe, Readings, Site, SoundError, Sounder, TrainingSweeps,
 };
 
 use crate::config::RateBasis;
 use crate::imported::ImportedChannels;
-use crate::meter::{Meter, add_direct};
+use crate::meter::Meter;
 use crate::moving::{Mover, Movers, Scene};
+use crate::noise::Noise;
 use crate::perfect::PerfectBeam;
-use crate::sample::{Noise, Sample};
 use crate::scenario::Scenario;
 use crate::score::Score;
 use crate::simulation::Simulation;
 use crate::truth::{Truth, stacked};
-use crate::users::{Batch, Labeller, Trials, Users};
+use crate::users::{Batch, TrainingUsers, Trials, Users};
 
 /// Training sweeps stop at this many, or at this many readings in all, but not below the least.
 const MOST_SWEEPS: usize = 4096;
@@ -262,14 +260,12 @@ impl Users for Simulator {
         Box::new(Movers(starts.map(|id| Mover::new(self, motion, streams, id)).collect()))
     }
 
-    fn labeller<'a>(
-        &'a self,
-        words: &'a Words,
-        wanted: usize,
-        with_gains: bool,
-    ) -> Box<dyn Labeller + 'a> {
-        let probes = self.geometry.books().book(words.book).select(&words.indices);
-        Box::new(ChannelLabeller { simulator: self, probes, wanted, with_gains })
+    fn training(&self, wanted: usize, numbers: Range<usize>) -> TrainingUsers<'_> {
+        TrainingUsers::Channels(self.channels(
+            Purpose::Training,
+            Trials::of_one_user(wanted),
+            numbers,
+        ))
     }
 
     fn training_sweeps(&self) -> Result<TrainingSweeps, Invalid> {
@@ -290,41 +286,7 @@ impl Users for Simulator {
     }
 }
 
-struct ChannelLabeller<'a> {
-    simulator: &'a Simulator,
-    probes: Selection,
-    wanted: usize,
-    with_gains: bool,
-}
-
-impl Labeller for ChannelLabeller<'_> {
-    fn samples(&self, numbers: Range<usize>) -> Vec<Sample> {
-        let near = &self.simulator.geometry.books().near;
-        let trials = Trials::of_one_user(self.wanted);
-        let channels = self.simulator.channels(Purpose::Training, trials, numbers);
-        let signals =
-            self.probes.responses(&stacked(near.elements(), &channels, Channel::cascaded_rows));
-        let lines_of_sight = stacked(near.elements(), &channels, Channel::line_of_sight_rows);
-        let tones = self.simulator.site.tones();
-
-        let mut samples = Vec::with_capacity(channels.len());
-        for (user, label) in near.band_labels(&lines_of_sight, tones).into_iter().enumerate() {
-            let mut readings = signals.on_tones(user, tones);
-            add_direct(&mut readings, channels[user].direct_values());
-            samples.push(Sample { label, readings, gains: Vec::new() });
-        }
-        if self.with_gains {
-            let responses = near.responses(&lines_of_sight);
-            let no_direct = vec![Complex32::ZERO; tones];
-            for (user, sample) in samples.iter_mut().enumerate() {
-                sample.gains = Sample::gains_of(&responses.mean_powers(user, &no_direct));
-            }
-        }
-        samples
-    }
-}
-
-/// One simulated user, for [`Scheme::run`](xlris_schemes::Scheme::run). Every run meets the same noise.
+/// One simulated user, for [`Scheme::run`](xlris_link::Scheme::run). Every run meets the same noise.
 pub struct User<'a> {
     simulator: &'a Simulator,
     number: usize,

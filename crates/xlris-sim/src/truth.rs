@@ -10,7 +10,7 @@ use xlris_codebook::{
     best_flat_beam, best_power, mean_power,
 };
 use xlris_geometry::{Band, Point};
-use xlris_schemes::{Geometric, Probe};
+use xlris_link::{Geometric, Probe};
 
 use crate::config::RateBasis;
 use crate::perfect::PerfectBeam;
@@ -45,7 +45,7 @@ pub(crate) struct Label {
 }
 
 /// The `rows` of all channels, one user below the other.
-pub(crate) fn stacked(
+pub fn stacked(
     elements: usize,
     channels: &[Channel],
     rows: fn(&Channel) -> &[Complex32],

@@ -4,13 +4,12 @@ use std::ops::Range;
 
 use xlris_base::Invalid;
 use xlris_base::random::{Part, Streams, uniform};
-use xlris_channel::{UserCounts, UserId};
+use xlris_channel::{Channel, UserCounts, UserId};
 use xlris_geometry::Point;
-use xlris_schemes::learned::Words;
-use xlris_schemes::{Probe, Site, Sounder, TrainingSweeps};
+use xlris_link::{Probe, Site, Sounder, TrainingSweeps};
 
+use crate::noise::Noise;
 use crate::perfect::PerfectBeam;
-use crate::sample::{Noise, Sample};
 use crate::score::Score;
 
 /// Training users and test users, which never meet.
@@ -27,14 +26,8 @@ pub trait Users: Send + Sync {
     /// The test users of some of the `trials`, at one step of their episodes.
     fn batch(&self, trials: Trials, episodes: Range<usize>, step: usize) -> Box<dyn Batch + '_>;
 
-    /// Makes the first [`Self::training_users`]`(wanted)` samples, which read `words`. With `with_gains`
-    /// they hold every codeword's gain too.
-    fn labeller<'a>(
-        &'a self,
-        words: &'a Words,
-        wanted: usize,
-        with_gains: bool,
-    ) -> Box<dyn Labeller + 'a>;
+    /// The training users `numbers`, of [`Self::training_users`]`(wanted)` in all.
+    fn training(&self, wanted: usize, numbers: Range<usize>) -> TrainingUsers<'_>;
 
     /// Noiseless or recorded sweeps of training users over the near codebook.
     fn training_sweeps(&self) -> Result<TrainingSweeps, Invalid>;
@@ -82,10 +75,13 @@ pub trait Batch {
     }
 }
 
-/// Turns training users into noiseless samples.
-pub trait Labeller: Sync {
-    /// The samples `numbers`.
-    fn samples(&self, numbers: Range<usize>) -> Vec<Sample>;
+/// All that is known of some training users.
+#[derive(Clone, Debug)]
+pub enum TrainingUsers<'a> {
+    /// Each one's channel.
+    Channels(Vec<Channel>),
+    /// Each one's recorded power under every codeword.
+    Sweeps(Vec<&'a [f32]>),
 }
 
 /// All the users that a job takes.

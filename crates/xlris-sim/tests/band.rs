@@ -216,7 +216,7 @@ fn a_sample_holds_each_probes_tones_and_reads_as_their_mean_power() {
     let simulator = simulator(room());
     let site = simulator.site();
     let words = Words::every(site, 1).unwrap();
-    let sample = simulator.labeller(&words, 1, false).samples(0..1).remove(0);
+    let sample = xlris_dataset::Labeller::new(&simulator, &words, 1, false).samples(0..1).remove(0);
     assert_eq!(sample.readings.len(), 5 * words.indices.len());
     let mut rng = xlris_base::random::Streams::new(1, xlris_base::random::Purpose::Network)
         .stream(0u64, 0, 0);

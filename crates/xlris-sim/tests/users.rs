@@ -156,7 +156,7 @@ fn a_few_trials_are_spread_over_a_files_users() {
     assert!(tested(1, 10).iter().map(|row| row / 10).eq(0..10));
     assert!(tested(1, 10) == tested(1, 10) && tested(1, 10) != tested(2, 10));
     let words = Words::every(&site, 50).unwrap();
-    let samples = replay(1).labeller(&words, 10, false).samples(0..10);
+    let samples = xlris_dataset::Labeller::new(&replay(1), &words, 10, false).samples(0..10);
     assert!(samples.iter().map(|sample| sample.label / 10).eq(0..10));
 }
 

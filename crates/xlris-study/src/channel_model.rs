@@ -7,7 +7,7 @@ use std::sync::Arc;
 use toml::Table;
 use xlris_base::Invalid;
 use xlris_channel::ChannelModel;
-use xlris_dataset::files::MAX_FILE_BYTES;
+use xlris_files::MAX_FILE_BYTES;
 use xlris_geometry::Layout;
 use xlris_sim::{Scenario, ScenarioConfig};
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use xlris_base::{Invalid, within};
 use xlris_channel::{Impairments, LinkBudget, Motion};
-use xlris_dataset::files::{LoadReport, RecordingConfig};
+use xlris_files::{LoadReport, RecordingConfig};
 use xlris_schemes::learned::Training;
 use xlris_sim::{ScenarioConfig, Trials};
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use toml::Table;
 use xlris_base::{Invalid, within};
 use xlris_channel::Impairments;
-use xlris_dataset::files::{ChannelsConfig, CodebookConfig, PathsConfig, RecordingConfig, Split};
+use xlris_files::{ChannelsConfig, CodebookConfig, PathsConfig, RecordingConfig, Split};
 use xlris_geometry::Span;
 use xlris_schemes::learned::Training;
 use xlris_sim::{ChannelConfig, RateBasis, ScenarioConfig, Transmitter};

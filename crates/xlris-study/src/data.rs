@@ -7,7 +7,7 @@ use xlris_base::random::Purpose;
 use xlris_base::{Invalid, Matrix};
 use xlris_channel::{ChannelModel, TracedModel, UserCounts};
 use xlris_codebook::Beam;
-use xlris_dataset::files::{
+use xlris_files::{
     ChannelsConfig, CodebookConfig, LoadReport, Origin, PathsConfig, Reception, RecordingConfig,
     element_factors, element_positions,
 };

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use xlris_base::Invalid;
-use xlris_dataset::files::FileError;
+use xlris_files::FileError;
 
 /// The result of this crate's fallible calls.
 pub type Result<T> = std::result::Result<T, Error>;

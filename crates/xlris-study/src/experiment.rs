@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde::{Deserialize, Serialize};
 use xlris_base::Invalid;
 use xlris_codebook::Beam;
-use xlris_dataset::files::index_grid;
+use xlris_files::index_grid;
 use xlris_geometry::GridShape;
 use xlris_schemes::{Geometric, Site, TrainingSweeps};
 use xlris_sim::{Replay, Scenario, Simulator, Users};

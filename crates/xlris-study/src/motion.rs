@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use xlris_base::Invalid;
 use xlris_channel::{Motion, UserCounts};
-use xlris_dataset::files::Split;
+use xlris_files::Split;
 
 /// `[motion]`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -9,17 +9,20 @@ use super::packages::Package;
 use super::source::{SourceFile, ends_with, is, starts_with};
 
 /// Each library, and the others that it may use.
-const LIBRARIES: [(&str, &str); 11] = [
+const LIBRARIES: [(&str, &str); 14] = [
     ("base", ""),
     ("geometry", "base"),
     ("channel", "base geometry"),
     ("codebook", "base geometry"),
-    ("schemes", "base geometry codebook"),
-    ("sim", "base geometry channel codebook schemes"),
-    ("dataset", "base geometry channel codebook schemes sim"),
-    ("live", "base geometry codebook schemes"),
-    ("resnet", "base geometry channel codebook schemes sim dataset"),
-    ("study", "base geometry channel codebook schemes sim dataset live resnet"),
+    ("link", "base geometry codebook"),
+    ("bayes", "base geometry codebook link"),
+    ("schemes", "base geometry codebook link bayes"),
+    ("sim", "base geometry channel codebook link"),
+    ("dataset", "base geometry channel codebook link sim"),
+    ("files", "base geometry channel codebook link sim"),
+    ("live", "base geometry codebook link bayes schemes"),
+    ("resnet", "base geometry channel codebook link schemes sim dataset"),
+    ("study", "base geometry channel codebook link bayes schemes sim dataset files live resnet"),
     ("report", ""),
 ];
 const PROGRAMS: [&str; 4] = ["xlris", "xlris-python", "xtask", "outside-scheme"];
@@ -85,7 +88,7 @@ mod tests {
 
     #[test]
     fn schemes_and_drivers_see_neither_the_channel_nor_candle() {
-        for package in ["xlris-schemes", "xlris-live"] {
+        for package in ["xlris-link", "xlris-bayes", "xlris-schemes", "xlris-live"] {
             assert!(is_allowed(package, "xlris-codebook") && is_allowed(package, "serde"));
             for used in ["xlris-channel", "xlris-sim", "candle-core", "anyhow", "clap"] {
                 assert!(!is_allowed(package, used), "{package} {used}");

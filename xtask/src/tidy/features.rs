@@ -1,6 +1,7 @@
 //! The README's commands build each dependency once between them.
 //!
 //! cargo builds a crate again, with all that uses it, for each different set of features.
+//! xtask itself is left out: it must start before candle and faer are built.
 
 use std::collections::BTreeSet;
 
@@ -9,8 +10,7 @@ use anyhow::Result;
 use crate::cargo::{cargo, output};
 
 /// Each command, and the arguments for which `cargo tree` shows what it builds.
-const COMMANDS: [(&str, [&str; 2]); 3] = [
-    ("cargo xtask", ["--package=xtask", "--edges=normal,build"]),
+const COMMANDS: [(&str, [&str; 2]); 2] = [
     ("cargo xtask reproduce", ["--workspace", "--edges=normal,build"]),
     ("cargo install", ["--package=xlris", "--edges=normal,build"]),
 ];

@@ -1,10 +1,11 @@
-//! The workspace's packages, as `cargo tree` lists them.
+//! The workspace's packages.
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use cargo_metadata::{DependencyKind, MetadataCommand};
 
-use crate::cargo::{cargo, output};
+use crate::cargo::root;
 
 pub struct Package {
     pub name: String,
@@ -14,27 +15,15 @@ pub struct Package {
 }
 
 pub fn members() -> Result<Vec<Package>> {
-    let mut tree = cargo("tree");
-    tree.args([
-        "--workspace",
-        "--edges=normal,build",
-        "--depth=1",
-        "--prefix=depth",
-        "--no-dedupe",
-    ]);
-    let mut packages: Vec<Package> = Vec::new();
-    // A line is the depth and then `NAME vVERSION (FOLDER)`.
-    for line in output(&mut tree)?.lines() {
-        let Some((depth_and_name, rest)) = line.split_once(' ') else { continue };
-        let (depth, name) = depth_and_name.split_at(1);
-        if depth == "0" {
-            let (_, folder) = rest.split_once('(').context("a member has a folder")?;
-            let folder = folder.strip_suffix(')').context("a member's folder ends its line")?;
-            let name = name.to_owned();
-            packages.push(Package { name, folder: folder.into(), dependencies: Vec::new() });
-        } else if let Some(package) = packages.last_mut() {
-            package.dependencies.push(name.to_owned());
-        }
+    let mut packages = Vec::new();
+    for package in MetadataCommand::new().current_dir(root()).no_deps().exec()?.packages {
+        let used = package.dependencies.into_iter();
+        let needed = used.filter(|used| used.kind != DependencyKind::Development);
+        packages.push(Package {
+            name: package.name.into_inner(),
+            folder: package.manifest_path.with_file_name("").into(),
+            dependencies: needed.map(|used| used.name).collect(),
+        });
     }
     Ok(packages)
 }

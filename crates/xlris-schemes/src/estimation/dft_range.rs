@@ -2,12 +2,12 @@
 
 use num_complex::Complex32;
 use xlris_base::{Invalid, argmax, within};
+use xlris_codebook::PolarPoint;
+use xlris_geometry::directions::middle_index;
+use xlris_link::{Beam, Link, Probe, Result, Scheme};
 
 use super::pattern::{amplitude_match, scaled};
-use crate::search::directions::median;
-use crate::search::place::Place;
 use crate::search::{MAX_CANDIDATES, Polar};
-use crate::{Beam, Link, Probe, Result, Scheme};
 
 /// Two phase states send a mirror lobe that is as strong as the wanted one, so two lobes are tried.
 const MOST_LOBES: usize = 2;
@@ -62,25 +62,26 @@ impl DftRange {
     }
 
     /// For each direction in the middle of a lobe, the place that best explains it and its flanks.
-    fn estimates(&self, lobe: &[usize], amplitudes: &[f32]) -> Vec<Place> {
+    fn estimates(&self, lobe: &[usize], amplitudes: &[f32]) -> Vec<PolarPoint> {
         let layout = self.polar.site.layout();
         let directions = &self.polar.directions;
         let mut window: Vec<usize> = lobe.iter().flat_map(|&beam| self.neighbours(beam)).collect();
         window.sort_unstable();
         window.dedup();
         let heard: Vec<f32> = window.iter().map(|&beam| amplitudes[beam]).collect();
-        let score = |place: Place| {
+        let score = |place: PolarPoint| {
             let channel = place.channel(layout, &self.illumination);
             let pattern: Vec<Complex32> =
                 window.iter().map(|&beam| self.beams[beam].response(&channel)).collect();
             amplitude_match(&pattern, &heard)
         };
 
-        let middle = [0, 1]
-            .map(|axis| median(lobe.iter().map(|&beam| directions.cell(beam)[axis]).collect()));
+        let middle = [0, 1].map(|axis| {
+            middle_index(lobe.iter().map(|&beam| directions.cell(beam)[axis]).collect())
+        });
         let mut estimates = Vec::new();
         for direction in directions.around(middle, self.candidates) {
-            let rings: Vec<Place> = self.polar.along(direction).collect();
+            let rings: Vec<PolarPoint> = self.polar.along(direction).collect();
             let best = rings[argmax(rings.iter().map(|&ring| score(ring)))];
             estimates.push(best.refined(layout, directions.spans, score));
         }
@@ -104,7 +105,7 @@ impl Scheme for DftRange {
             }
         }
         let mut probes: Vec<Probe> =
-            places.iter().map(|place| place.best_probe(site, &self.illumination)).collect();
+            places.iter().map(|&place| site.best_probe(place, &self.illumination)).collect();
         let checks = link.sound(&probes)?;
         if checks.is_empty() {
             return Ok(sweep[0].clone());

@@ -4,8 +4,7 @@ use num_complex::Complex32;
 use xlris_base::simd::wrapped_phasor;
 use xlris_base::{Invalid, Matrix, add_scaled, argmax};
 use xlris_codebook::{BandChannel, Beam, Goal, best_flat_beam};
-
-use crate::{Geometric, Link, Probe, ReadingKind, Result, Scheme};
+use xlris_link::{Geometric, Link, Probe, ReadingKind, Result, Scheme};
 
 const MAX_BUDGET: usize = 1 << 20;
 

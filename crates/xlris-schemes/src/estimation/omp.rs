@@ -4,12 +4,11 @@ use num_complex::Complex32;
 use rand::rngs::ChaCha8Rng;
 use xlris_base::random::unit_phasor;
 use xlris_base::{Invalid, Matrix, add_scaled, argmax, dot, inner, power, within};
-use xlris_codebook::{Beam, best_beam};
+use xlris_codebook::{Beam, PolarPoint, best_beam};
+use xlris_link::{Link, Probe, ReadingKind, Result, Scheme};
 
 use super::pattern::{amplitude_match, coherent_match, scaled};
 use crate::search::Polar;
-use crate::search::place::Place;
-use crate::{Link, Probe, ReadingKind, Result, Scheme};
 
 const MAX_BUDGET: usize = 4096;
 const MAX_PATHS: usize = 64;
@@ -68,7 +67,7 @@ pub struct Omp {
     /// Φ.
     coefficients: Matrix,
     illumination: Vec<Complex32>,
-    atoms: Vec<Place>,
+    atoms: Vec<PolarPoint>,
     /// The first so many atoms are the users' own. The first path is sought among them alone, which
     /// gives noise fewer chances.
     own_atoms: usize,
@@ -78,7 +77,7 @@ pub struct Omp {
 
 /// One term of the fit. The direct path has no place, and every probe reads it alike.
 struct Term {
-    place: Option<Place>,
+    place: Option<PolarPoint>,
     pattern: Vec<Complex32>,
     gain: Complex32,
 }
@@ -106,7 +105,8 @@ impl Omp {
         let illumination = site.optics().illumination(site.layout());
         let narrowed = polar.narrowed();
         let own_atoms = narrowed.as_ref().unwrap_or(&polar).beams();
-        let atoms: Vec<Place> = narrowed.iter().chain([&polar]).flat_map(Polar::places).collect();
+        let atoms: Vec<PolarPoint> =
+            narrowed.iter().chain([&polar]).flat_map(Polar::places).collect();
         let mut patterns = Vec::with_capacity(atoms.len() * config.budget);
         for block in atoms.chunks(ATOMS_A_BLOCK) {
             let channels = block.iter().map(|atom| atom.channel(site.layout(), &illumination));
@@ -118,16 +118,16 @@ impl Omp {
         Ok(Self { polar, config, probes, coefficients, illumination, atoms, own_atoms, patterns })
     }
 
-    fn channel(&self, place: Place) -> Vec<Complex32> {
+    fn channel(&self, place: PolarPoint) -> Vec<Complex32> {
         place.channel(self.polar.site.layout(), &self.illumination)
     }
 
-    fn pattern(&self, place: Place) -> Vec<Complex32> {
+    fn pattern(&self, place: PolarPoint) -> Vec<Complex32> {
         let channel = self.channel(place);
         self.coefficients.rows().map(|probe| dot(probe, &channel)).collect()
     }
 
-    fn refined(&self, place: Place, matching: impl Fn(&[Complex32]) -> f32) -> Place {
+    fn refined(&self, place: PolarPoint, matching: impl Fn(&[Complex32]) -> f32) -> PolarPoint {
         if !self.config.off_grid {
             return place;
         }
@@ -135,7 +135,7 @@ impl Omp {
         place.refined(self.polar.site.layout(), spans, |place| matching(&self.pattern(place)))
     }
 
-    fn best_place(&self, is_first: bool, matching: impl Fn(&[Complex32]) -> f32) -> Place {
+    fn best_place(&self, is_first: bool, matching: impl Fn(&[Complex32]) -> f32) -> PolarPoint {
         let count = if is_first { self.own_atoms } else { self.atoms.len() };
         self.refined(self.atoms[argmax(self.patterns.rows().take(count).map(&matching))], matching)
     }
@@ -192,7 +192,7 @@ impl Scheme for Omp {
             let amplitudes: Vec<f32> = values.iter().map(|value| value.re).collect();
             let place = self.best_place(true, |pattern| amplitude_match(pattern, &amplitudes));
             link.locate(place.point(site.layout()));
-            return Ok(place.best_probe(site, &self.illumination));
+            return Ok(site.best_probe(place, &self.illumination));
         }
 
         let terms = self.pursue(values);

@@ -2,8 +2,7 @@
 
 use num_complex::Complex32;
 use xlris_base::{inner, power};
-
-use crate::Readings;
+use xlris_link::Readings;
 
 /// The readings y, or |y| where they have no phase, with the strongest scaled to 1.
 pub(super) fn scaled(readings: &Readings) -> Vec<Complex32> {

@@ -3,12 +3,10 @@
 use std::sync::Arc;
 
 use xlris_base::ranked;
+use xlris_link::{Link, Probe, Result, Scheme, Site, Words, align_one};
 
 use super::predictor::Predictor;
-use super::probes::Words;
 use super::shortlist::strongest_of;
-use crate::scheme::align_one;
-use crate::{Link, Probe, Result, Scheme, Site};
 
 /// Probes fixed codewords, and asks one network to score every distinct codeword by its gain.
 ///

@@ -2,13 +2,12 @@
 
 mod joint;
 mod predictor;
-mod probes;
 mod separate;
 mod shortlist;
 mod training;
 
 pub use joint::Joint;
 pub use predictor::{Predictor, Scores};
-pub use probes::Words;
 pub use separate::Separate;
 pub use training::{Device, Schedule, Training};
+pub use xlris_link::Words;

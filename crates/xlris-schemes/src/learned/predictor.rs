@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Readings, Result};
+use xlris_link::{Readings, Result};
 
 /// One row of class scores for each user, higher for the likelier.
 pub type Scores = Arc<[Vec<f32>]>;

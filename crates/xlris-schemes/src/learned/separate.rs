@@ -3,12 +3,10 @@
 use std::sync::Arc;
 
 use xlris_base::ranked;
+use xlris_link::{Link, Probe, Result, Scheme, Words, align_one};
 
 use super::predictor::Predictor;
-use super::probes::Words;
 use super::shortlist::strongest_of;
-use crate::scheme::align_one;
-use crate::{Link, Probe, Result, Scheme};
 
 /// Probes fixed codewords, and asks one network for s_x and another for s_y.
 ///

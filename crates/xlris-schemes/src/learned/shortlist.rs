@@ -1,8 +1,7 @@
 //! A learned scheme's second round.
 
 use xlris_base::argmax;
-
-use crate::{Link, Probe, Readings, Result};
+use xlris_link::{Link, Probe, Readings, Result};
 
 /// The paper's (37) and (40): probes the candidates that have no reading yet, and keeps the
 /// strongest of them all. A lone candidate needs no reading.

@@ -4,8 +4,7 @@ use num_complex::Complex32;
 use xlris_base::random::{permutation, unit_phasor};
 use xlris_base::{Invalid, within};
 use xlris_codebook::Beam;
-
-use crate::{Link, MAX_PILOTS, Probe, Result, Scheme};
+use xlris_link::{Link, MAX_PILOTS, Probe, Result, Scheme};
 
 /// A mean that is conditioned on a state needs a second reading to be compared with.
 const MIN_SAMPLES: usize = 2;

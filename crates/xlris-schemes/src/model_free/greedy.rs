@@ -5,8 +5,7 @@ use std::f32::consts::TAU;
 use num_complex::Complex32;
 use xlris_base::{Invalid, within};
 use xlris_codebook::{Alphabet, Beam};
-
-use crate::{Geometric, Link, MAX_PILOTS, Probe, Result, Scheme};
+use xlris_link::{Geometric, Link, MAX_PILOTS, Probe, Result, Scheme};
 
 /// Continuous phases are taken as this many states, which costs less than 0.001 dB.
 const CONTINUOUS_STATES: usize = 256;

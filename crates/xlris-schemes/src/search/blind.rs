@@ -1,6 +1,6 @@
 //! The level that a search must beat.
 
-use crate::{Link, Probe, Result, Scheme, TrainingSweeps};
+use xlris_link::{Link, Probe, Result, Scheme, TrainingSweeps};
 
 /// Spends no pilot, and always answers with the codeword that served the training users best.
 #[derive(Clone, Debug)]

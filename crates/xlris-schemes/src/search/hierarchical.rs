@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use xlris_base::{Invalid, within};
 use xlris_geometry::MAX_GRID_POINTS;
+use xlris_link::{Beam, Link, MAX_PILOTS, Probe, Result, Scheme, Site};
 
 use super::rectangle::Rectangle;
-use crate::{Beam, Link, MAX_PILOTS, Probe, Result, Scheme, Site};
 
 /// The size of the first level's blocks, or a budget to fit them to.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,11 +1,9 @@
 //! Schemes that need no training and keep the strongest reading.
 
 mod blind;
-pub(crate) mod directions;
 mod hierarchical;
 mod multi_resolution;
 mod neighbours;
-pub(crate) mod place;
 mod polar;
 mod rainbow;
 mod rectangle;
@@ -13,7 +11,6 @@ mod sweep;
 mod two_phase;
 
 pub use blind::Blind;
-pub use directions::Coverage;
 pub use hierarchical::{Hierarchical, HierarchicalConfig};
 pub use multi_resolution::MultiResolution;
 pub use neighbours::Neighbours;
@@ -21,3 +18,4 @@ pub use polar::{Polar, PolarConfig};
 pub use rainbow::{Rainbow, RainbowConfig};
 pub use sweep::Sweep;
 pub use two_phase::{MAX_CANDIDATES, TwoPhase};
+pub use xlris_geometry::directions::Coverage;

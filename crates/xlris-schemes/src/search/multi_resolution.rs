@@ -1,11 +1,10 @@
 //! A binary search with ever narrower beams.
 
 use xlris_base::{Invalid, argmax, within};
+use xlris_codebook::PolarPoint;
 use xlris_geometry::Span;
-
-use super::directions::{Directions, beam_widths, span_of};
-use super::place::Place;
-use crate::{Geometric, Link, Probe, Result, Scheme};
+use xlris_geometry::directions::{Directions, beam_widths, span_of};
+use xlris_link::{Geometric, Link, Probe, Result, Scheme};
 
 const MAX_BUDGET: usize = 4096;
 const SAMPLED_USERS: usize = 1 << 12;
@@ -50,7 +49,7 @@ impl MultiResolution {
         let [sines, elevations] = Directions::of_users(layout).spans;
         let users = layout.region().spread_points(SAMPLED_USERS);
         let mut spreads =
-            span_of(users.map(|user| Place::at(layout, user).spread), NEGLECTED_SHARE);
+            span_of(users.map(|user| PolarPoint::at(layout, user).spread), NEGLECTED_SHARE);
         // Two states cannot tell a channel from its conjugate, whose wave converges.
         if site.alphabet().weights().is_some_and(|states| states.len() == 2) {
             spreads.low = -spreads.high;
@@ -91,7 +90,7 @@ impl MultiResolution {
             let width = half[axis].length();
             if width > self.units[axis] { scale * width } else { 0.0 }
         });
-        Probe::Beam(middle(half).beam(&self.site, widths))
+        Probe::Beam(self.site.focus(middle(half), widths))
     }
 }
 
@@ -109,7 +108,7 @@ impl Scheme for MultiResolution {
         }
         let layout = self.site.layout();
         link.locate(middle(cell).point(layout));
-        Ok(middle(cell).best_probe(&self.site, &self.site.optics().illumination(layout)))
+        Ok(self.site.best_probe(middle(cell), &self.site.optics().illumination(layout)))
     }
 
     fn budget(&self) -> Option<usize> {
@@ -127,6 +126,6 @@ fn part(mut cell: Cell, side: usize, is_upper: bool, share: f64) -> Cell {
     cell
 }
 
-fn middle(cell: Cell) -> Place {
-    Place::of(cell.map(|span| span.at_share(0.5)))
+fn middle(cell: Cell) -> PolarPoint {
+    PolarPoint::of(cell.map(|span| span.at_share(0.5)))
 }

@@ -2,8 +2,7 @@
 
 use xlris_base::{Invalid, within};
 use xlris_geometry::GridShape;
-
-use crate::{BookId, Link, Probe, Result, Scheme, Site};
+use xlris_link::{BookId, Link, Probe, Result, Scheme, Site};
 
 /// The neighbourhood is worked out for every step, so it stays far below a codebook's size.
 const MOST_PILOTS: usize = 4096;

@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 use xlris_base::{Invalid, within};
+use xlris_codebook::{PolarPoint, unit_range_m};
 use xlris_geometry::MAX_COORDINATE_M;
+use xlris_geometry::directions::{Coverage, Direction, Directions};
+use xlris_link::{Geometric, Probe};
 
-use super::directions::{Coverage, Direction, Directions};
-use super::place::{Place, unit_range_m};
 use super::sweep::Sweep;
-use crate::{Geometric, Probe};
 
 const MAX_RINGS: usize = 256;
 const MAX_OVERSAMPLING: usize = 8;
@@ -60,7 +60,7 @@ impl Polar {
 
     /// The number of its directions.
     pub fn directions(&self) -> usize {
-        self.directions.len()
+        self.directions.count()
     }
 
     /// The number of its beams.
@@ -82,23 +82,23 @@ impl Polar {
     }
 
     /// Where each beam focuses.
-    pub(crate) fn places(&self) -> impl Iterator<Item = Place> {
+    pub(crate) fn places(&self) -> impl Iterator<Item = PolarPoint> {
         self.directions.all().flat_map(|direction| self.along(direction))
     }
 
     /// Infinity, then the rings of one direction.
-    pub(crate) fn along(&self, direction: Direction) -> impl Iterator<Item = Place> {
+    pub(crate) fn along(&self, direction: Direction) -> impl Iterator<Item = PolarPoint> {
         let rings = 0..=self.ring_count(direction);
-        rings.map(move |ring| Place { direction, spread: ring as f64 * self.ring_spread() })
+        rings.map(move |ring| PolarPoint { direction, spread: ring as f64 * self.ring_spread() })
     }
 
     /// The plane wave towards each direction: a DFT codebook.
     pub(crate) fn far_probes(&self) -> Vec<Probe> {
-        self.directions.all().map(|direction| self.probe(Place::far(direction))).collect()
+        self.directions.all().map(|direction| self.probe(PolarPoint::far(direction))).collect()
     }
 
-    pub(crate) fn probe(&self, place: Place) -> Probe {
-        Probe::Beam(place.beam(&self.site, [0.0; 2]))
+    pub(crate) fn probe(&self, place: PolarPoint) -> Probe {
+        Probe::Beam(self.site.focus(place, [0.0; 2]))
     }
 
     /// The spread that each ring adds.

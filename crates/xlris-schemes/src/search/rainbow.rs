@@ -4,10 +4,9 @@ use serde::{Deserialize, Serialize};
 use xlris_base::simd::wrapped_phasor;
 use xlris_base::{Invalid, argmax, within};
 use xlris_codebook::Beam;
+use xlris_geometry::directions::{Directions, apertures_m};
 use xlris_geometry::{Point, SPEED_OF_LIGHT, Span};
-
-use super::directions::{Directions, apertures_m};
-use crate::{Geometric, Link, Probe, Result, Scheme};
+use xlris_link::{Geometric, Link, Probe, Result, Scheme};
 
 const MAX_RINGS: usize = 256;
 

@@ -1,9 +1,9 @@
 //! One round over fixed probes.
 
 use xlris_base::{Invalid, within};
+use xlris_link::{BookId, Link, MAX_PILOTS, Probe, Result, Scheme, Site};
 
 use super::rectangle::Rectangle;
-use crate::{BookId, Link, MAX_PILOTS, Probe, Result, Scheme, Site};
 
 /// Tries each of its probes and keeps the strongest.
 #[derive(Clone, Debug)]

@@ -1,10 +1,10 @@
 //! Direction first, then range.
 
 use xlris_base::{Invalid, within};
+use xlris_geometry::directions::{Directions, middle_index};
+use xlris_link::{Link, Probe, Readings, Result, Scheme};
 
-use super::directions::{Directions, median};
 use super::polar::Polar;
-use crate::{Link, Probe, Readings, Result, Scheme};
 
 /// The most directions that a second round may try.
 pub const MAX_CANDIDATES: usize = 1000;
@@ -57,5 +57,5 @@ fn dominant_median(directions: &Directions, sweep: &Readings, axis: usize) -> us
             dominant.push(index);
         }
     }
-    median(dominant)
+    middle_index(dominant)
 }

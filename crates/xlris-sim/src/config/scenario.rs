@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use xlris_base::{Invalid, refuse_given};
 use xlris_channel::{LinkBudget, Room};
 use xlris_geometry::{Band, Cascade, Span};
-use xlris_schemes::ReadingKind;
+use xlris_link::ReadingKind;
 
 use super::channel::ChannelConfig;
 use super::keys::needed;

@@ -7,8 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
 
 use rayon::prelude::*;
-use xlris_dataset::{Dataset, DatasetWriter, Header};
-use xlris_sim::Sample;
+use xlris_dataset::{Dataset, DatasetWriter, Header, Labeller, Sample};
 
 use super::networks;
 use crate::cache::{Cache, write_whole};
@@ -74,7 +73,7 @@ impl Trainer<'_> {
         };
         let mut writer = DatasetWriter::new(out, &header).map_err(Error::io("write", path))?;
 
-        let labeller = users.labeller(&words, samples, header.gains > 0);
+        let labeller = Labeller::new(users, &words, samples, header.gains > 0);
         let size = job.case.chunk_samples();
         let chunks: Vec<Range<usize>> =
             (0..samples).step_by(size).map(|first| first..samples.min(first + size)).collect();

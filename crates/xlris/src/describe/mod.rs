@@ -125,9 +125,8 @@ fn describe_link(text: &mut String, site: &Geometric, simulator: &Simulator) -> 
     Ok(())
 }
 
-fn median_db(mut powers: Vec<f64>) -> f64 {
-    powers.sort_by(f64::total_cmp);
-    10.0 * powers[powers.len() / 2].log10()
+fn median_db(powers: Vec<f64>) -> f64 {
+    10.0 * xlris_base::median(powers).log10()
 }
 
 fn describe_layout(text: &mut String, layout: &Layout) -> Result<()> {

@@ -6,8 +6,8 @@ use anyhow::{Context, Result, bail, ensure};
 use num_complex::Complex32;
 use xlris_base::Matrix;
 use xlris_codebook::{Beam, BookId, Codebook};
-use xlris_dataset::conventions::{Conventions, PhaseSign};
-use xlris_dataset::export::{Array, Content, description};
+use xlris_files::conventions::{Conventions, PhaseSign};
+use xlris_files::export::{Array, Content, description};
 use xlris_schemes::Geometric;
 use xlris_schemes::learned::Words;
 use xlris_study::{Case, Experiment, Observer, Study};
@@ -245,7 +245,7 @@ impl Exporter<'_> {
         let words = self.probed_words()?;
         let samples = users.training_users(self.case.conditions.training().samples);
         let shape = self.fitting(self.with_tones(&[samples, words.indices.len()], 2))?;
-        let labeller = users.labeller(&words, samples, false);
+        let labeller = xlris_dataset::Labeller::new(users, &words, samples, false);
         let mut readings = Vec::new();
         let mut labels = Vec::new();
         self.in_chunks(samples, |chunk| {

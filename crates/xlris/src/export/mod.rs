@@ -8,12 +8,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+
 pub use arrays::arrays;
 use clap::Args;
 pub use request::{Request, Values, What};
-pub use xlris_dataset::conventions::{ElementOrder, PhaseSign};
-pub use xlris_dataset::export::{Array, Content};
-use xlris_dataset::export::{Format, Subject};
+pub use xlris_files::conventions::{ElementOrder, PhaseSign};
+pub use xlris_files::export::{Array, Content};
+use xlris_files::export::{Format, Subject};
 use xlris_study::{Experiment, Observer, Study};
 
 use self::options::RequestOptions;

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use xlris_dataset::conventions::{ElementOrder, PhaseSign};
+use xlris_files::conventions::{ElementOrder, PhaseSign};
 
 use super::request::{Request, Values, What};
 

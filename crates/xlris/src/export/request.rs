@@ -1,6 +1,6 @@
 //! What to export, and in which conventions.
 
-use xlris_dataset::conventions::{ElementOrder, PhaseSign};
+use xlris_files::conventions::{ElementOrder, PhaseSign};
 
 /// What to export.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

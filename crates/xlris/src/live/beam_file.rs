@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use xlris_dataset::files::named_column;
+use xlris_files::named_column;
 use xlris_report::{Cell, Table};
 use xlris_schemes::{Beam, Geometric, Probe, Site};
 

@@ -8,7 +8,7 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use xlris_dataset::files::codebook_mark;
+use xlris_files::codebook_mark;
 use xlris_schemes::Site;
 
 use super::lock::lock;

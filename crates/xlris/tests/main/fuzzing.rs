@@ -131,7 +131,7 @@ fn tables() {
         through_study("recording = { file = 'a.csv', unit = 'dbm', codewords = 'rows' }"),
     );
     fuzz("beam.csv", &fs::read(fixture("beam.csv")).unwrap(), |path| {
-        xlris_dataset::files::named_column(path, "phase_rad").is_ok()
+        xlris_files::named_column(path, "phase_rad").is_ok()
     });
 }
 

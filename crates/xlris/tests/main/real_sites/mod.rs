@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use num_complex::{Complex32, Complex64};
 use xlris::export::{Array, Content, Request, What};
-use xlris_dataset::export::Format;
+use xlris_files::export::Format;
 use xlris_geometry::{Point, SPEED_OF_LIGHT};
 use xlris_study::{Cache, Metric, Registry, Runner, Silent, Study};
 

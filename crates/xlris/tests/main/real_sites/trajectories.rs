@@ -1,7 +1,7 @@
 //! `[paths]` and `[channels]` in time order.
 
 use num_complex::Complex32;
-use xlris_dataset::export::{Array, Content, Format};
+use xlris_files::export::{Array, Content, Format};
 use xlris_geometry::{Point, SPEED_OF_LIGHT};
 use xlris_study::{Experiment, Registry, Study};
 

@@ -1,0 +1,160 @@
+//! Where a path may come from, worked out once for a site.
+
+use std::sync::{Arc, OnceLock};
+
+use num_complex::Complex32;
+use xlris_base::argmax;
+use xlris_link::Geometric;
+
+use crate::aperture::Aperture;
+use crate::cells::{self, Cell};
+use crate::codewords::Codewords;
+use crate::pack::LANES;
+use crate::source::Source;
+use crate::table::{Row, Table};
+use crate::tuning::TUNING;
+
+/// The most cells, and the most cells × lines, of the region. They bound the time of a decision.
+pub(crate) const MOST_CELLS: usize = 1 << 16;
+pub(crate) const MOST_VALUES: usize = 1 << 23;
+/// The cells around the region get this share of those limits.
+const OUTSIDE_LIMIT: f64 = 0.4;
+/// The far field takes 3 to 4 cells for each element at a pitch of λ/2. Past this many, the nearest
+/// sources of echoes are left out.
+const OUTSIDE_CELLS_AN_ELEMENT: usize = 6;
+/// No window has more elements, since each probe is designed on all of them.
+const LARGEST_WINDOW: usize = 1 << 14;
+
+/// The cells of a site's region and of the half space around it, with their responses.
+///
+/// The cells follow what the surface can resolve and ignore the codebook's grid, so a coarse grid
+/// costs no accuracy and a fine one no time.
+#[derive(Debug)]
+pub struct Hypotheses {
+    pub(crate) site: Geometric,
+    pub(crate) aperture: Aperture,
+    region: Table,
+    outside: Table,
+    /// The x, y and z of each cell's direction.
+    pub(crate) directions: [Vec<f32>; 3],
+    codewords: OnceLock<Codewords>,
+}
+
+impl Hypotheses {
+    /// Divides the site's region and the half space, for the largest window that the limits allow.
+    pub fn new(site: &Geometric) -> Self {
+        let layout = site.layout();
+        let mut half_width = Aperture::half_width(layout, LARGEST_WINDOW);
+        loop {
+            let aperture = Aperture::new(site, half_width);
+            let cells = cells::of_region(&aperture, layout.region(), TUNING.cell_phase);
+            let excess = excess(&aperture, &cells);
+            if excess <= 1.0 || half_width < 1.0 {
+                return Self::of(site, aperture, cells);
+            }
+            // Cells × lines grow with at most the fifth power of the width.
+            half_width *= excess.powf(-0.2).min(0.9);
+        }
+    }
+
+    /// The same site with the whole surface as its window, for beams that the search did not design.
+    /// Past the limits its cells are coarser, and some users fall between them.
+    pub fn on_whole_surface(self: Arc<Self>) -> Arc<Self> {
+        if self.aperture.window == self.aperture.len() {
+            return self;
+        }
+        let aperture = Aperture::new(&self.site, f64::INFINITY);
+        let mut step = TUNING.cell_phase;
+        loop {
+            let cells = cells::of_region(&aperture, self.site.layout().region(), step);
+            let excess = excess(&aperture, &cells);
+            if excess <= 1.0 {
+                return Arc::new(Self::of(&self.site, aperture, cells));
+            }
+            step *= excess.cbrt().max(1.2);
+        }
+    }
+
+    fn of(site: &Geometric, aperture: Aperture, region: Vec<Cell>) -> Self {
+        let region = Table::new(&aperture, region);
+        let outside = Table::new(&aperture, outside_cells(site, &aperture));
+        let directions = [0, 1, 2].map(|axis| {
+            let cells = region.cells.iter().chain(&outside.cells);
+            cells.map(|cell| <[f64; 3]>::from(cell.source.direction())[axis] as f32).collect()
+        });
+        let codewords = OnceLock::new();
+        Self { site: site.clone(), aperture, region, outside, directions, codewords }
+    }
+
+    /// The number of cells, with the padding of their groups. The region's come first.
+    pub(crate) fn len(&self) -> usize {
+        self.region.cells.len() + self.outside.cells.len()
+    }
+
+    /// The region's cells, and those around it.
+    pub(crate) fn tables(&self) -> [&Table; 2] {
+        [&self.region, &self.outside]
+    }
+
+    pub(crate) fn region_len(&self) -> usize {
+        self.region.cells.len()
+    }
+
+    pub(crate) fn cell(&self, number: usize) -> &Cell {
+        self.region
+            .cells
+            .get(number)
+            .unwrap_or_else(|| &self.outside.cells[number - self.region_len()])
+    }
+
+    pub(crate) fn cells(&self) -> impl Iterator<Item = &Cell> {
+        self.region.cells.iter().chain(&self.outside.cells)
+    }
+
+    /// Each cell's probability, if a path comes from outside the region with `outside_share`.
+    pub(crate) fn shares(&self, outside_share: f32) -> Vec<f32> {
+        let inside = self.region.cells.iter().map(|cell| (1.0 - outside_share) * cell.share);
+        inside.chain(self.outside.cells.iter().map(|cell| outside_share * cell.share)).collect()
+    }
+
+    /// Each cell's response to an excitation of the window.
+    pub(crate) fn row(&self, excitation: &[Complex32]) -> Row {
+        let mut row = Vec::with_capacity(self.len() / LANES);
+        self.region.respond(excitation, &mut row);
+        self.outside.respond(excitation, &mut row);
+        row.into()
+    }
+
+    /// The source of the region's cell with the strongest response.
+    pub(crate) fn brightest(&self, row: &Row) -> Source {
+        let gain = |cell: usize| row[cell / LANES].get(cell % LANES).norm_sqr();
+        self.cell(argmax((0..self.region_len()).map(gain))).source
+    }
+
+    /// The near codebook, prepared when it is first needed.
+    pub(crate) fn codewords(&self) -> &Codewords {
+        self.codewords.get_or_init(|| Codewords::new(&self.site))
+    }
+}
+
+/// How many times the limits these cells take.
+fn excess(aperture: &Aperture, cells: &[Cell]) -> f64 {
+    let lines = aperture.window / aperture.line_length;
+    cells.len() as f64 / MOST_CELLS.min(MOST_VALUES / lines) as f64
+}
+
+/// The half space, or as much of it around the region as the limits allow.
+fn outside_cells(site: &Geometric, aperture: &Aperture) -> Vec<Cell> {
+    const LEAST_SPILL: f64 = 0.01;
+    let mut spill = 1.0;
+    loop {
+        let mut cells = cells::around_region(aperture, site.layout().region(), spill);
+        cells.truncate(OUTSIDE_CELLS_AN_ELEMENT * aperture.window.max(256));
+        let excess = excess(aperture, &cells) / OUTSIDE_LIMIT;
+        if excess <= 1.0 || spill < LEAST_SPILL {
+            cells.truncate((cells.len() as f64 / excess.max(1.0)).ceil() as usize);
+            return cells;
+        }
+        spill *= excess.recip().min(0.7);
+    }
+}

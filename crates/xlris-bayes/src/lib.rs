@@ -1,0 +1,48 @@
+#![doc = include_str!("../README.md")]
+
+mod answer;
+mod aperture;
+mod band;
+mod by_example;
+mod candidate;
+mod cells;
+mod codewords;
+mod config;
+mod design;
+mod diffuse;
+mod elements;
+mod evidence;
+mod explain;
+mod fit;
+mod footprint;
+mod hypotheses;
+mod lessons;
+mod models;
+mod pack;
+mod parametric;
+mod path;
+mod places;
+mod prior;
+mod random;
+mod record;
+mod scan;
+mod scheme;
+mod search;
+mod source;
+mod table;
+mod track;
+mod tuning;
+mod uncertainty;
+mod unexplained;
+pub mod within_codebook;
+
+pub use config::BayesConfig;
+pub use explain::{Explanation, explain};
+pub use footprint::Footprint;
+pub use hypotheses::Hypotheses;
+pub use lessons::{Lessons, MOST_TRAINING_USERS};
+pub use parametric::{ParametricConfig, ParametricMl};
+pub use random::RandomProbes;
+pub use scheme::Bayes;
+pub use search::MAX_BUDGET;
+pub use track::Tracker;

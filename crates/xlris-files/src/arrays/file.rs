@@ -1,0 +1,150 @@
+//! A file of named arrays, whatever its format.
+
+use std::io::{BufReader, Read};
+
+use num_complex::Complex64;
+use zip::ZipArchive;
+
+use super::mat::{self, Variable};
+use super::npy;
+use super::shape::{Header, squeezed};
+use crate::input::{Input, Reader};
+use crate::report::{Memory, quoted};
+
+/// How many of a file's names a refusal lists.
+const NAMES_SHOWN: usize = 12;
+
+pub fn is_array_file(input: Input) -> bool {
+    ["npy", "npz", "mat"].iter().any(|extension| input.has_extension(extension))
+}
+
+pub struct ArrayFile<'a>(Format<'a>);
+
+enum Format<'a> {
+    /// One array, whose name is empty.
+    Npy(Input<'a>),
+    Npz(ZipArchive<Box<dyn Reader + 'a>>),
+    Mat(Vec<Variable>),
+}
+
+impl<'a> ArrayFile<'a> {
+    /// Only a .mat file's values are read now, and held in `memory`.
+    pub fn open(input: Input<'a>, memory: &mut Memory) -> Result<Self, String> {
+        Ok(Self(if input.has_extension("mat") {
+            Format::Mat(mat::variables(input, memory)?)
+        } else if input.has_extension("npz") {
+            Format::Npz(ZipArchive::new(input.open()?.0).map_err(not_whole)?)
+        } else {
+            Format::Npy(input)
+        }))
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        match &self.0 {
+            Format::Npy(_) => vec![String::new()],
+            Format::Npz(archive) => archive
+                .file_names()
+                .flatten()
+                .filter_map(|name| Some(name.strip_suffix(".npy")?.to_owned()))
+                .collect(),
+            Format::Mat(variables) => variables.iter().map(|it| it.name.clone()).collect(),
+        }
+    }
+
+    /// The name that the key `array` gives. Without it: `usual`, the only array, or the only matrix.
+    /// A name that the user did not give and may not expect is added to `notes`.
+    pub fn choose(
+        &mut self,
+        array: Option<&str>,
+        usual: &str,
+        notes: &mut Vec<String>,
+    ) -> Result<String, String> {
+        if let Format::Npy(_) = self.0 {
+            return Ok(String::new());
+        }
+        let names = self.names();
+        let wanted = array.unwrap_or(usual);
+        if names.iter().any(|name| name == wanted) {
+            return Ok(wanted.to_owned());
+        }
+        let mut matrices = names.clone();
+        if names.len() > 1 {
+            matrices.retain(|name| self.header(name).is_ok_and(|it| squeezed(&it.shape).len() > 1));
+        }
+        if let (None, [only]) = (array, &matrices[..]) {
+            notes.push(format!("the array {}", quoted(only)));
+            return Ok(only.clone());
+        }
+        if names.is_empty() {
+            return Err(
+                "holds no array of numbers: save one, outside any struct or cell".to_owned()
+            );
+        }
+        let shown: Vec<String> = names.iter().take(NAMES_SHOWN).map(|name| quoted(name)).collect();
+        Err(format!("has no array `{wanted}`: set `array` to one of {}", shown.join(", ")))
+    }
+
+    /// The header of an array that is neither empty nor too large.
+    pub fn header(&mut self, name: &str) -> Result<Header, String> {
+        let header = if let Format::Mat(variables) = &self.0 {
+            variable(variables, name)?.header.clone()
+        } else {
+            let (reader, length) = self.numpy_reader(name)?;
+            npy::header(reader, length)?
+        };
+        header.count()?;
+        Ok(header)
+    }
+
+    /// Visits each value once, with its position counted with the last axis fastest.
+    pub fn for_each_value(
+        &mut self,
+        name: &str,
+        mut visit: impl FnMut(usize, Complex64) -> Result<(), String>,
+    ) -> Result<(), String> {
+        if let Format::Mat(variables) = &self.0 {
+            return variable(variables, name)?.for_each_value(&mut visit);
+        }
+        npy::for_each_value(self.numpy_reader(name)?.0, &mut visit)
+    }
+
+    /// The real parts of the array `name`, last axis fastest, if the file has it. There is at least
+    /// one.
+    pub fn reals(&mut self, name: &str, memory: &mut Memory) -> Result<Option<Vec<f64>>, String> {
+        if !self.names().iter().any(|own| own == name) {
+            return Ok(None);
+        }
+        let count = self.header(name)?.count()?;
+        memory.reserve(count * size_of::<f64>())?;
+        let mut values = vec![0.0; count];
+        self.for_each_value(name, |position, value| {
+            values[position] = value.re;
+            Ok(())
+        })?;
+        Ok(Some(values))
+    }
+
+    fn numpy_reader(&mut self, name: &str) -> Result<(Box<dyn Read + '_>, u64), String> {
+        match &mut self.0 {
+            Format::Npy(input) => {
+                let (reader, length) = input.open()?;
+                Ok((reader, length))
+            }
+            Format::Npz(archive) => {
+                let entry = archive.by_name(&format!("{name}.npy")).map_err(not_whole)?;
+                let length = entry.size();
+                Ok((Box::new(BufReader::new(entry)), length))
+            }
+            Format::Mat(_) => Err("is no numpy file".to_owned()),
+        }
+    }
+}
+
+fn variable<'a>(variables: &'a [Variable], name: &str) -> Result<&'a Variable, String> {
+    let found = variables.iter().find(|variable| variable.name == name);
+    found.ok_or_else(|| format!("has no array `{name}`"))
+}
+
+fn not_whole(cause: zip::result::ZipError) -> String {
+    format!("is not a whole .npz file: {cause}")
+}

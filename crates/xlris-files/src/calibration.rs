@@ -1,0 +1,72 @@
+//! The file that `scenario.surface.calibration` names.
+
+use std::path::Path;
+
+use xlris_base::{Complex32, Matrix};
+use xlris_geometry::MAX_ELEMENTS;
+
+use crate::input::{FileError, Input, Origin};
+use crate::report::{LoadReport, clause, counted, quoted};
+use crate::text::{Cell, Column, for_each_record};
+
+const NAMES: [&str; 4] = ["column", "row", "gain", "phase_deg"];
+/// 40 dB above the typical element.
+const MAX_GAIN: f64 = 100.0;
+
+/// The factors `gain` · exp(j · `phase_deg`) in a CSV file that lists them in element order.
+///
+/// The matrix has a row for each column of the surface.
+pub fn element_factors(origin: Origin, file: &Path) -> Result<(Matrix, LoadReport), FileError> {
+    let input = Input { origin, name: file };
+    let factors = read(input).map_err(|problem| input.error(problem))?;
+    let what = format!("the calibration of {}", counted(factors.values().len(), "element"));
+    let bytes = size_of_val(factors.values());
+    let summary = format!("Read {}.", clause(&what, input, &[]));
+    Ok((factors, LoadReport { summary, held_bytes: bytes, peak_bytes: bytes }))
+}
+
+fn read(input: Input) -> Result<Matrix, String> {
+    let columns = NAMES.map(|name| Column::Name(name.to_owned()));
+    let mut factors = Vec::new();
+    let mut cells = Vec::new();
+    for_each_record(input, &columns, None, |record, places| {
+        if factors.len() == MAX_ELEMENTS {
+            return Err(format!("has more than the limit of {MAX_ELEMENTS} elements"));
+        }
+        let mut numbers = [0.0; NAMES.len()];
+        for ((number, &place), name) in numbers.iter_mut().zip(places).zip(NAMES) {
+            let field = record.fields.get(place).copied().unwrap_or_default();
+            *number = match Cell::parse(field) {
+                Cell::Number(value) if value.is_finite() => value,
+                _ => {
+                    let place = record.place(place);
+                    return Err(format!("{place} (`{name}`) is not a number: {}", quoted(field)));
+                }
+            };
+        }
+        let [column, row, gain, phase_deg] = numbers;
+        if !(0.0..=MAX_GAIN).contains(&gain) {
+            return Err(format!(
+                "{} (`gain`) is {gain}: give a ratio of amplitudes from 0 to {MAX_GAIN}, not dB",
+                record.place(places[2])
+            ));
+        }
+        cells.push([column, row]);
+        // A dead element has no phase, and the sign of a zero would give it one.
+        let radians = if gain == 0.0 { 0.0 } else { (phase_deg % 360.0).to_radians() };
+        factors.push(Complex32::from_polar(gain as f32, radians as f32));
+        Ok(())
+    })?;
+
+    let rows = cells.iter().take_while(|[column, _]| *column == 0.0).count();
+    let is_in_order =
+        |element: usize| cells[element] == [(element / rows) as f64, (element % rows) as f64];
+    if rows == 0 || !cells.len().is_multiple_of(rows) || !(0..cells.len()).all(is_in_order) {
+        return Err(
+            "does not list every element once, in order: from column 0 and row 0, and all \
+                    rows of a column before the next column"
+                .to_owned(),
+        );
+    }
+    Ok(Matrix::new(rows, factors))
+}

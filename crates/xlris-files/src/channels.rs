@@ -1,0 +1,272 @@
+//! The `[channels]` of a study.
+
+use std::path::PathBuf;
+
+use num_complex::{Complex32, Complex64};
+use serde::{Deserialize, Serialize};
+use xlris_base::Matrix;
+use xlris_geometry::Layout;
+use xlris_sim::ImportedChannels;
+
+use crate::arrays::is_array_file;
+use crate::conventions::{ElementOrder, FirstRow, PhaseSign};
+use crate::elements::{ConventionKeys, ElementArray, not_finite};
+use crate::fit::{self, BetterFit};
+use crate::input::{FileError, Input, Origin};
+use crate::report::{LoadReport, Memory, clause, counted};
+use crate::split::Split;
+
+/// A user whose ‖h‖² is below this share of the file's mean has no path: `f32` could not hold the
+/// squares of its values.
+const NO_PATH: f64 = 1e-25;
+
+/// Cascaded channels h in a .npy, .npz or .mat file: users × N, or users × the surface's two axes.
+///
+/// Over a band, the tones are an axis between the users and the elements.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ChannelsConfig {
+    /// The channels.
+    pub file: PathBuf,
+    /// Channels to test on. All of `file` then trains.
+    pub test_file: Option<PathBuf>,
+    /// The name inside a .npz or .mat file. Without it: `channels`, or the only matrix.
+    pub array: Option<String>,
+    /// Which users of `file` train.
+    pub split: Option<Split>,
+    /// The order of the elements.
+    pub element_order: Option<ElementOrder>,
+    /// The row of elements that is counted first.
+    pub first_row: Option<FirstRow>,
+    /// `Minus` for conjugated channels.
+    pub phase_sign: Option<PhaseSign>,
+}
+
+/// One file after its first reading.
+struct Survey<'a> {
+    input: Input<'a>,
+    array: ElementArray<'a>,
+    /// ‖h‖² of each row.
+    powers: Vec<f64>,
+    /// The rows that have a path.
+    users: Vec<usize>,
+    notes: Vec<String>,
+}
+
+impl ChannelsConfig {
+    /// Reads and splits the channels, and scales them all by one factor to a mean ‖h‖² of 1.
+    ///
+    /// Refuses what would need more than `memory_limit_bytes`, and channels that fit `layout` far
+    /// better in other conventions, unless a key or the file says which they are in.
+    pub fn load(
+        &self,
+        origin: Origin,
+        layout: &Layout,
+        memory_limit_bytes: f64,
+    ) -> Result<(ImportedChannels, LoadReport), FileError> {
+        self.load_rows(origin, layout, memory_limit_bytes, false)
+    }
+
+    /// The same for rows in time order. It refuses a row without a path in the file that tests, since
+    /// time would skip where that is left out.
+    pub fn load_steps(
+        &self,
+        origin: Origin,
+        layout: &Layout,
+        memory_limit_bytes: f64,
+    ) -> Result<(ImportedChannels, LoadReport), FileError> {
+        self.load_rows(origin, layout, memory_limit_bytes, true)
+    }
+
+    fn load_rows(
+        &self,
+        origin: Origin,
+        layout: &Layout,
+        memory_limit_bytes: f64,
+        is_in_time_order: bool,
+    ) -> Result<(ImportedChannels, LoadReport), FileError> {
+        let mut memory = Memory::new(memory_limit_bytes);
+        let mut surveys = Vec::new();
+        for name in [&self.file].into_iter().chain(&self.test_file) {
+            let input = Input { origin, name };
+            surveys.push(self.survey(input, layout, &mut memory).map_err(|it| input.error(it))?);
+        }
+        if is_in_time_order && let Some(tested) = surveys.last() {
+            tested.check_no_gap().map_err(|problem| tested.input.error(problem))?;
+        }
+        let mut parts = self.parts(&surveys)?;
+        let mut sum = 0.0;
+        for (file, rows) in &parts {
+            sum = rows.iter().fold(sum, |sum, &row| sum + surveys[*file].powers[row]);
+        }
+        let count: usize = parts.iter().map(|(_, rows)| rows.len()).sum();
+        let tones = layout.surface().band().tones();
+        let rms = (sum / (count * tones) as f64).sqrt();
+
+        let width = tones * layout.surface().elements();
+        let mut matrices = Vec::new();
+        for (file, rows) in parts.drain(..) {
+            let survey = &mut surveys[file];
+            let matrix = survey.scaled_rows(&rows, width, rms);
+            matrices.push(matrix.map_err(|problem| survey.input.error(problem))?);
+        }
+        let mut clauses = Vec::new();
+        for (survey, matrix) in surveys.iter_mut().zip(&matrices) {
+            self.check_fit(survey, matrix, layout)
+                .map_err(|problem| survey.input.error(problem))?;
+            let what = format!("the channels of {}", counted(survey.users.len(), "user"));
+            clauses.push(clause(&what, survey.input, &survey.notes));
+        }
+        let test = matrices.remove(1);
+        let training = matrices.remove(0);
+        clauses.push(format!("{} train and {} test", training.height(), test.height()));
+        memory.release_to(count * width * size_of::<Complex32>());
+        let channels = ImportedChannels::new(training, test)
+            .map_err(|invalid| surveys[0].input.error(invalid.problem))?;
+        Ok((channels, memory.report(&clauses)))
+    }
+
+    fn keys(&self) -> ConventionKeys {
+        let Self { element_order, first_row, phase_sign, .. } = *self;
+        ConventionKeys { element_order, first_row, phase_sign }
+    }
+
+    fn survey<'a>(
+        &self,
+        input: Input<'a>,
+        layout: &Layout,
+        memory: &mut Memory,
+    ) -> Result<Survey<'a>, String> {
+        if !is_array_file(input) {
+            return Err("is not a .npy, .npz or .mat file, as channels must be".to_owned());
+        }
+        let surface = layout.surface();
+        let shape = [surface.array().columns(), surface.array().rows()];
+        let names = (self.array.as_deref(), "channels");
+        let mut notes = Vec::new();
+        let mut array = ElementArray::open(
+            input,
+            names,
+            self.keys(),
+            shape,
+            Some(surface.band()),
+            memory,
+            &mut notes,
+        )?;
+        if !array.is_complex {
+            return Err(
+                "holds real values, and a channel has a phase: save it as complex".to_owned()
+            );
+        }
+        memory
+            .reserve_rows::<Complex32>(array.height, surface.band().tones() * surface.elements())?;
+        let mut powers = vec![0.0; array.height];
+        // A ray tracer may write NaN for a user without a path, but only for all of its elements.
+        let mut has_values = vec![false; array.height];
+        let mut first_nan = vec![None; array.height];
+        array.for_each_value(|row, element, value| {
+            if value.is_nan() {
+                first_nan[row].get_or_insert(element);
+            } else if value.norm_sqr().is_finite() {
+                has_values[row] = true;
+                powers[row] += value.norm_sqr();
+            } else {
+                return Err(not_finite(row, element % surface.elements()));
+            }
+            match first_nan[row] {
+                Some(element) if has_values[row] => {
+                    Err(not_finite(row, element % surface.elements()))
+                }
+                _ => Ok(()),
+            }
+        })?;
+        let mean = powers.iter().sum::<f64>() / powers.len() as f64;
+        let users: Vec<usize> =
+            (0..powers.len()).filter(|&row| powers[row] > NO_PATH * mean).collect();
+        if users.is_empty() {
+            return Err("has no user with a path".to_owned());
+        }
+        if users.len() < powers.len() {
+            let left_out = counted(powers.len() - users.len(), "user");
+            notes.push(format!("left out {left_out} with no path"));
+        }
+        Ok(Survey { input, array, powers, users, notes })
+    }
+
+    /// The file and the rows of the training users, and then of the test users.
+    fn parts(&self, surveys: &[Survey]) -> Result<Vec<(usize, Vec<usize>)>, FileError> {
+        let [only] = surveys else {
+            return Ok(surveys.iter().map(|survey| survey.users.clone()).enumerate().collect());
+        };
+        let trains = self.split.unwrap_or_default().trains(only.users.len(), "user");
+        let trains = trains.map_err(|problem| only.input.error(problem))?;
+        let mut parts = vec![(0, Vec::new()); 2];
+        for (&row, trains) in only.users.iter().zip(trains) {
+            parts[usize::from(!trains)].1.push(row);
+        }
+        Ok(parts)
+    }
+
+    fn check_fit(
+        &self,
+        survey: &mut Survey,
+        users: &Matrix,
+        layout: &Layout,
+    ) -> Result<(), String> {
+        if survey.array.states_its_order {
+            return Ok(());
+        }
+        let mut read_in = self.keys().resolved();
+        read_in.phase_sign = survey.array.phase_sign;
+        let Some(BetterFit { conventions, fit, fit_as_read }) =
+            fit::better_fit(users, read_in, layout)
+        else {
+            return Ok(());
+        };
+        let keys = match fit::keys(conventions).join(" and ") {
+            keys if keys.is_empty() => "no key".to_owned(),
+            keys => keys,
+        };
+        let finding = format!(
+            "fits the scenario far better with {keys}, where a focused beam collects {fit:.2} of a \
+             user's power, than as it stands, with {fit_as_read:.2}"
+        );
+        if self.keys() != ConventionKeys::default() {
+            survey.notes.push(format!("it {finding}"));
+            return Ok(());
+        }
+        Err(format!(
+            "{finding}: add that to [channels], or `element_order = \"column-by-column\"` if the \
+             file is in xlris's own conventions"
+        ))
+    }
+}
+
+impl Survey<'_> {
+    fn check_no_gap(&self) -> Result<(), String> {
+        let gap = (0..self.powers.len()).find(|&row| self.users.get(row) != Some(&row));
+        let Some(row) = gap else { return Ok(()) };
+        Err(format!(
+            "has no path in row {row}, counted from 0, and under [motion] each row is a step: give \
+             it a weak channel, cut the file there, or use [paths], which keeps it as an outage"
+        ))
+    }
+
+    /// h / `rms` of the file's `rows`, which are in rising order.
+    fn scaled_rows(&mut self, rows: &[usize], width: usize, rms: f64) -> Result<Matrix, String> {
+        let mut slots = vec![None; self.array.height];
+        for (slot, &row) in rows.iter().enumerate() {
+            slots[row] = Some(slot);
+        }
+        let sign = self.array.phase_sign.factor();
+        let mut values = vec![Complex32::ZERO; rows.len() * width];
+        self.array.for_each_value(|row, element, value| {
+            if let Some(slot) = slots[row] {
+                let Complex64 { re, im } = value / rms;
+                values[slot * width + element] = Complex32::new(re as f32, (sign * im) as f32);
+            }
+            Ok(())
+        })?;
+        Ok(Matrix::new(width, values))
+    }
+}

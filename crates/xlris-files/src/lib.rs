@@ -1,0 +1,35 @@
+#![doc = include_str!("../README.md")]
+
+// Inside this crate an error is the `problem` of a `FileError`, worded to follow the file's name.
+
+mod arrays;
+mod calibration;
+mod channels;
+mod codebook;
+mod codebook_csv;
+mod elements;
+pub mod export;
+mod fit;
+mod input;
+mod paths;
+mod positions;
+mod recording;
+mod report;
+mod split;
+mod table;
+mod text;
+
+pub(crate) use arrays::row_major_position;
+pub use calibration::element_factors;
+pub use channels::ChannelsConfig;
+pub use codebook::{CodebookConfig, PhaseUnit};
+pub use fit::{BetterFit, better_fit};
+pub use input::{FileError, MAX_FILE_BYTES, Origin};
+pub use paths::{PathsConfig, Reception};
+pub use positions::element_positions;
+pub use recording::{Orientation, RecordingConfig, codebook_mark, index_grid};
+pub use report::LoadReport;
+pub use split::Split;
+pub use table::{LineSet, Unit};
+pub use text::{Column, MAX_LINE_BYTES, named_column, named_columns};
+pub use xlris_codebook::conventions;

@@ -1,0 +1,151 @@
+//! Some columns of a text file, chosen by name or by index.
+
+use std::fmt;
+use std::path::Path;
+
+use serde::de::{self, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::cell::{Cell, is_unit};
+use super::rows::{Row, for_each_row};
+use crate::input::{FileError, Input, Origin};
+use crate::report::quoted;
+
+/// A column of a text file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+pub enum Column {
+    /// Counted from 0.
+    Index(usize),
+    /// As in the header, but for letter case, spaces and underscores.
+    Name(String),
+}
+
+impl Column {
+    fn find(&self, header: &Row) -> Option<usize> {
+        match self {
+            Self::Index(index) => Some(*index),
+            Self::Name(name) => {
+                let name = simplified(name);
+                header.fields.iter().position(|field| simplified(field) == name)
+            }
+        }
+    }
+}
+
+impl fmt::Display for Column {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Index(index) => write!(f, "{index}"),
+            Self::Name(name) => write!(f, "`{name}`"),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Column {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_str(ColumnVisitor)
+    }
+}
+
+struct ColumnVisitor;
+
+impl Visitor<'_> for ColumnVisitor {
+    type Value = Column;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a column's name, or its index from 0")
+    }
+
+    fn visit_str<E: de::Error>(self, name: &str) -> Result<Column, E> {
+        Ok(Column::Name(name.to_owned()))
+    }
+
+    fn visit_i64<E: de::Error>(self, index: i64) -> Result<Column, E> {
+        let index = usize::try_from(index)
+            .map_err(|_| E::invalid_value(de::Unexpected::Signed(index), &self))?;
+        Ok(Column::Index(index))
+    }
+}
+
+/// A name in lower case, without its spaces and underscores.
+pub fn simplified(name: &str) -> String {
+    name.to_lowercase().replace(|letter: char| letter == '_' || letter.is_whitespace(), "")
+}
+
+/// Visits each row of data, with the places of `columns` in it.
+///
+/// The data starts below the first row that has all the names, or without names at the first number
+/// in one of the columns. Comments, empty rows, rows of units and repeated headers are passed over.
+pub fn for_each_record(
+    input: Input,
+    columns: &[Column],
+    header_rows: Option<usize>,
+    mut visit: impl FnMut(&Row, &[usize]) -> Result<(), String>,
+) -> Result<(), String> {
+    let is_named = columns.iter().any(|column| matches!(column, Column::Name(_)));
+    let mut header: Vec<String> = Vec::new();
+    let mut found: Option<Vec<usize>> = None;
+    let mut is_present = vec![false; columns.len()];
+    for_each_row(input, |row| {
+        let is_heading = row.is_comment || header_rows.is_some_and(|count| row.line <= count);
+        if found.is_none() {
+            let places: Vec<usize> = columns.iter().filter_map(|column| column.find(row)).collect();
+            let has_data = |&place: &usize| {
+                let cell = row.fields.get(place).map(|field| Cell::parse(field));
+                matches!(cell, Some(Cell::Number(_) | Cell::Missing))
+            };
+            if is_named || is_heading || !places.iter().any(has_data) {
+                header = row.fields.iter().map(|&field| field.to_owned()).collect();
+                for (column, is_present) in columns.iter().zip(&mut is_present) {
+                    *is_present |= is_named && column.find(row).is_some();
+                }
+                if is_named && places.len() == columns.len() {
+                    found = Some(places);
+                }
+                return Ok(());
+            }
+            found = Some(places);
+        }
+        let is_units = row.fields.iter().all(|field| ["", "-"].contains(field) || is_unit(field));
+        match &found {
+            Some(places) if !(is_heading || is_units || row.fields == header) => visit(row, places),
+            _ => Ok(()),
+        }
+    })?;
+    if found.is_some() {
+        return Ok(());
+    }
+    let absent = is_present.iter().position(|is_present| !is_present).unwrap_or(0);
+    Err(format!("has no column {}", columns[absent]))
+}
+
+/// The numbers below the header `name` of a CSV file.
+pub fn named_column(path: &Path, name: &str) -> Result<Vec<f64>, FileError> {
+    let [values] = named_columns(Origin::Folder(Path::new("")), path, [name])?;
+    Ok(values)
+}
+
+/// The numbers below each of the headers `names` of a CSV file.
+pub fn named_columns<const N: usize>(
+    origin: Origin,
+    file: &Path,
+    names: [&str; N],
+) -> Result<[Vec<f64>; N], FileError> {
+    let input = Input { origin, name: file };
+    let columns = names.map(|name| Column::Name(name.to_owned()));
+    let mut values = names.map(|_| Vec::new());
+    let read = for_each_record(input, &columns, None, |row, places| {
+        for ((values, &place), name) in values.iter_mut().zip(places).zip(names) {
+            let field = row.fields.get(place).copied().unwrap_or_default();
+            let Cell::Number(value) = Cell::parse(field) else {
+                let place = row.place(place);
+                return Err(format!("{place} (`{name}`) is not a number: {}", quoted(field)));
+            };
+            values.push(value);
+        }
+        Ok(())
+    });
+    read.map_err(|problem| input.error(problem))?;
+    Ok(values)
+}

@@ -1,0 +1,86 @@
+//! Recordings, channels and codebooks as people really save them.
+
+mod arrays;
+mod channels;
+mod codebooks;
+mod logs;
+mod paths;
+mod random_tables;
+mod tables;
+
+use std::io::{Cursor, Write};
+
+use npyz::{AutoSerialize, Order, WriterBuilder};
+use xlris_files::export::{Array, Format};
+use xlris_files::{LoadReport, Orientation, Origin, RecordingConfig, Unit};
+
+const MEMORY_BYTES: f64 = 1e9;
+
+type Sweeps = Vec<Vec<f32>>;
+
+fn dbm(codewords: Orientation) -> RecordingConfig {
+    RecordingConfig::table("a.csv", Unit::Dbm, codewords)
+}
+
+/// The sweeps in the file's order, which the default split deals out in turn.
+fn load(config: &RecordingConfig, bytes: impl AsRef<[u8]>) -> Result<(Sweeps, LoadReport), String> {
+    let loaded = config.load(Origin::Bytes(bytes.as_ref()), MEMORY_BYTES);
+    let (recording, report) = loaded.map_err(|error| error.problem)?;
+    let training = recording.training();
+    let test = recording.test();
+    let count = training.len() + test.len();
+    let sweeps = (0..count).map(|sweep| [training, test][sweep % 2][sweep / 2].clone());
+    Ok((sweeps.collect(), report))
+}
+
+fn sweeps(config: &RecordingConfig, bytes: impl AsRef<[u8]>) -> Result<Sweeps, String> {
+    load(config, bytes).map(|(sweeps, _)| sweeps)
+}
+
+fn milliwatts(dbm: f64) -> f32 {
+    10f64.powf(dbm / 10.0) as f32
+}
+
+#[track_caller]
+fn assert_refused<T: std::fmt::Debug>(outcome: Result<T, String>, message: &str) {
+    assert!(outcome.as_ref().is_err_and(|it| it.contains(message)), "{message:?} in {outcome:?}");
+}
+
+fn text_of(rows: &[Vec<String>], separator: &str) -> String {
+    rows.iter().map(|row| row.join(separator) + "\n").collect()
+}
+
+fn transposed<T: Clone>(rows: &[Vec<T>]) -> Vec<Vec<T>> {
+    (0..rows[0].len()).map(|column| rows.iter().map(|row| row[column].clone()).collect()).collect()
+}
+
+fn npy<T: AutoSerialize>(
+    shape: &[u64],
+    order: Order,
+    values: impl IntoIterator<Item = T>,
+) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let options = npyz::WriteOptions::new().default_dtype().shape(shape).order(order);
+    let mut writer = options.writer(&mut bytes).begin_nd().unwrap();
+    writer.extend(values).unwrap();
+    writer.finish().unwrap();
+    bytes
+}
+
+fn npz(arrays: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let stored =
+        zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    for (name, bytes) in arrays {
+        archive.start_file(format!("{name}.npy"), stored).unwrap();
+        archive.write_all(bytes).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+fn exported(format: Format, arrays: &[Array]) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("export");
+    format.write(&path, arrays).unwrap();
+    std::fs::read(path).unwrap()
+}

@@ -1,0 +1,289 @@
+//! A scheme's only way to the sounder.
+
+use rand::SeedableRng;
+use rand::rngs::ChaCha8Rng;
+use xlris_codebook::BookId;
+use xlris_geometry::Point;
+
+use crate::belief::Belief;
+use crate::cost::{Cost, Rounds, probe_hash};
+use crate::error::{Error, Result};
+use crate::probe::Probe;
+use crate::readings::Readings;
+use crate::site::Site;
+use crate::sounder::{SoundError, Sounder};
+use crate::watcher::Watcher;
+
+/// The budget of a scheme that states none. It stops one that would never end.
+pub const MAX_PILOTS: usize = 10_000_000;
+
+/// One user's connection. It counts pilots and rounds, enforces the budget, rounds each beam to the
+/// hardware's states and hands out the scheme's random numbers.
+pub struct Link<'a> {
+    site: &'a Site,
+    sounder: &'a mut dyn Sounder,
+    rng: ChaCha8Rng,
+    budget: usize,
+    cost: Cost,
+    step: usize,
+    previous: Option<Probe>,
+    rounds: Option<Rounds>,
+    belief: Option<Belief>,
+    position: Option<Point>,
+    watcher: Option<&'a dyn Watcher>,
+    /// Each probe with its readings on all tones, while a scheme listens in on another.
+    heard: Option<Vec<(Probe, Readings)>>,
+}
+
+impl<'a> Link<'a> {
+    /// The link of a user who has the surface alone.
+    pub fn new(site: &'a Site, sounder: &'a mut dyn Sounder, rng: ChaCha8Rng) -> Self {
+        Self {
+            site,
+            sounder,
+            rng,
+            budget: MAX_PILOTS,
+            cost: Cost::default(),
+            step: 0,
+            previous: None,
+            rounds: None,
+            belief: None,
+            position: None,
+            watcher: None,
+            heard: None,
+        }
+    }
+
+    /// As [`Self::new`], with random numbers from a seed.
+    pub fn seeded(site: &'a Site, sounder: &'a mut dyn Sounder, seed: u64) -> Self {
+        Self::new(site, sounder, ChaCha8Rng::seed_from_u64(seed))
+    }
+
+    /// Refuses any probe beyond `budget`, where there is one.
+    pub fn with_budget(self, budget: Option<usize>) -> Self {
+        Self { budget: budget.unwrap_or(MAX_PILOTS), ..self }
+    }
+
+    /// Tells the scheme the beam that served this user a moment ago, if one did.
+    pub fn with_previous(self, previous: Option<Probe>) -> Self {
+        Self { previous, ..self }
+    }
+
+    /// The beam that served this user a moment ago, if one did.
+    pub fn previous(&self) -> Option<&Probe> {
+        self.previous.as_ref()
+    }
+
+    /// Hides the last beam from a scheme that this one calls, or offers it another.
+    pub fn set_previous(&mut self, previous: Option<Probe>) {
+        self.previous = previous;
+    }
+
+    /// Keeps the probes that are sounded from now on, with their readings on all tones.
+    pub fn listen(&mut self) {
+        self.heard = Some(Vec::new());
+    }
+
+    /// What has been kept since [`Self::listen`]. No more is kept after this.
+    pub fn take_heard(&mut self) -> Vec<(Probe, Readings)> {
+        self.heard.take().unwrap_or_default()
+    }
+
+    /// For a later step of an episode.
+    pub fn at_step(self, step: usize) -> Self {
+        Self { step, ..self }
+    }
+
+    /// The step of its episode that this link serves, from 0.
+    pub fn step(&self) -> usize {
+        self.step
+    }
+
+    /// For a user who may share the surface.
+    pub(crate) fn sharing(self, is_shared: bool) -> Self {
+        Self { rounds: if is_shared { Some(Rounds::default()) } else { None }, ..self }
+    }
+
+    /// Each round's probes, if the surface is shared.
+    pub(crate) fn rounds(&self) -> Option<&Rounds> {
+        self.rounds.as_ref()
+    }
+
+    /// What is known of the hardware.
+    pub fn site(&self) -> &'a Site {
+        self.site
+    }
+
+    /// The scheme's random numbers for this user.
+    pub fn rng(&mut self) -> &mut ChaCha8Rng {
+        &mut self.rng
+    }
+
+    /// The pilots that are left.
+    pub fn remaining(&self) -> usize {
+        self.budget - self.cost.pilots
+    }
+
+    /// What this user's alignment has cost so far.
+    pub fn cost(&self) -> Cost {
+        self.cost
+    }
+
+    /// Tells the caller what the scheme believes of this user and of its answer.
+    pub fn report(&mut self, belief: Belief) {
+        self.belief = Some(belief);
+    }
+
+    /// Tells the caller where a scheme that has no [`Belief`] takes this user to be.
+    pub fn locate(&mut self, position: Point) {
+        self.position = Some(position);
+    }
+
+    /// Where the scheme takes this user to be, by its belief or by [`Self::locate`].
+    pub fn position(&self) -> Option<Point> {
+        self.belief.and_then(|belief| belief.position).or(self.position)
+    }
+
+    /// Has a watcher see what the scheme [shows](Self::show).
+    pub fn watched_by(self, watcher: Option<&'a dyn Watcher>) -> Self {
+        Self { watcher, ..self }
+    }
+
+    /// Offers the belief so far to a [`Watcher`]. Without one, `draw` is never called.
+    pub fn show(&self, is_last: bool, draw: &dyn Fn(usize) -> Vec<Point>) {
+        if let Some(watcher) = self.watcher {
+            watcher.see(self.cost.pilots, is_last, draw);
+        }
+    }
+
+    /// What the scheme reported last, if it did.
+    pub fn belief(&self) -> Option<Belief> {
+        self.belief
+    }
+
+    /// Spends one round, and one pilot on each probe. No probes cost nothing.
+    ///
+    /// Over a band, a probe's reading is the mean power of its tones.
+    pub fn sound(&mut self, probes: &[Probe]) -> Result<Readings> {
+        if probes.is_empty() {
+            return Ok(Readings::of(self.site.readings(), Vec::new()));
+        }
+        let admitted = self.admitted(probes)?;
+        let readings = self.spend(admitted.iter().map(probe_hash), |sounder| {
+            checked(sounder.sound(&admitted)?, probes.len())
+        })?;
+        if let (Some(heard), 1) = (&mut self.heard, self.site.tones()) {
+            heard.extend(admitted.into_iter().zip(readings.by_probe(1)));
+        }
+        Ok(readings)
+    }
+
+    /// As [`Self::sound`] and at the same cost, with each probe's readings on all of the site's tones.
+    pub fn sound_tones(&mut self, probes: &[Probe]) -> Result<Vec<Readings>> {
+        if probes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let admitted = self.admitted(probes)?;
+        let tones = self.site.tones();
+        let readings = self.spend(admitted.iter().map(probe_hash), |sounder| {
+            let readings = sounder.sound_tones(&admitted)?;
+            check_tones(&readings, probes.len(), tones)
+                .map_err(|cause| SoundError::Failed(cause.into()))?;
+            Ok(readings)
+        })?;
+        if let Some(heard) = &mut self.heard {
+            heard.extend(admitted.into_iter().zip(readings.iter().cloned()));
+        }
+        Ok(readings)
+    }
+
+    fn admitted(&self, probes: &[Probe]) -> Result<Vec<Probe>> {
+        probes.iter().map(|probe| self.site.admit(probe)).collect()
+    }
+
+    /// Spends one round on every codeword of a book, in the order of their indices.
+    pub fn sweep(&mut self, book: BookId) -> Result<Readings> {
+        self.spend_on_book(book, |sounder, count| checked(sounder.sweep(book, count)?, count))
+    }
+
+    /// The index of the strongest reading of a [`Self::sweep`], which a simulator finds more quickly.
+    pub fn strongest_in_sweep(&mut self, book: BookId) -> Result<u32> {
+        self.spend_on_book(book, |sounder, count| match sounder.strongest_in_sweep(book, count) {
+            Some(index) => Ok(index),
+            None => Ok(checked(sounder.sweep(book, count)?, count)?.strongest() as u32),
+        })
+    }
+
+    fn spend_on_book<T>(
+        &mut self,
+        book: BookId,
+        sweep: impl FnOnce(&mut dyn Sounder, usize) -> std::result::Result<T, SoundError>,
+    ) -> Result<T> {
+        let count = self.site.codewords(book)?;
+        let hashes = (0..count as u32).map(|index| probe_hash(&Probe::Word(book, index)));
+        self.spend(hashes, |sounder| sweep(sounder, count))
+    }
+
+    fn spend<T>(
+        &mut self,
+        hashes: impl ExactSizeIterator<Item = u64>,
+        sound: impl FnOnce(&mut dyn Sounder) -> std::result::Result<T, SoundError>,
+    ) -> Result<T> {
+        let count = hashes.len();
+        if count > self.remaining() {
+            return Err(Error::OverBudget { asked: self.cost.pilots + count, budget: self.budget });
+        }
+        let readings = sound(self.sounder)?;
+        self.cost.pilots += count;
+        self.cost.rounds += 1;
+        if let Some(rounds) = &mut self.rounds {
+            rounds.push(hashes.collect());
+        }
+        Ok(readings)
+    }
+}
+
+fn checked(readings: Readings, probes: usize) -> std::result::Result<Readings, SoundError> {
+    check_answer(&readings, probes).map_err(|cause| SoundError::Failed(cause.into()))?;
+    Ok(readings)
+}
+
+fn check_tones(
+    readings: &[Readings],
+    probes: usize,
+    tones: usize,
+) -> std::result::Result<(), String> {
+    if readings.len() != probes {
+        return Err(format!("the sounder gave {} readings for {probes} probes", readings.len()));
+    }
+    for (position, probe) in readings.iter().enumerate() {
+        if probe.len() != tones {
+            return Err(format!(
+                "the scheme needs a reading on each of {tones} tones, and the sounder gave {} for a \
+                 probe: have it give all, or take a scheme that reads the mean power",
+                probe.len()
+            ));
+        }
+        if let Some(tone) = probe.first_impossible() {
+            return Err(impossible(probe.power(tone), &format!("tone {tone} of probe {position}")));
+        }
+    }
+    Ok(())
+}
+
+fn impossible(power: f32, place: &str) -> String {
+    format!(
+        "the sounder gave the power {power} for {place} of a round: readings are finite and linear, \
+         and never in dB"
+    )
+}
+
+fn check_answer(readings: &Readings, probes: usize) -> std::result::Result<(), String> {
+    if readings.len() != probes {
+        return Err(format!("the sounder gave {} readings for {probes} probes", readings.len()));
+    }
+    match readings.first_impossible() {
+        None => Ok(()),
+        Some(position) => Err(impossible(readings.power(position), &format!("probe {position}"))),
+    }
+}
