@@ -167,7 +167,7 @@ impl Estimate {
             efficiency /= 1.0 + (-log_evidence).exp();
         }
         let position = if search.record.varies() { Some(position(search)) } else { None };
-        Belief { position, efficiency, fits_model, log_evidence }
+        Belief::new(efficiency, fits_model, log_evidence).at(position)
     }
 }
 

@@ -67,12 +67,7 @@ pub(crate) fn align(
         answer = Probe::near(book.distinct()[slot]);
     }
     let log_evidence = posterior.log_evidence;
-    link.report(Belief {
-        position: None,
-        efficiency,
-        fits_model: log_evidence > CONVINCING,
-        log_evidence,
-    });
+    link.report(Belief::new(efficiency, log_evidence > CONVINCING, log_evidence));
     Ok(answer)
 }
 

@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::{Link, Probe, Result, Scheme, Session};
+use crate::error::Result;
+use crate::link::Link;
+use crate::probe::Probe;
+use crate::scheme::Scheme;
+use crate::session::Session;
 
 /// Hides [`Link::previous`] from a scheme, so that each step is a search from nothing.
 pub struct Afresh(pub Arc<dyn Scheme>);

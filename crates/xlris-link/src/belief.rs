@@ -4,6 +4,7 @@ use xlris_geometry::Point;
 
 /// What a scheme believes of one user and of its answer.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Belief {
     /// Where the user is, if the scheme can tell. Where only an echo is heard, it is that echo's image.
     pub position: Option<Point>,
@@ -14,4 +15,16 @@ pub struct Belief {
     /// ln of how much likelier the readings are under its model than as mere noise about a constant.
     /// For the same readings, it compares between sites and between wirings of the beams.
     pub log_evidence: f64,
+}
+
+impl Belief {
+    /// A belief without a position. Its model explains the readings if `fits_model`.
+    pub fn new(efficiency: f64, fits_model: bool, log_evidence: f64) -> Self {
+        Self { position: None, efficiency, fits_model, log_evidence }
+    }
+
+    /// The same, with where the user is.
+    pub fn at(self, position: Option<Point>) -> Self {
+        Self { position, ..self }
+    }
 }

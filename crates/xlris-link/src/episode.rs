@@ -1,81 +1,93 @@
-//! A scheme's way through some episodes, a step at a time.
+//! The one driver of schemes: for a study, for Python, for a single user and for a live surface.
 
 use std::ops::Range;
 
 use xlris_base::random::{Part, Purpose, Streams};
-use xlris_geometry::Point;
 
-use crate::belief::Belief;
+use crate::alignment::{Alignment, Cadence};
 use crate::cost::{Cost, shared_cost};
 use crate::error::{Error, Result};
 use crate::link::Link;
 use crate::probe::Probe;
-use crate::scheme::{Scheme, Session};
+use crate::session::Session;
 use crate::site::Site;
 use crate::sounder::Sounder;
 use crate::watcher::Watcher;
 
-/// One step of one episode.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Alignment {
-    /// Each user's beam, as the hardware applies it.
-    pub beams: Vec<Probe>,
-    /// The pilots and rounds of all its users together.
-    pub cost: Cost,
-    /// What the scheme believes of each user, where it says.
-    pub beliefs: Vec<Option<Belief>>,
-    /// Where it takes each user to be, if it says, with a belief or without.
-    pub positions: Vec<Option<Point>>,
-}
+/// A scheme without a session searches anew after each so many alignments that lost its user.
+const LOST_STEPS: usize = 8;
 
 /// Independent episodes that step side by side, so that a scheme without a [`Session`] can batch them.
 ///
-/// It keeps each episode's session, and hands each user's beam to the next step as [`Link::previous`].
+/// It keeps each episode's session, gives each link its budget, and hands each user's beam to the next
+/// step as [`Link::previous`]. A user is lost while its [`Belief`](crate::Belief) does not fit the
+/// model, or while the caller [does not trust](Self::judge) its beam. A session finds a lost user by
+/// itself. Any other scheme goes on from the last trusted beam, and searches anew after every 8 lost steps.
 pub struct Episodes<'a> {
-    scheme: &'a dyn Scheme,
     site: &'a Site,
     streams: Streams,
-    numbers: Range<usize>,
-    user_count: usize,
-    step: usize,
-    every_steps: usize,
-    /// One for each episode, or none at all.
-    sessions: Vec<Box<dyn Session + 'a>>,
+    first_episode: usize,
     watcher: Option<&'a dyn Watcher>,
-    previous: Vec<Probe>,
-    beliefs: Vec<Option<Belief>>,
-    positions: Vec<Option<Point>>,
+    cadence: Cadence,
+    state: EpisodeState<'a>,
+}
+
+type AlignAll<'a> = dyn Fn(&mut [Link]) -> Result<Vec<Probe>> + 'a;
+
+pub(crate) enum Search<'a> {
+    /// One for each episode.
+    Sessions(Vec<Box<dyn Session + 'a>>),
+    Stateless(Box<AlignAll<'a>>),
+}
+
+pub(crate) struct Budgets {
+    pub first: Option<usize>,
+    pub later: Option<usize>,
+}
+
+struct EpisodeState<'a> {
+    search: Search<'a>,
+    budgets: Budgets,
+    user_count: usize,
+    /// One for each user, episode by episode.
+    trails: Vec<Trail>,
+}
+
+/// What a user's earlier steps leave to the next.
+#[derive(Clone, Default)]
+struct Trail {
+    /// The last answer, or the beam that the caller trusted in its place.
+    latest: Option<Probe>,
+    is_latest_trusted: bool,
+    /// The last trusted beam before that, and the steps between the two.
+    trusted: Option<Probe>,
+    lost_steps: usize,
 }
 
 impl<'a> Episodes<'a> {
-    /// The episodes `numbers` of a seed, each with `user_count` users, and at least one.
-    pub fn start(
-        scheme: &'a dyn Scheme,
+    pub(crate) fn of(
+        search: Search<'a>,
+        budgets: Budgets,
         site: &'a Site,
         seed: u64,
         numbers: Range<usize>,
         user_count: usize,
     ) -> Self {
-        let sessions: Option<Vec<_>> = numbers.clone().map(|_| scheme.start()).collect();
+        let user_count = user_count.max(1);
+        let trails = vec![Trail::default(); numbers.len() * user_count];
         Self {
-            scheme,
             site,
             streams: Streams::new(seed, Purpose::Test),
-            numbers,
-            user_count: user_count.max(1),
-            step: 0,
-            every_steps: 1,
-            sessions: sessions.unwrap_or_default(),
+            first_episode: numbers.start,
             watcher: None,
-            previous: Vec::new(),
-            beliefs: Vec::new(),
-            positions: Vec::new(),
+            cadence: Cadence::every(1),
+            state: EpisodeState { search, budgets, user_count, trails },
         }
     }
 
     /// Aligns only at every so many steps. In between it holds the beams, and spends nothing.
     pub fn every(self, steps: usize) -> Self {
-        Self { every_steps: steps.max(1), ..self }
+        Self { cadence: Cadence::every(steps), ..self }
     }
 
     /// Has a watcher see the search for the first episode's first user.
@@ -83,65 +95,94 @@ impl<'a> Episodes<'a> {
         Self { watcher, ..self }
     }
 
-    /// Aligns every user once. `sounders` has one for each, episode by episode.
-    pub fn step(&mut self, sounders: &mut [Box<dyn Sounder + '_>]) -> Result<Vec<Alignment>> {
-        let users = self.numbers.len() * self.user_count;
-        if sounders.len() != users {
-            return Err(Error::other(format!("{users} users have {} sounders", sounders.len())));
-        }
-        let mut costs = vec![Cost::default(); self.numbers.len()];
-        if self.step.is_multiple_of(self.every_steps) {
-            costs = self.align(sounders)?;
-        }
-        self.step += 1;
-
-        let mut alignments = Vec::with_capacity(costs.len());
-        for (number, cost) in costs.into_iter().enumerate() {
-            let users = number * self.user_count..(number + 1) * self.user_count;
-            alignments.push(Alignment {
-                beams: self.previous[users.clone()].to_vec(),
-                cost,
-                beliefs: self.beliefs[users.clone()].to_vec(),
-                positions: self.positions[users].to_vec(),
-            });
-        }
-        Ok(alignments)
+    /// The number of the next step.
+    pub fn next_step(&self) -> usize {
+        self.cadence.step()
     }
 
-    /// Renews the beams and the beliefs, and gives each episode's cost.
-    fn align(&mut self, sounders: &mut [Box<dyn Sounder + '_>]) -> Result<Vec<Cost>> {
-        let users = sounders.len();
-        let mut links = Vec::with_capacity(users);
+    /// Takes one step. `sounders` has one for each user, episode by episode.
+    pub fn step(&mut self, sounders: &mut [Box<dyn Sounder + '_>]) -> Result<Vec<Alignment>> {
+        let user_count = self.state.user_count;
+        let mut links = Vec::with_capacity(sounders.len());
         for (user, sounder) in sounders.iter_mut().enumerate() {
-            links.push(self.link(user, sounder.as_mut()));
+            let episode = self.first_episode + user / user_count;
+            let index = (self.next_step() as u64) << 32 | (user % user_count) as u64;
+            let rng = self.streams.stream(Part::Scheme, index, episode as u64);
+            let watcher = if user == 0 { self.watcher } else { None };
+            links.push(Link::new(self.site, sounder.as_mut(), rng).watched_by(watcher));
         }
+        self.step_on(links)
+    }
+
+    /// The same on fresh links of the caller's, which bring their own random numbers.
+    pub fn step_on(&mut self, links: Vec<Link>) -> Result<Vec<Alignment>> {
+        let step = self.next_step();
+        self.cadence.advance(|| self.state.align(links, step))
+    }
+
+    /// Overrules the scheme's belief in its last answer for a user: with the beam that is trusted, which
+    /// may be another one, or with none. Before the first step, it gives the beam to start from.
+    pub fn judge(&mut self, user: usize, trusted: Option<Probe>) {
+        let trail = &mut self.state.trails[user];
+        trail.is_latest_trusted = trusted.is_some();
+        trail.latest = trusted.or(trail.latest.take());
+    }
+}
+
+impl EpisodeState<'_> {
+    fn align(&mut self, links: Vec<Link>, step: usize) -> Result<Vec<Alignment>> {
+        let users = self.trails.len();
+        if links.len() != users {
+            return Err(Error::other(format!("{users} users have {} sounders", links.len())));
+        }
+        let mut links: Vec<Link> = links
+            .into_iter()
+            .enumerate()
+            .map(|(user, link)| self.prepared(link, user, step))
+            .collect();
 
         let mut answers = Vec::with_capacity(users);
-        if self.sessions.is_empty() {
-            answers = one_each(self.scheme.align_all(&mut links)?, users)?;
+        match &mut self.search {
+            Search::Stateless(align_all) => answers = one_each(align_all(&mut links)?, users)?,
+            Search::Sessions(sessions) => {
+                for (session, links) in sessions.iter_mut().zip(links.chunks_mut(self.user_count)) {
+                    answers.extend(one_each(session.align(links)?, self.user_count)?);
+                }
+            }
         }
-        for (session, links) in self.sessions.iter_mut().zip(links.chunks_mut(self.user_count)) {
-            answers.extend(one_each(session.align(links)?, self.user_count)?);
+        for ((answer, link), trail) in answers.iter_mut().zip(&links).zip(&mut self.trails) {
+            *answer = link.site().admit(answer)?;
+            trail.latest = Some(answer.clone());
+            trail.is_latest_trusted = link.belief().is_none_or(|belief| belief.fits_model);
         }
-        self.previous = answers.iter().map(|beam| self.site.admit(beam)).collect::<Result<_>>()?;
-        self.beliefs = links.iter().map(Link::belief).collect();
-        self.positions = links.iter().map(Link::position).collect();
-        Ok(links.chunks(self.user_count).map(cost).collect())
+
+        let episodes = answers.chunks(self.user_count).zip(links.chunks(self.user_count));
+        let alignment = |(beams, links): (&[Probe], &[Link])| Alignment {
+            beams: beams.to_vec(),
+            cost: cost(links),
+            beliefs: links.iter().map(Link::belief).collect(),
+            positions: links.iter().map(Link::position).collect(),
+        };
+        Ok(episodes.map(alignment).collect())
     }
 
-    fn link<'b>(&self, user: usize, sounder: &'b mut dyn Sounder) -> Link<'b>
-    where
-        'a: 'b,
-    {
-        let episode = self.numbers.start + user / self.user_count;
-        let index = (self.step as u64) << 32 | (user % self.user_count) as u64;
-        let budget = if self.step == 0 { self.scheme.first_budget() } else { self.scheme.budget() };
-        Link::new(self.site, sounder, self.streams.stream(Part::Scheme, index, episode as u64))
-            .with_budget(budget)
-            .with_previous(self.previous.get(user).cloned())
-            .watched_by(if user == 0 { self.watcher } else { None })
-            .at_step(self.step)
-            .sharing(self.user_count > 1)
+    /// A user's link with its budget and the beam to start from.
+    fn prepared<'b>(&mut self, link: Link<'b>, user: usize, step: usize) -> Link<'b> {
+        let trail = &mut self.trails[user];
+        if trail.is_latest_trusted {
+            trail.trusted.clone_from(&trail.latest);
+            trail.lost_steps = 0;
+        } else if step > 0 {
+            trail.lost_steps += 1;
+        }
+        let is_long_lost = trail.lost_steps > 0 && trail.lost_steps.is_multiple_of(LOST_STEPS);
+        let budget = if step == 0 { self.budgets.first } else { self.budgets.later };
+        let (budget, previous) = match self.search {
+            Search::Sessions(_) => (budget, trail.latest.clone()),
+            Search::Stateless(_) if is_long_lost => (self.budgets.first, None),
+            Search::Stateless(_) => (budget, trail.trusted.clone()),
+        };
+        link.with_budget(budget).with_previous(previous).at_step(step).sharing(self.user_count > 1)
     }
 }
 

@@ -168,14 +168,7 @@ impl<'a> Link<'a> {
         if probes.is_empty() {
             return Ok(Readings::of(self.site.readings(), Vec::new()));
         }
-        let admitted = self.admitted(probes)?;
-        let readings = self.spend(admitted.iter().map(probe_hash), |sounder| {
-            checked(sounder.sound(&admitted)?, probes.len())
-        })?;
-        if let (Some(heard), 1) = (&mut self.heard, self.site.tones()) {
-            heard.extend(admitted.into_iter().zip(readings.by_probe(1)));
-        }
-        Ok(readings)
+        Ok(self.round(probes)?.over_band(probes.len()))
     }
 
     /// As [`Self::sound`] and at the same cost, with each probe's readings on all of the site's tones.
@@ -183,34 +176,45 @@ impl<'a> Link<'a> {
         if probes.is_empty() {
             return Ok(Vec::new());
         }
-        let admitted = self.admitted(probes)?;
+        let readings = self.round(probes)?;
+        let tones = self.site.tones();
+        if readings.len() != probes.len() * tones {
+            return Err(failure(format!(
+                "the scheme needs a reading on each of {tones} tones, and the sounder gave 1 for a \
+                 probe: have it give all, or take a scheme that reads the mean power"
+            ))
+            .into());
+        }
+        Ok(readings.by_probe(tones))
+    }
+
+    fn round(&mut self, probes: &[Probe]) -> Result<Readings> {
+        let admitted: Vec<Probe> =
+            probes.iter().map(|probe| self.site.admit(probe)).collect::<Result<_>>()?;
         let tones = self.site.tones();
         let readings = self.spend(admitted.iter().map(probe_hash), |sounder| {
-            let readings = sounder.sound_tones(&admitted)?;
-            check_tones(&readings, probes.len(), tones)
-                .map_err(|cause| SoundError::Failed(cause.into()))?;
-            Ok(readings)
+            checked(sounder.sound(&admitted)?, probes.len(), tones)
         })?;
-        if let Some(heard) = &mut self.heard {
-            heard.extend(admitted.into_iter().zip(readings.iter().cloned()));
+        if let Some(heard) = &mut self.heard
+            && readings.len() == probes.len() * tones
+        {
+            heard.extend(admitted.into_iter().zip(readings.by_probe(tones)));
         }
         Ok(readings)
     }
 
-    fn admitted(&self, probes: &[Probe]) -> Result<Vec<Probe>> {
-        probes.iter().map(|probe| self.site.admit(probe)).collect()
-    }
-
     /// Spends one round on every codeword of a book, in the order of their indices.
     pub fn sweep(&mut self, book: BookId) -> Result<Readings> {
-        self.spend_on_book(book, |sounder, count| checked(sounder.sweep(book, count)?, count))
+        let tones = self.site.tones();
+        self.spend_on_book(book, |sounder, count| swept(sounder, book, count, tones))
     }
 
     /// The index of the strongest reading of a [`Self::sweep`], which a simulator finds more quickly.
     pub fn strongest_in_sweep(&mut self, book: BookId) -> Result<u32> {
+        let tones = self.site.tones();
         self.spend_on_book(book, |sounder, count| match sounder.strongest_in_sweep(book, count) {
             Some(index) => Ok(index),
-            None => Ok(checked(sounder.sweep(book, count)?, count)?.strongest() as u32),
+            None => Ok(swept(sounder, book, count, tones)?.strongest() as u32),
         })
     }
 
@@ -243,47 +247,41 @@ impl<'a> Link<'a> {
     }
 }
 
-fn checked(readings: Readings, probes: usize) -> std::result::Result<Readings, SoundError> {
-    check_answer(&readings, probes).map_err(|cause| SoundError::Failed(cause.into()))?;
-    Ok(readings)
+/// One reading for each codeword of a book.
+fn swept(
+    sounder: &mut dyn Sounder,
+    book: BookId,
+    count: usize,
+    tones: usize,
+) -> std::result::Result<Readings, SoundError> {
+    Ok(checked(sounder.sweep(book, count)?, count, tones)?.over_band(count))
 }
 
-fn check_tones(
-    readings: &[Readings],
+/// A sounder's answer, if it has a possible reading for each probe, or for each tone of each.
+fn checked(
+    readings: Readings,
     probes: usize,
     tones: usize,
-) -> std::result::Result<(), String> {
-    if readings.len() != probes {
-        return Err(format!("the sounder gave {} readings for {probes} probes", readings.len()));
+) -> std::result::Result<Readings, SoundError> {
+    let given = readings.len();
+    if given != probes && given != probes * tones {
+        let on_tones = if tones > 1 { format!(" on {tones} tones") } else { String::new() };
+        return Err(failure(format!(
+            "the sounder gave {given} readings for {probes} probes{on_tones}"
+        )));
     }
-    for (position, probe) in readings.iter().enumerate() {
-        if probe.len() != tones {
-            return Err(format!(
-                "the scheme needs a reading on each of {tones} tones, and the sounder gave {} for a \
-                 probe: have it give all, or take a scheme that reads the mean power",
-                probe.len()
-            ));
-        }
-        if let Some(tone) = probe.first_impossible() {
-            return Err(impossible(probe.power(tone), &format!("tone {tone} of probe {position}")));
-        }
-    }
-    Ok(())
+    let Some(position) = readings.first_impossible() else { return Ok(readings) };
+    let place = match given / probes {
+        1 => format!("probe {position}"),
+        tones => format!("tone {} of probe {}", position % tones, position / tones),
+    };
+    Err(failure(format!(
+        "the sounder gave the power {} for {place} of a round: readings are finite and linear, and \
+         never in dB",
+        readings.power(position)
+    )))
 }
 
-fn impossible(power: f32, place: &str) -> String {
-    format!(
-        "the sounder gave the power {power} for {place} of a round: readings are finite and linear, \
-         and never in dB"
-    )
-}
-
-fn check_answer(readings: &Readings, probes: usize) -> std::result::Result<(), String> {
-    if readings.len() != probes {
-        return Err(format!("the sounder gave {} readings for {probes} probes", readings.len()));
-    }
-    match readings.first_impossible() {
-        None => Ok(()),
-        Some(position) => Err(impossible(readings.power(position), &format!("probe {position}"))),
-    }
+fn failure(cause: String) -> SoundError {
+    SoundError::Failed(cause.into())
 }

@@ -15,7 +15,8 @@ pub enum ReadingKind {
     Power,
 }
 
-/// One reading for each probe, or for each tone of one probe, in an unknown linear unit.
+/// Readings of probes × tones, in an unknown linear unit. Each probe's tones lie side by side, and
+/// a narrow band has one.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Readings {
     /// y.
@@ -33,19 +34,30 @@ impl Readings {
         }
     }
 
-    /// One reading for each probe, from the readings on its tones: their mean power.
-    pub fn mean_powers(probes: &[Self]) -> Self {
-        let mean = |tones: &Self| {
-            (0..tones.len()).map(|tone| tones.power(tone)).sum::<f32>() / tones.len() as f32
+    /// One reading for each of so many `probes`: that of its only tone, or the mean power of several.
+    pub fn over_band(self, probes: usize) -> Self {
+        let tones = self.len() / probes.max(1);
+        if tones <= 1 {
+            return self;
+        }
+        let mean = |probe: usize| {
+            let powers = (probe * tones..(probe + 1) * tones).map(|position| self.power(position));
+            powers.sum::<f32>() / tones as f32
         };
-        Self::Power(probes.iter().map(mean).collect())
+        Self::Power((0..probes).map(mean).collect())
     }
 
-    /// As [`Self::mean_powers`], from the signals y with each probe's `tones` side by side.
-    pub fn of_band(signals: &[Complex32], tones: usize) -> Self {
-        let mean =
-            |probe: &[Complex32]| probe.iter().map(Complex32::norm_sqr).sum::<f32>() / tones as f32;
-        Self::Power(signals.chunks_exact(tones).map(mean).collect())
+    /// Adds later readings. If either has no phase, the whole has none.
+    pub fn append(&mut self, later: &Self) {
+        let powers =
+            |of: &Self| (0..of.len()).map(|position| of.power(position)).collect::<Vec<_>>();
+        match (&mut *self, later) {
+            (Self::Complex(values), Self::Complex(more)) => values.extend(more),
+            (Self::Power(values), _) => values.extend(powers(later)),
+            (Self::Complex(_), Self::Power(more)) => {
+                *self = Self::Power([&powers(self)[..], more].concat());
+            }
+        }
     }
 
     /// Cuts readings with each probe's `tones` side by side into those of each probe.

@@ -1,10 +1,14 @@
 //! What every scheme offers.
 
-use crate::belief::Belief;
-use crate::cost::Cost;
+use std::ops::Range;
+
+use crate::alignment::Found;
+use crate::episode::{Budgets, Episodes, Search};
 use crate::error::Result;
 use crate::link::Link;
 use crate::probe::Probe;
+use crate::session::Session;
+use crate::site::Site;
 
 /// A way to find a beam by spending pilots.
 pub trait Scheme: Send + Sync {
@@ -38,33 +42,34 @@ pub trait Scheme: Send + Sync {
 
     /// Aligns one user within the scheme's budget, and says what that cost.
     fn run(&self, user: &mut dyn Connect) -> Result<Found> {
-        let mut link = user.link().with_budget(self.first_budget());
-        let answer = self.align(&mut link)?;
-        Ok(Found { beam: link.site().admit(&answer)?, cost: link.cost(), belief: link.belief() })
+        let link = user.link();
+        Ok(Episodes::start(self, link.site(), 0, 0..1, 1).step_on(vec![link])?[0].found(0))
     }
 }
 
-/// What a scheme keeps through one episode: one surface with its faults, and its users.
-pub trait Session {
-    /// One step. Finds a beam for each of the episode's users, who come in the same order every time.
-    fn align(&mut self, links: &mut [Link]) -> Result<Vec<Probe>>;
+impl<'a> Episodes<'a> {
+    /// The episodes `numbers` of a seed, each with `user_count` users, and at least one.
+    pub fn start(
+        scheme: &'a (impl Scheme + ?Sized),
+        site: &'a Site,
+        seed: u64,
+        numbers: Range<usize>,
+        user_count: usize,
+    ) -> Self {
+        let sessions: Option<Vec<_>> = numbers.clone().map(|_| scheme.start()).collect();
+        let search = match sessions {
+            Some(sessions) => Search::Sessions(sessions),
+            None => Search::Stateless(Box::new(|links| scheme.align_all(links))),
+        };
+        let budgets = Budgets { first: scheme.first_budget(), later: scheme.budget() };
+        Self::of(search, budgets, site, seed, numbers, user_count)
+    }
 }
 
 /// A user that [`Scheme::run`] can align.
 pub trait Connect {
     /// A fresh link to that user.
     fn link(&mut self) -> Link<'_>;
-}
-
-/// A scheme's answer for one user.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Found {
-    /// The beam, as the hardware applies it.
-    pub beam: Probe,
-    /// What it took.
-    pub cost: Cost,
-    /// What the scheme believes, if it says.
-    pub belief: Option<Belief>,
 }
 
 /// [`Scheme::align`] for a scheme whose real work is in [`Scheme::align_all`].

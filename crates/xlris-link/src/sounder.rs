@@ -19,16 +19,9 @@ pub enum SoundError {
 
 /// A simulator, a recorded sweep or a live surface.
 pub trait Sounder {
-    /// Applies each probe in turn, and returns as many readings. Over a band, each is the mean
-    /// power of the tones.
+    /// Applies each probe in turn, and returns its reading on each of the site's tones, from the
+    /// lowest up. A meter that cannot tell the tones apart gives one power for each probe.
     fn sound(&mut self, probes: &[Probe]) -> Result<Readings, SoundError>;
-
-    /// Applies each probe in turn, and returns its readings on all tones, from the lowest up.
-    ///
-    /// Without a method of its own, a sounder has one tone.
-    fn sound_tones(&mut self, probes: &[Probe]) -> Result<Vec<Readings>, SoundError> {
-        Ok(self.sound(probes)?.by_probe(1))
-    }
 
     /// Applies all `count` codewords of a book in turn. A simulator has a faster way than this.
     fn sweep(&mut self, book: BookId, count: usize) -> Result<Readings, SoundError> {
@@ -39,5 +32,20 @@ pub trait Sounder {
     /// out every reading. Otherwise it applies nothing.
     fn strongest_in_sweep(&mut self, _book: BookId, _count: usize) -> Option<u32> {
         None
+    }
+}
+
+/// Lends a sounder to one step after another.
+impl<S: Sounder + ?Sized> Sounder for &mut S {
+    fn sound(&mut self, probes: &[Probe]) -> Result<Readings, SoundError> {
+        (**self).sound(probes)
+    }
+
+    fn sweep(&mut self, book: BookId, count: usize) -> Result<Readings, SoundError> {
+        (**self).sweep(book, count)
+    }
+
+    fn strongest_in_sweep(&mut self, book: BookId, count: usize) -> Option<u32> {
+        (**self).strongest_in_sweep(book, count)
     }
 }

@@ -4,8 +4,7 @@ use std::num::NonZero;
 use std::time::Duration;
 
 use num_complex::{Complex32, Complex64};
-use xlris_schemes::{Probe, Readings, Site, Sounder};
-use xlris_schemes::{ReadingKind, SoundError};
+use xlris_schemes::{Probe, ReadingKind, Readings, Site, SoundError, Sounder};
 
 use crate::error::{Error, Result};
 use crate::log::{Entry, Log};
@@ -237,17 +236,11 @@ impl<'a> Driver<'a> {
 
 impl Sounder for Driver<'_> {
     fn sound(&mut self, probes: &[Probe]) -> std::result::Result<Readings, SoundError> {
-        let means: Result<Vec<_>> = probes.iter().map(|probe| self.measure(probe)).collect();
-        Ok(self.readings(&means.map_err(failed)?, self.site.readings()))
-    }
-
-    fn sound_tones(&mut self, probes: &[Probe]) -> std::result::Result<Vec<Readings>, SoundError> {
-        let mut readings = Vec::with_capacity(probes.len());
+        let mut means = Vec::with_capacity(probes.len());
         for probe in probes {
-            let means = self.measure_tones(probe).map_err(failed)?;
-            readings.push(self.readings(&means, self.site.tone_readings()));
+            means.extend(self.measure_tones(probe).map_err(failed)?);
         }
-        Ok(readings)
+        Ok(self.readings(&means, self.site.tone_readings()))
     }
 }
 

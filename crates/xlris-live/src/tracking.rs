@@ -3,26 +3,20 @@
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use xlris_geometry::Point;
-use xlris_schemes::{Error, Found, Link, Probe, Result, Scheme, Session, Site, Sounder};
+use xlris_schemes::{Episodes, Found, Link, Result, Scheme, Site, Sounder};
 
 use crate::verdict::{AlignConfig, Sighting, Verdict, Watch, judge};
 
-/// Step n draws from this stream of the seed plus n, clear of those that the first step takes.
-const LATER_STREAMS: u64 = 1 << 32;
-/// A scheme without a session searches anew after each so many steps that were not trusted.
-const LOST_STEPS: usize = 8;
+/// Step n draws from these streams of the seed plus n, clear of those that the first step takes.
+const SCHEME_STREAMS: u64 = 1 << 32;
+const CHECKS_STREAMS: u64 = 2 << 32;
 
-/// What a scheme keeps from one step to the next. One without a [`Session`] gets its last trusted beam.
+/// An episode on a live surface. Each step's beam is read, and the scheme is told whether it is trusted.
 pub struct Tracking<'a> {
-    scheme: &'a dyn Scheme,
-    session: Option<Box<dyn Session + 'a>>,
+    episode: Episodes<'a>,
     site: &'a Site,
     seed: u64,
-    step: usize,
-    previous: Option<Probe>,
     watch: Watch,
-    /// The steps since the last trusted one.
-    lost_steps: usize,
 }
 
 /// A step after the first.
@@ -49,60 +43,28 @@ impl<'a> Tracking<'a> {
         sounder: &mut dyn Sounder,
         config: &AlignConfig,
     ) -> Result<(Self, Verdict)> {
-        let mut session = scheme.start();
-        let find = |link: &mut Link| answer(scheme, &mut session, link);
-        let verdict = judge(find, scheme.first_budget(), site, sounder, config)?;
-        let tracking = Self {
-            scheme,
-            session,
-            site,
-            seed: config.seed,
-            step: 0,
-            previous: verdict.beam.clone().ok(),
-            watch: Watch::after(&verdict),
-            lost_steps: 0,
-        };
-        Ok((tracking, verdict))
+        let mut episode = Episodes::start(scheme, site, config.seed, 0..1, 1);
+        let verdict = judge(&mut episode, site, sounder, config)?;
+        episode.judge(0, verdict.beam.clone().ok());
+        Ok((Self { episode, site, seed: config.seed, watch: Watch::after(&verdict) }, verdict))
     }
 
     /// Takes one more step, reads its beam, and judges it.
     pub fn step(&mut self, sounder: &mut dyn Sounder) -> Result<Step> {
-        self.step += 1;
-        let mut rng = ChaCha8Rng::seed_from_u64(self.seed);
-        rng.set_stream(LATER_STREAMS + self.step as u64);
-        let is_long_lost = self.lost_steps > 0 && self.lost_steps.is_multiple_of(LOST_STEPS);
-        let (budget, previous) = if is_long_lost && self.session.is_none() {
-            (self.scheme.first_budget(), None)
-        } else {
-            (self.scheme.budget(), self.previous.clone())
+        let stream = |first: u64| {
+            let mut rng = ChaCha8Rng::seed_from_u64(self.seed);
+            rng.set_stream(first + self.episode.next_step() as u64);
+            rng
         };
-        let mut link = Link::new(self.site, sounder, rng)
-            .with_budget(budget)
-            .with_previous(previous)
-            .at_step(self.step);
-        let beam = self.site.admit(&answer(self.scheme, &mut self.session, &mut link)?)?;
-        let found = Found { beam, cost: link.cost(), belief: link.belief() };
-        let position = link.position();
-        let mut rng = ChaCha8Rng::from_rng(link.rng());
+        let mut rng = stream(CHECKS_STREAMS);
+        let link = Link::new(self.site, sounder, stream(SCHEME_STREAMS));
+        let found = self.episode.step_on(vec![link])?[0].found(0);
 
         let is_lost = found.belief.is_some_and(|belief| !belief.fits_model);
         let Sighting { is_trusted, power_db, checks } =
             self.watch.check(&found.beam, is_lost, self.site, sounder, &mut rng)?;
-        self.lost_steps = if is_trusted { 0 } else { self.lost_steps + 1 };
-        if is_trusted || self.session.is_some() {
-            self.previous = Some(found.beam.clone());
-        }
-        let position = if is_trusted { position } else { None };
+        self.episode.judge(0, is_trusted.then(|| found.beam.clone()));
+        let position = if is_trusted { found.position } else { None };
         Ok(Step { found, is_trusted, power_db, position, checks })
     }
-}
-
-fn answer(
-    scheme: &dyn Scheme,
-    session: &mut Option<Box<dyn Session + '_>>,
-    link: &mut Link,
-) -> Result<Probe> {
-    let Some(session) = session else { return scheme.align(link) };
-    let beam = session.align(std::slice::from_mut(link))?.pop();
-    beam.ok_or_else(|| Error::other("it gave no beam"))
 }

@@ -144,26 +144,11 @@ impl<'a> Measure<'a> {
 
 impl Sounder for Measure<'_> {
     fn sound(&mut self, probes: &[Probe]) -> Result<Readings, SoundError> {
-        let each = self.sound_tones(probes)?;
-        if self.answers_dbm() || self.site.readings() == ReadingKind::Power {
-            return Ok(Readings::mean_powers(&each));
+        let mut readings = Readings::Complex(Vec::new());
+        for probe in probes {
+            readings.append(&self.read(probe, self.site.tone_readings())?);
         }
-        Ok(Readings::Complex(each.iter().map(|only| only.amplitude(0)).collect()))
-    }
-
-    fn sound_tones(&mut self, probes: &[Probe]) -> Result<Vec<Readings>, SoundError> {
-        probes.iter().map(|probe| self.read(probe, self.site.tone_readings())).collect()
-    }
-}
-
-/// Lends a function to one step after another.
-impl Sounder for &mut Measure<'_> {
-    fn sound(&mut self, probes: &[Probe]) -> Result<Readings, SoundError> {
-        (**self).sound(probes)
-    }
-
-    fn sound_tones(&mut self, probes: &[Probe]) -> Result<Vec<Readings>, SoundError> {
-        (**self).sound_tones(probes)
+        Ok(readings)
     }
 }
 

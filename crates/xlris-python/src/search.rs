@@ -10,8 +10,8 @@ use pyo3::prelude::*;
 use rayon::prelude::*;
 use xlris_base::random::{Purpose, Streams};
 use xlris_channel::{Impairments, Receiver, UserId};
-use xlris_schemes::{Alignment, Cost, Episodes, Geometric, Probe, Scheme, Sounder};
-use xlris_sim::{Batch, given_batch};
+use xlris_schemes::{Episodes, Geometric, Scheme, Sounder};
+use xlris_sim::{Answer, Batch, Stepper, given_batch};
 use xlris_study::{Cache, Case, Experiment, Observer, Runner, Variant, threads_or_all};
 
 use crate::bridge::Bridge;
@@ -134,22 +134,19 @@ impl<'a> Search<'a> {
         let user_count = self.case.conditions.evaluation().user_count;
         let users = trials.start * user_count..trials.end * user_count;
         let site = self.built.experiment.site();
-        let mut episodes = self.built.scheme.as_deref().map(|scheme| {
-            Episodes::start(scheme, site, self.seed, trials.clone(), user_count)
-                .every(self.variant.every_steps)
-        });
+        let answer = match (self.built.scheme.as_deref(), self.variant.perfect_beam()) {
+            (Some(scheme), _) => Answer::Scheme(scheme),
+            (None, Some(which)) => Answer::BestBeam(which),
+            (None, None) => Answer::BestCodeword,
+        };
+        let mut stepper = Stepper::start(answer, site, self.seed, trials, user_count)
+            .every(self.variant.every_steps);
         let mut found: Vec<Vec<Found>> = users.clone().map(|_| Vec::new()).collect();
-        let mut alignments = Vec::new();
         for step in 0..given.steps() {
             ensure!(!self.observer.is_stopped(), xlris_study::Error::Stopped);
             let mut batch = self.batch(given, users.clone(), step)?;
-            if let Some(episodes) = &mut episodes {
-                let aligned = episodes.step(&mut batch.sounders(snr_db));
-                alignments = aligned.with_context(|| format!("scheme `{}`", self.variant.name))?;
-            } else if step.is_multiple_of(self.variant.every_steps) {
-                alignments =
-                    (0..users.len()).map(|user| self.told(&*batch, user, snr_db)).collect();
-            }
+            let aligned = stepper.step(&mut *batch, snr_db);
+            let alignments = aligned.with_context(|| format!("scheme `{}`", self.variant.name))?;
             let answers = alignments
                 .iter()
                 .flat_map(|trial| (0..trial.beams.len()).map(|user| Found::of(trial, user)));
@@ -179,19 +176,5 @@ impl<'a> Search<'a> {
             receivers.push(Receiver::new(conditions.impairments(), streams, id));
         }
         Ok(given_batch(self.geometry()?, &channels, receivers))
-    }
-
-    /// The answer of `oracle` or `perfect`, which know the channel.
-    fn told(&self, batch: &dyn Batch, user: usize, snr_db: f64) -> Alignment {
-        let beam = match self.variant.perfect_beam() {
-            Some(which) => batch.perfect_beam(user, which, snr_db),
-            None => Probe::near(batch.best_codeword(user)),
-        };
-        Alignment {
-            beams: vec![beam],
-            cost: Cost::default(),
-            beliefs: vec![None],
-            positions: vec![None],
-        }
     }
 }

@@ -12,6 +12,7 @@ mod scenario;
 mod score;
 mod simulation;
 mod simulator;
+mod stepper;
 mod truth;
 mod users;
 
@@ -28,5 +29,6 @@ pub use replay::{Recording, Replay};
 pub use scenario::Scenario;
 pub use score::Score;
 pub use simulator::{Simulator, User};
+pub use stepper::{Answer, Stepper};
 pub use truth::stacked;
 pub use users::{Batch, TrainingUsers, Trials, Users};

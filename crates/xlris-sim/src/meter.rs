@@ -24,24 +24,13 @@ impl Meter {
         self.slot = 0;
     }
 
-    /// One reading for each probe: as the site's receiver reports it, or over a band the mean power.
-    pub fn read(&mut self, truth: &Truth, user: usize, signals: Vec<Complex32>) -> Readings {
-        let received = self.receive(truth.direct(user), signals);
-        match truth.site.band().tones() {
-            1 => Readings::of(truth.site.readings(), received),
-            tones => Readings::of_band(&received, tones),
-        }
-    }
-
-    /// Each probe's readings on all tones.
-    pub fn read_tones(
-        &mut self,
-        truth: &Truth,
-        user: usize,
-        signals: Vec<Complex32>,
-    ) -> Vec<Readings> {
-        let received = self.receive(truth.direct(user), signals);
-        Readings::of(truth.site.tone_readings(), received).by_probe(truth.site.band().tones())
+    /// y = d + signal + noise, as the site's receiver reports it, with each probe's tones side by side.
+    pub fn read(&mut self, truth: &Truth, user: usize, mut signals: Vec<Complex32>) -> Readings {
+        let direct = truth.direct(user);
+        add_direct(&mut signals, direct);
+        self.receiver.read(self.slot, self.sigma, &mut signals);
+        self.slot += signals.len() / direct.len();
+        Readings::of(truth.site.tone_readings(), signals)
     }
 
     /// The strongest of the `count` readings of a near sweep, where bounds find it more quickly.
@@ -53,14 +42,6 @@ impl Meter {
         let index = truth.strongest(user, self.sigma, self.receiver.unit_noise(0, count))?;
         self.slot = count;
         Some(index)
-    }
-
-    /// yₖ = dₖ + signalₖ + noise, with each probe's tones side by side.
-    fn receive(&mut self, direct: &[Complex32], mut signals: Vec<Complex32>) -> Vec<Complex32> {
-        add_direct(&mut signals, direct);
-        self.receiver.read(self.slot, self.sigma, &mut signals);
-        self.slot += signals.len() / direct.len();
-        signals
     }
 }
 

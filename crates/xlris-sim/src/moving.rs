@@ -170,31 +170,6 @@ struct MovingSounder<'a, 'b> {
 }
 
 impl<'b> MovingSounder<'_, 'b> {
-    /// Sends one round, a still stretch at a time.
-    fn round<T>(
-        &mut self,
-        probes: &[Probe],
-        sound: impl Fn(&mut dyn Sounder, &[Probe]) -> Result<T, SoundError>,
-    ) -> Result<Vec<T>, SoundError> {
-        let motion = self.mover.motion;
-        let site = self.mover.scene.geometry();
-        let mut parts = Vec::new();
-        let mut rest = probes;
-        while !rest.is_empty() {
-            let stretch = (self.mover.spent / self.mover.still).floor();
-            let left_s = ((stretch + 1.0) * self.mover.still - self.mover.spent) * motion.step_s;
-            let count = ((left_s / motion.slot_s).ceil() as usize).clamp(1, rest.len());
-            let (now, later) = rest.split_at(count);
-            // A codeword's index would cost the product with its whole book, in every stretch.
-            let beams: Vec<Probe> = now.iter().map(|probe| Probe::Beam(site.beam(probe))).collect();
-            parts.push(sound(&mut self.during(stretch).sounder(0), &beams)?);
-            self.mover.spend(count as f64 * motion.slot_s);
-            rest = later;
-        }
-        self.mover.spend(motion.feedback_s);
-        Ok(parts)
-    }
-
     fn during(&mut self, stretch: f64) -> &mut Simulation<'b> {
         let next = || self.mover.after(stretch * self.mover.still);
         let simulation = match self.present.take() {
@@ -212,25 +187,26 @@ impl<'b> MovingSounder<'_, 'b> {
 }
 
 impl Sounder for MovingSounder<'_, '_> {
+    /// Sends one round, a still stretch at a time.
     fn sound(&mut self, probes: &[Probe]) -> Result<Readings, SoundError> {
-        let mut signals = Vec::new();
-        let mut powers = Vec::new();
-        for part in self.round(probes, |sounder, probes| sounder.sound(probes))? {
-            match part {
-                Readings::Complex(values) => signals.extend(values.iter().map(|y| y * self.phase)),
-                Readings::Power(values) => powers.extend(values),
-            }
+        let motion = self.mover.motion;
+        let site = self.mover.scene.geometry();
+        let mut readings = Readings::Complex(Vec::new());
+        let mut rest = probes;
+        while !rest.is_empty() {
+            let stretch = (self.mover.spent / self.mover.still).floor();
+            let left_s = ((stretch + 1.0) * self.mover.still - self.mover.spent) * motion.step_s;
+            let count = ((left_s / motion.slot_s).ceil() as usize).clamp(1, rest.len());
+            let (now, later) = rest.split_at(count);
+            // A codeword's index would cost the product with its whole book, in every stretch.
+            let beams: Vec<Probe> = now.iter().map(|probe| Probe::Beam(site.beam(probe))).collect();
+            readings.append(&self.during(stretch).sounder(0).sound(&beams)?);
+            self.mover.spend(count as f64 * motion.slot_s);
+            rest = later;
         }
-        Ok(if powers.is_empty() { Readings::Complex(signals) } else { Readings::Power(powers) })
-    }
-
-    fn sound_tones(&mut self, probes: &[Probe]) -> Result<Vec<Readings>, SoundError> {
-        let mut readings =
-            self.round(probes, |sounder, probes| sounder.sound_tones(probes))?.concat();
-        for tones in &mut readings {
-            if let Readings::Complex(values) = tones {
-                values.iter_mut().for_each(|y| *y *= self.phase);
-            }
+        self.mover.spend(motion.feedback_s);
+        if let Readings::Complex(values) = &mut readings {
+            values.iter_mut().for_each(|y| *y *= self.phase);
         }
         Ok(readings)
     }

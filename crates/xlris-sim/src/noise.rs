@@ -59,7 +59,7 @@ impl Noise {
             Self::Band { .. } => {
                 let mut noisy = signals.to_vec();
                 add_noise(&mut noisy, &unit_noise, sigma, 1.0);
-                Readings::of_band(&noisy, self.tones())
+                Readings::of(ReadingKind::Power, noisy).over_band(signals.len() / self.tones())
             }
             Self::Jitter { db } => {
                 let pairs = signals.iter().zip(unit_noise);

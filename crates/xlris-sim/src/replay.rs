@@ -189,7 +189,7 @@ struct Player<'a> {
     slot: usize,
 }
 
-impl Sounder for &mut Player<'_> {
+impl Sounder for Player<'_> {
     fn sound(&mut self, probes: &[Probe]) -> Result<Readings, SoundError> {
         let unit_noise = self.receiver.unit_noise(self.slot, probes.len());
         self.slot += probes.len();

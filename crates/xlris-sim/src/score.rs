@@ -5,6 +5,7 @@
 /// Powers are without noise, and in the unit in which the noise's is 1/SNR. Over a band they are
 /// means over the tones.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Score {
     /// |y|² = |d + Γᵀh|², over the whole channel.
     pub power: f64,

@@ -68,10 +68,6 @@ impl Sounder for SimulatedSounder<'_, '_> {
         Ok(self.meter.read(self.truth, self.user, self.truth.signals(self.user, probes)))
     }
 
-    fn sound_tones(&mut self, probes: &[Probe]) -> Result<Vec<Readings>, SoundError> {
-        Ok(self.meter.read_tones(self.truth, self.user, self.truth.signals(self.user, probes)))
-    }
-
     fn sweep(&mut self, book: BookId, _: usize) -> Result<Readings, SoundError> {
         Ok(self.meter.read(self.truth, self.user, self.truth.sweep(self.user, book)))
     }

@@ -335,10 +335,6 @@ impl Sounder for OwnSounder<'_> {
         Ok(self.meter.read(&self.truth, 0, self.truth.signals(0, probes)))
     }
 
-    fn sound_tones(&mut self, probes: &[Probe]) -> Result<Vec<Readings>, SoundError> {
-        Ok(self.meter.read_tones(&self.truth, 0, self.truth.signals(0, probes)))
-    }
-
     fn sweep(&mut self, book: BookId, _: usize) -> Result<Readings, SoundError> {
         Ok(self.meter.read(&self.truth, 0, self.truth.sweep(0, book)))
     }

@@ -8,7 +8,7 @@ use xlris_channel::{Channel, Impairments};
 use xlris_codebook::{Alphabet, BandChannel, Beam, BookId, Goal, best_band_beam, best_flat_beam};
 use xlris_geometry::{Band, Point, SPEED_OF_LIGHT};
 use xlris_schemes::learned::Words;
-use xlris_schemes::{Connect, Probe, ReadingKind, Readings};
+use xlris_schemes::{Connect, Probe, ReadingKind};
 use xlris_sim::{PerfectBeam, Scenario, ScenarioConfig, Simulator, Trials, Users};
 
 const STATION: [f64; 3] = [20.0, 20.0, 0.0];
@@ -113,7 +113,7 @@ fn a_plain_reading_is_the_mean_power_of_the_tones_at_the_same_cost() {
     let tones = link.sound_tones(&probes).unwrap();
     assert_eq!([link.cost().pilots, link.cost().rounds], [16, 1]);
     assert!(tones.iter().all(|probe| probe.len() == 5 && probe.kind() == ReadingKind::Complex));
-    assert_eq!(Readings::mean_powers(&tones), swept);
+    assert!(tones.into_iter().map(|probe| probe.over_band(1)).eq(swept.by_probe(1)));
     assert_eq!(user.link().sound(&probes).unwrap(), swept);
 }
 

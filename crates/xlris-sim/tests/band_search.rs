@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use xlris_channel::Impairments;
 use xlris_schemes::bayes::{Bayes, BayesConfig};
 use xlris_schemes::search::{Rainbow, RainbowConfig};
-use xlris_schemes::{Connect, Link, Probe, ReadingKind, Readings, Scheme, SoundError, Sounder};
+use xlris_schemes::{Connect, Link, Probe, Readings, Scheme, SoundError, Sounder};
 use xlris_sim::{PerfectBeam, Scenario, Simulator};
 
 const USERS: usize = 8;
@@ -167,11 +167,7 @@ struct Stuck(f32);
 
 impl Sounder for Stuck {
     fn sound(&mut self, probes: &[Probe]) -> Result<Readings, SoundError> {
-        Ok(Readings::Power(vec![self.0; probes.len()]))
-    }
-
-    fn sound_tones(&mut self, probes: &[Probe]) -> Result<Vec<Readings>, SoundError> {
-        Ok(vec![Readings::of(ReadingKind::Power, vec![self.0.sqrt().into(); 16]); probes.len()])
+        Ok(Readings::Power(vec![self.0; 16 * probes.len()]))
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use xlris_sim::PerfectBeam;
+use xlris_sim::{Answer, PerfectBeam};
 
 use crate::conditions::Conditions;
 use crate::parameters::Parameters;
-use crate::recipe::{Answer, Recipe};
+use crate::recipe::Recipe;
 use crate::results::RowKeys;
 use crate::sizes::Sizes;
 

@@ -6,21 +6,13 @@ use rand::rngs::ChaCha8Rng;
 use xlris_base::Invalid;
 use xlris_base::random::{Part, Purpose, Streams};
 use xlris_schemes::{Afresh, Scheme, Site, TrainingSweeps};
-use xlris_sim::PerfectBeam;
+use xlris_sim::{Answer, PerfectBeam};
 
 use crate::experiment::{Experiment, Prior};
 use crate::learner::{Network, TrainingSpec};
 use crate::observer::Observer;
 
 type Make = dyn Fn(&BuildContext) -> xlris_schemes::Result<Arc<dyn Scheme>> + Send + Sync;
-
-/// Who finds the beams: a scheme, or the scorer, which knows the channel and spends no pilots.
-#[derive(Clone)]
-pub(crate) enum Answer<S> {
-    Scheme(S),
-    BestCodeword,
-    BestBeam(PerfectBeam),
-}
 
 /// A scheme that is still to be built, with what it will cost.
 pub struct Recipe {

@@ -172,7 +172,7 @@ impl Estimate {
             // The paths may be noise, so they count by their probability at even odds.
             efficiency /= 1.0 + (-log_evidence).exp();
         }
-        Belief { position: self.position(search), efficiency, fits_model, log_evidence }
+        Belief::new(efficiency, fits_model, log_evidence).at(self.position(search))
     }
 
     fn position(&self, search: &Search) -> Option<Point> {

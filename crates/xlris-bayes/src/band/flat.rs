@@ -64,7 +64,9 @@ impl Combiner {
         };
         match pilots.iter().map(signal).collect() {
             Some(signals) => Readings::Complex(signals),
-            None => Readings::mean_powers(pilots),
+            None => Readings::Power(
+                pilots.iter().map(|pilot| pilot.clone().over_band(1).power(0)).collect(),
+            ),
         }
     }
 }

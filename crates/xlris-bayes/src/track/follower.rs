@@ -116,11 +116,7 @@ fn sound(beams: Vec<Beam>, link: &mut Link) -> Result<Vec<(Beam, Readings)>> {
 
 impl Focus {
     pub fn belief(&self, waves: &Waves) -> Belief {
-        Belief {
-            position: Some(self.source.point() * waves.wavelength_m()),
-            efficiency: self.efficiency,
-            fits_model: self.is_in_sight(),
-            log_evidence: self.log_evidence,
-        }
+        Belief::new(self.efficiency, self.is_in_sight(), self.log_evidence)
+            .at(Some(self.source.point() * waves.wavelength_m()))
     }
 }

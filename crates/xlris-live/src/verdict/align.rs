@@ -3,7 +3,7 @@
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use xlris_geometry::Point;
-use xlris_schemes::{Belief, Cost, Link, Probe, Result, Scheme, Site, Sounder};
+use xlris_schemes::{Belief, Cost, Episodes, Found, Link, Probe, Result, Scheme, Site, Sounder};
 
 use super::cause::Cause;
 use super::checks::Checks;
@@ -66,24 +66,20 @@ pub fn align(
     sounder: &mut dyn Sounder,
     config: &AlignConfig,
 ) -> Result<Verdict> {
-    judge(|link| scheme.align(link), scheme.first_budget(), site, sounder, config)
+    judge(&mut Episodes::start(scheme, site, config.seed, 0..1, 1), site, sounder, config)
 }
 
-/// The same for any way to `find` a beam within a `budget`.
+/// Takes the first step of an `episode` of one user, and judges it.
 pub(crate) fn judge(
-    find: impl FnOnce(&mut Link) -> Result<Probe>,
-    budget: Option<usize>,
+    episode: &mut Episodes,
     site: &Site,
     sounder: &mut dyn Sounder,
     config: &AlignConfig,
 ) -> Result<Verdict> {
     let mut history = History::new(sounder);
-    let mut link = Link::seeded(site, &mut history, config.seed)
-        .with_budget(budget)
-        .with_previous(config.previous.clone());
-    let answer = site.admit(&find(&mut link)?)?;
-    let cost = link.cost();
-    let belief = link.belief();
+    episode.judge(0, config.previous.clone());
+    let link = Link::seeded(site, &mut history, config.seed);
+    let Found { beam: answer, cost, belief, .. } = episode.step_on(vec![link])?[0].found(0);
 
     let Accounts { own, rival } = match site {
         Site::Geometric(site) => rival::compare(site, &history, &answer)?,

@@ -89,23 +89,16 @@ impl<'a> History<'a> {
 impl Sounder for History<'_> {
     fn sound(&mut self, probes: &[Probe]) -> Result<Readings, SoundError> {
         let readings = self.sounder.sound(probes)?;
-        self.add(probes.iter().cloned(), &readings);
-        Ok(readings)
-    }
-
-    fn sound_tones(&mut self, probes: &[Probe]) -> Result<Vec<Readings>, SoundError> {
-        let readings = self.sounder.sound_tones(probes)?;
-        for (probe, tones) in probes.iter().zip(readings.chunks(1)) {
-            let mean =
-                if tones[0].len() == 1 { tones[0].clone() } else { Readings::mean_powers(tones) };
-            self.add(std::iter::once(probe.clone()), &mean);
-        }
+        self.add(probes.iter().cloned(), &readings.clone().over_band(probes.len()));
         Ok(readings)
     }
 
     fn sweep(&mut self, book: BookId, count: usize) -> Result<Readings, SoundError> {
         let readings = self.sounder.sweep(book, count)?;
-        self.add((0..count as u32).map(|index| Probe::Word(book, index)), &readings);
+        self.add(
+            (0..count as u32).map(|index| Probe::Word(book, index)),
+            &readings.clone().over_band(count),
+        );
         Ok(readings)
     }
 }

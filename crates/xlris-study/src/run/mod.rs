@@ -23,6 +23,7 @@ use self::networks::Networks;
 use self::portrait::Portrait;
 use self::scoring::Scorer;
 use self::steps::Task;
+
 pub use self::timing::Timing;
 use self::training::Trainer;
 use crate::bins::Binning;
@@ -33,10 +34,11 @@ use crate::experiment::{Experiment, LastSite};
 use crate::figure::Figure;
 use crate::job::Job;
 use crate::observer::Observer;
-use crate::recipe::{Answer, BuildContext};
+use crate::recipe::BuildContext;
 use crate::record::RecordSink;
 use crate::results::{Outcome, Results, Row, TrainingRow};
 use crate::study::Study;
+use xlris_sim::Answer;
 
 /// Runs studies. Its results depend neither on the threads, the cache's state nor other schemes.
 pub struct Runner {

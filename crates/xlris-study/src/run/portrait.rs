@@ -8,7 +8,7 @@ use xlris_base::Invalid;
 use xlris_geometry::Point;
 use xlris_schemes::{Probe, Watcher};
 
-use super::steps::{Stepper, Task};
+use super::steps::Task;
 use crate::case::Case;
 use crate::error::{Error, Result};
 use crate::experiment::Experiment;
@@ -76,10 +76,10 @@ impl Portrait<'_> {
     fn align(&self, trial: usize, watcher: Option<&dyn Watcher>) -> Result<(Probe, Option<Point>)> {
         let plan = self.case.conditions.evaluation().plan();
         let mut batch = self.experiment.users().batch(plan, trial..trial + 1, 0);
-        let stepper = Stepper::start(self.task, self.case, self.experiment, trial..trial + 1);
+        let stepper = self.task.stepper(self.case, self.experiment, trial..trial + 1);
         let mut alignments = stepper
             .watched_by(watcher)
-            .step(&mut *batch, 0)
+            .step(&mut *batch, self.task.pilot_snr_db())
             .map_err(|cause| Error::Scheme { name: self.task.name.to_owned(), cause })?;
         Ok((alignments[0].beams.swap_remove(0), batch.position(0)))
     }

@@ -9,7 +9,7 @@ use xlris_schemes::Alignment;
 use xlris_sim::Batch;
 
 use super::ledger::Ledger;
-use super::steps::{Stepper, Task};
+use super::steps::Task;
 use crate::bins::{BinSums, Binning, Bins};
 use crate::case::Case;
 use crate::error::{Error, Result};
@@ -211,7 +211,7 @@ impl Scorer<'_> {
     ) -> Result<Measured> {
         let evaluation = self.case.conditions.evaluation();
         let noise_dbm = self.case.conditions.link_budget().map(|budget| budget.noise_dbm);
-        let mut stepper = Stepper::start(task, self.case, self.experiment, trials.clone());
+        let mut stepper = task.stepper(self.case, self.experiment, trials.clone());
         // Of each trial's users at each step.
         let mut metrics = vec![Vec::new(); trials.len()];
         let mut positions = vec![Vec::new(); trials.len()];
@@ -220,14 +220,14 @@ impl Scorer<'_> {
         let mut records = vec![Vec::new(); trials.len()];
         let steps = self.case.conditions.steps();
         for step in 0..steps {
-            let aligned = stepper.step(batch, step);
+            let aligned = stepper.step(batch, task.pilot_snr_db());
             if self.observer.is_stopped() {
                 return Err(Error::Stopped);
             }
             let alignments =
                 aligned.map_err(|cause| Error::Scheme { name: task.name.to_owned(), cause })?;
             for (number, alignment) in alignments.into_iter().enumerate() {
-                let Alignment { beams, cost, beliefs, positions: estimates } = alignment;
+                let Alignment { beams, cost, beliefs, positions: estimates, .. } = alignment;
                 let trial = Trial { evaluation, noise_dbm, snr_db: task.snr_db, cost };
                 for (user, (beam, (belief, estimate))) in (number * evaluation.user_count..)
                     .zip(beams.iter().zip(beliefs.into_iter().zip(estimates)))

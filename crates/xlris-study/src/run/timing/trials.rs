@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use xlris_schemes::Scheme;
+use xlris_sim::Answer;
 
 use super::spread::spread;
 use super::training::TrainingTimes;
 use crate::case::{Case, Variant};
 use crate::error::Result;
 use crate::experiment::Experiment;
-use crate::recipe::Answer;
 use crate::run::Runner;
 use crate::run::networks::Networks;
 use crate::run::scoring::Scorer;

@@ -154,7 +154,7 @@ fn measure(
     let mut forecast = Forecast::at_one_place(count);
     driver.log_no_settings();
     for index in missing {
-        file.add(&driver.sound(&[calibrator.probe(index)])?)?;
+        file.add(&driver.sound(&[calibrator.probe(index)])?.over_band(1))?;
         observer.advance(1.0 / count);
         if let Some(forecast) = forecast.after_reading() {
             remark(forecast);

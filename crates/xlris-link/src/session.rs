@@ -1,10 +1,17 @@
-//! The session of a scheme that follows each of its users by itself.
+//! What a scheme keeps through an episode.
 
 use crate::error::Result;
 use crate::link::Link;
 use crate::probe::Probe;
-use crate::scheme::Session;
 
+/// What a scheme keeps through one episode: one surface with its faults, and its users.
+pub trait Session {
+    /// One step. Finds a beam for each of the episode's users, who come in the same order every time.
+    fn align(&mut self, links: &mut [Link]) -> Result<Vec<Probe>>;
+}
+
+/// The session of a scheme that follows each of its users by itself.
+///
 /// `find` serves a user's first step and starts its track. `follow` serves each later one.
 pub fn each_user<'a, Track: 'a>(
     find: impl Fn(&mut Link) -> Result<(Probe, Track)> + 'a,
