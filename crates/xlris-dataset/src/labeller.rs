@@ -1,6 +1,9 @@
 //! From training users to noiseless samples.
 
+use std::fs::File;
+use std::io::{self, BufWriter};
 use std::ops::Range;
+use std::path::Path;
 use std::sync::OnceLock;
 
 use num_complex::Complex32;
@@ -11,6 +14,10 @@ use xlris_link::Words;
 use xlris_sim::{TrainingUsers, Users, add_direct, stacked};
 
 use crate::sample::Sample;
+use crate::stored::{Dataset, DatasetWriter, Header};
+
+/// Enough users to share the products with the codebook.
+const SAMPLES_AT_ONCE: usize = 256;
 
 /// Reads some codewords for each training user, and labels it with its best near codeword.
 pub struct Labeller<'a> {
@@ -27,6 +34,30 @@ impl<'a> Labeller<'a> {
     /// hold every codeword's gain too.
     pub fn new(users: &'a dyn Users, words: &'a Words, wanted: usize, with_gains: bool) -> Self {
         Self { users, words, wanted, with_gains, probes: OnceLock::new() }
+    }
+
+    /// The header of a dataset of all its samples, with a `description` in JSON of what made them.
+    pub fn header(&self, description: String) -> Header {
+        Header {
+            description,
+            samples: self.users.training_users(self.wanted),
+            probes: self.words.indices.len(),
+            gains: if self.with_gains { self.users.site().distinct().len() } else { 0 },
+            noise: self.users.noise(),
+        }
+    }
+
+    /// Writes all its samples into a file, which it replaces, and opens that.
+    pub fn save(&self, path: &Path) -> io::Result<Dataset> {
+        let header = self.header("{}".to_owned());
+        let mut writer = DatasetWriter::new(BufWriter::new(File::create(path)?), &header)?;
+        for first in (0..header.samples).step_by(SAMPLES_AT_ONCE) {
+            for sample in self.samples(first..header.samples.min(first + SAMPLES_AT_ONCE)) {
+                writer.push(&sample)?;
+            }
+        }
+        writer.finish()?;
+        Dataset::open(path)
     }
 
     /// The samples `numbers`.

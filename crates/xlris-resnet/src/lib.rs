@@ -30,3 +30,4 @@ pub use error::{Error, Result};
 pub use metadata::Epoch;
 pub use model::Model;
 pub use trainer::Trainer;
+pub use xlris_schemes::learned::{Device, Schedule, Training};

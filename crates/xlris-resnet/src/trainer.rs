@@ -4,9 +4,8 @@ use std::f64::consts::LN_10;
 
 use xlris_base::argmax;
 use xlris_base::random::{Part, Purpose, Streams, permutation};
-use xlris_dataset::Dataset;
+use xlris_dataset::{Dataset, Noise};
 use xlris_schemes::learned::Training;
-use xlris_sim::Noise;
 
 use crate::adam::Step;
 use crate::device::engine;
@@ -136,7 +135,15 @@ impl<'a> Trainer<'a> {
         Ok(())
     }
 
-    /// The trained network.
+    /// Runs the epochs that are left, and gives the trained network.
+    pub fn finish(mut self) -> Result<Model> {
+        while !self.is_finished() {
+            self.run_epoch(&mut |_| true)?;
+        }
+        self.into_model()
+    }
+
+    /// The network as it stands.
     pub fn into_model(self) -> Result<Model> {
         Ok(Model::new(self.metadata, &self.engine.state()?.weights))
     }

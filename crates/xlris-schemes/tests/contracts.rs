@@ -306,3 +306,62 @@ fn an_own_codebook_must_fit_its_shape_and_the_surface() {
         assert_eq!(with(codewords, elements).unwrap_err().key, "codebook");
     }
 }
+
+/// It answers with its step's number, tells what its link gave it, and is lost from step 2 on.
+#[derive(Default)]
+struct Wanderer(std::sync::Mutex<Vec<(Option<Probe>, usize)>>);
+
+impl Scheme for Wanderer {
+    fn align(&self, link: &mut Link) -> xlris_schemes::Result<Probe> {
+        self.0.lock().unwrap().push((link.previous().cloned(), link.remaining()));
+        link.report(xlris_schemes::Belief::new(0.5, link.step() < 2, 0.0));
+        Ok(Probe::near(link.step() as u32))
+    }
+
+    fn budget(&self) -> Option<usize> {
+        Some(2)
+    }
+
+    fn first_budget(&self) -> Option<usize> {
+        Some(30)
+    }
+}
+
+#[test]
+fn a_lost_scheme_goes_on_from_its_last_trusted_beam_and_searches_anew_after_eight_steps() {
+    let site = ideal();
+    let scheme = Wanderer::default();
+    let mut episode = Episodes::start(&scheme, &site, 1, 0..1, 1);
+    for step in 0..13 {
+        episode.step(&mut [Box::new(users(&site).next().unwrap())]).unwrap();
+        if step == 11 {
+            episode.judge(0, Some(Probe::near(20)));
+        }
+    }
+    let told = scheme.0.lock().unwrap();
+    let from = |index| (Some(Probe::near(index)), 2);
+    assert_eq!(told[..2], [(None, 30), from(0)]);
+    assert!(told[2..10].iter().all(|step| *step == from(1)));
+    assert_eq!(told[10..], [(None, 30), from(1), from(20)]);
+}
+
+#[test]
+fn run_starts_a_schemes_session_as_a_study_does() {
+    struct OnlyInSession;
+    impl Scheme for OnlyInSession {
+        fn align(&self, _: &mut Link) -> xlris_schemes::Result<Probe> {
+            Ok(Probe::near(0))
+        }
+        fn start(&self) -> Option<Box<dyn xlris_schemes::Session + '_>> {
+            Some(xlris_schemes::each_user(|_| Ok((Probe::near(7), ())), |(), _| Ok(Probe::near(8))))
+        }
+    }
+    let site = ideal();
+    assert_eq!(OnlyInSession.run(&mut users(&site).next().unwrap()).unwrap().beam, Probe::near(7));
+}
+
+impl xlris_schemes::Connect for User<'_> {
+    fn link(&mut self) -> Link<'_> {
+        Link::seeded(self.site, self, 1)
+    }
+}

@@ -32,3 +32,4 @@ pub use simulator::{Simulator, User};
 pub use stepper::{Answer, Stepper};
 pub use truth::stacked;
 pub use users::{Batch, TrainingUsers, Trials, Users};
+pub use xlris_channel::{Impairments, Motion};

@@ -25,7 +25,15 @@ const LIBRARIES: [(&str, &str); 14] = [
     ("study", "base geometry channel codebook link bayes schemes sim dataset files live resnet"),
     ("report", ""),
 ];
-const PROGRAMS: [&str; 4] = ["xlris", "xlris-python", "xtask", "outside-scheme"];
+const PROGRAMS: [&str; 7] = [
+    "xlris",
+    "xlris-python",
+    "xtask",
+    "outside-scheme",
+    "codebook-alone",
+    "train-network",
+    "track-user",
+];
 const ONLY_FOR_PROGRAMS: [&str; 4] = ["anyhow", "clap", "indicatif", "xlris"];
 const PRINTING_MACROS: [&str; 5] = ["print", "println", "eprint", "eprintln", "dbg"];
 

@@ -1,4 +1,4 @@
-//! The README's commands build each dependency once between them.
+//! The README's commands build each dependency once between them, and only the networks build candle.
 //!
 //! cargo builds a crate again, with all that uses it, for each different set of features.
 //! xtask itself is left out: it must start before candle and faer are built.
@@ -15,6 +15,13 @@ const COMMANDS: [(&str, [&str; 2]); 2] = [
     ("cargo install", ["--package=xlris", "--edges=normal,build"]),
 ];
 
+/// Whoever wants no networks builds none.
+const WITHOUT_NETWORKS: [[&str; 2]; 3] = [
+    ["--package=xlris", "--no-default-features"],
+    ["--package=codebook-alone", "--all-features"],
+    ["--package=track-user", "--all-features"],
+];
+
 pub fn faults() -> Result<Vec<String>> {
     let tested = builds(["--workspace", "--edges=normal,build,dev"])?;
     let mut faults = Vec::new();
@@ -24,6 +31,11 @@ pub fn faults() -> Result<Vec<String>> {
                 "`{command}` builds {build}, and `cargo xtask test` builds it with more features: \
                  ask for those at the end of crates/xlris/Cargo.toml"
             ));
+        }
+    }
+    for arguments in WITHOUT_NETWORKS {
+        if builds(arguments)?.iter().any(|build| build.starts_with("candle")) {
+            faults.push(format!("`cargo build {}` builds candle", arguments.join(" ")));
         }
     }
     Ok(faults)

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
 
 use rayon::prelude::*;
-use xlris_dataset::{Dataset, DatasetWriter, Header, Labeller, Sample};
+use xlris_dataset::{Dataset, DatasetWriter, Labeller, Sample};
 
 use super::networks;
 use crate::cache::{Cache, write_whole};
@@ -64,16 +64,10 @@ impl Trainer<'_> {
             probes: job.spec.probes,
             indices: words.indices.clone(),
         };
-        let header = Header {
-            description: provenance.description(),
-            samples,
-            probes: words.indices.len(),
-            gains: job.spec.gain_count,
-            noise: users.noise(),
-        };
+        let labeller = Labeller::new(users, &words, samples, job.spec.gain_count > 0);
+        let header = labeller.header(provenance.description());
         let mut writer = DatasetWriter::new(out, &header).map_err(Error::io("write", path))?;
 
-        let labeller = Labeller::new(users, &words, samples, header.gains > 0);
         let size = job.case.chunk_samples();
         let chunks: Vec<Range<usize>> =
             (0..samples).step_by(size).map(|first| first..samples.min(first + size)).collect();

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use toml::{Table, Value};
+use xlris_schemes::learned::Device;
 use xlris_study::{Registry, Study};
 
 const FIRST_FIGURE: u8 = 6;
@@ -40,16 +41,6 @@ pub(super) enum Preset {
     PaperMetres,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Device {
-    /// The CPU
-    Cpu,
-    /// The first NVIDIA GPU, in a build with `--features cuda`
-    Cuda,
-    /// The CPU, with the operations that a GPU would run
-    CpuPortable,
-}
-
 /// What the command line lays over every figure's study.
 #[derive(Args, Clone, Copy)]
 pub(super) struct Reading {
@@ -59,8 +50,8 @@ pub(super) struct Reading {
     /// Which reading of the paper's lengths
     #[arg(long, value_enum, default_value = "paper-spacings")]
     pub preset: Preset,
-    /// Where the networks train
-    #[arg(long, value_enum, default_value = "cpu")]
+    /// Where the networks train: cpu, cpu-f32, cpu-portable, or cuda in a build with `--features cuda`
+    #[arg(long, default_value = "cpu", value_parser = device_named)]
     device: Device,
 }
 
@@ -101,7 +92,7 @@ impl Reading {
         let mut study = Value::Table(text.parse()?);
         overlay(&mut study, &profiles[&name_of(self.profile)]);
         overlay(&mut study, &nested("scenario", "preset", name_of(self.preset)));
-        overlay(&mut study, &nested("training", "device", name_of(self.device)));
+        overlay(&mut study, &nested("training", "device", toml::Value::try_from(self.device)?));
         if let Some(seed) = training_seed {
             overlay(&mut study, &nested("training", "seed", seed));
         }
@@ -126,4 +117,8 @@ fn overlay(base: &mut Value, top: &Value) {
     } else {
         *base = top.clone();
     }
+}
+
+fn device_named(name: &str) -> Result<Device, toml::de::Error> {
+    toml::Value::from(name).try_into()
 }

@@ -1,0 +1,9 @@
+//! The example runs, and prints what it promises.
+
+#[test]
+fn the_best_codeword_is_close_to_the_best_beam_and_never_above_it() {
+    let output = std::process::Command::new(env!("CARGO_BIN_EXE_codebook-alone")).output().unwrap();
+    let text = String::from_utf8(output.stdout).unwrap();
+    let last: f64 = text.split_whitespace().last().unwrap().parse().unwrap();
+    assert!((0.9..=1.0).contains(&last), "{text}");
+}
