@@ -1,47 +1,60 @@
-"""Measures `xlris align` on the mock panel, healthy and under each fault.
+"""Measures `xlris align` on the mock panel: healthy, under each fault, or after a calibration.
 
-    python3 bench/panel.py target/release/xlris
-
-It prints the two tables of docs/hardware.md. Every run has its own receiver, noise and seed.
+It prints a line for each run, which `cargo xtask results` makes into a table. Every run has its
+own receiver, noise and seed. The environment variable XLRIS names the program.
 """
 
 import argparse
 import json
 import math
+import os
 import random
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+XLRIS = os.environ.get("XLRIS", "xlris")
 UNTRUSTED = 3
-SCHEMES = {"bayes": 48, "greedy": 257}
-# With two states the phase's sign changes nothing, so that fault is tried on four.
-FAULTS = [
-    ("no-signal", 1),
-    ("frozen", 1),
-    ("late", 1),
-    ("milliwatts", 1),
-    ("rows-reversed", 1),
-    ("columns-reversed", 1),
-    ("swapped", 1),
-    ("phase-sign", 2),
-    ("glitch", 1),
-]
 CHECKS = 4
+# Each fault of the mock, and the cause that a verdict should name for it.
+CAUSES = {
+    "no-signal": "no-signal",
+    "frozen": "frozen",
+    "late": "late-meter",
+    "milliwatts": "milliwatts",
+    "rows-reversed": "wiring",
+    "columns-reversed": "wiring",
+    "swapped": "wiring",
+    "phase-sign": "wiring",
+    "glitch": None,
+}
 
 
 @dataclass
-class Run:
-    # The applied beam's, against the panel's best configuration. None if it was refused.
-    loss_db: float | None
-    cause: str | None
-    keys: list[str]
+class Case:
+    scheme: str = "bayes"
+    budget: int = 48
+    fault: str = ""
+    bits: int = 1
+    # Where a panel of 16 x 16 elements with random phases and gains is calibrated, or "nowhere".
+    calibrated_at: str = ""
+    most_runs: int = sys.maxsize
+
+
+CASES = {
+    "healthy": [Case(), Case(budget=16), Case("greedy", 257, most_runs=20)],
+    # With two states the phase's sign changes nothing, so that fault is tried on four.
+    "faults": [Case(fault=fault, bits=2 if fault == "phase-sign" else 1) for fault in CAUSES],
+    "calibration": [
+        Case(budget=32, bits=2, calibrated_at=place)
+        for place in ("0.3 1 0.2", "-0.9 2.6 0.4", "nowhere")
+    ],
+}
 
 
 def receiver(number: int, seed: int) -> list[str]:
@@ -53,99 +66,86 @@ def receiver(number: int, seed: int) -> list[str]:
     return [f"{coordinate:.3f}" for coordinate in place]
 
 
+def init(name: str) -> str:
+    return subprocess.check_output([XLRIS, "init", name], encoding="utf-8")
+
+
+def xlris(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
+    ended = subprocess.run([XLRIS, *arguments], capture_output=True, encoding="utf-8")
+    if ended.returncode not in (0, UNTRUSTED):
+        raise RuntimeError(ended.stderr)
+    return ended
+
+
 class Lab:
-    def __init__(self, options: argparse.Namespace, folder: Path) -> None:
-        self.options = options
+    """The mock and its study for one case."""
+
+    def __init__(self, case: Case, folder: Path) -> None:
+        self.case = case
         self.folder = folder
-        self.template = self.init("panel")
-        (folder / "panel.py").write_text(self.init("mock-panel"), encoding="utf-8")
+        (folder / "panel.py").write_text(init("mock-panel"), encoding="utf-8")
+        self.driver = ["--", sys.executable, str(folder / "panel.py"), f"--bits={case.bits}"]
+        self.study = init("panel").split("[[scheme]]")[0]
+        self.study += f'[[scheme]]\nkind = "{case.scheme}"\nbudget = {case.budget}\n'
+        if case.bits == 2:
+            self.study = self.study.replace("= [0, 160]", "= [0, 85, 175, 270]")
+            self.study = self.study.replace("= [0.9, 0.7]", "= [0.9, 0.8, 0.7, 0.8]")
+        if case.calibrated_at:
+            self.study = self.study.replace("= 32\n", "= 16\n", 2)
+            self.driver += ["--columns=16", "--rows=16", "--random-elements"]
+        if case.calibrated_at not in ("", "nowhere"):
+            self.calibrate(case.calibrated_at.split())
 
-    def init(self, name: str) -> str:
-        return subprocess.check_output([self.options.xlris, "init", name], encoding="utf-8")
+    def calibrate(self, place: list[str]) -> None:
+        study = self.folder / "study.toml"
+        study.write_text(self.study, encoding="utf-8")
+        out = f"--out={self.folder / 'calibration.csv'}"
+        xlris("calibrate", study, f"--receiver-m={','.join(place)}", out, *self.driver, *place)
+        table = "[scenario.surface]\n"
+        self.study = self.study.replace(table, f'{table}calibration = "calibration.csv"\n')
 
-    def study(self, scheme: str, bits: int, seed: int) -> str:
-        text = self.template.split("[[scheme]]")[0].replace("seed = 1", f"seed = {seed}")
-        if bits == 2:
-            text = text.replace("= [0, 160]", "= [0, 85, 175, 270]")
-            text = text.replace("= [0.9, 0.7]", "= [0.9, 0.8, 0.7, 0.8]")
-        return f'{text}[[scheme]]\nkind = "{scheme}"\nbudget = {SCHEMES[scheme]}\n'
-
-    def align(self, scheme: str, fault: str | None, bits: int, number: int) -> Run:
-        seed = 1000 * self.options.seed + number
-        mock = [*receiver(number, self.options.seed), f"--bits={bits}", f"--seed={seed}"]
-        mock.append(f"--tx-dbm={self.options.tx_dbm}")
-        if fault:
-            glitch_at = random.Random(seed).randrange(SCHEMES[scheme] + CHECKS)
-            mock += [f"--fault={fault}", f"--glitch-at={glitch_at}"]
-        with tempfile.TemporaryDirectory() as name:
-            study = Path(name) / "study.toml"
-            study.write_text(self.study(scheme, bits, seed), encoding="utf-8")
-            command = [self.options.xlris, "align", study, "--out", Path(name) / "beam.csv"]
-            command += ["--json", "--", sys.executable, self.folder / "panel.py", *mock]
-            ended = subprocess.run(command, capture_output=True, encoding="utf-8")
-        if ended.returncode not in (0, UNTRUSTED):
-            raise RuntimeError(ended.stderr)
+    def align(self, common_seed: int, number: int) -> dict[str, object]:
+        case = self.case
+        seed = 1000 * common_seed + number
+        mock = [*self.driver, *receiver(number, common_seed), f"--seed={seed}"]
+        if case.fault:
+            glitch_at = random.Random(seed).randrange(case.budget + CHECKS)
+            mock += [f"--fault={case.fault}", f"--glitch-at={glitch_at}"]
+        study = self.folder / f"study{number}.toml"
+        study.write_text(self.study.replace("seed = 1", f"seed = {seed}"), encoding="utf-8")
+        ended = xlris("align", study, "--out", self.folder / f"beam{number}.csv", "--json", *mock)
         verdict = json.loads(ended.stdout)
-        loss = re.search(r"loses (\S+) dB", ended.stderr)
-        return Run(float(loss[1]) if loss else None, verdict["cause"], verdict["keys"])
-
-    def runs(self, scheme: str, fault: str | None, bits: int, count: int) -> list[Run]:
-        with ThreadPoolExecutor(self.options.jobs) as pool:
-            return list(pool.map(lambda run: self.align(scheme, fault, bits, run), range(count)))
-
-
-def applied_losses(runs: list[Run]) -> list[float]:
-    return [run.loss_db for run in runs if run.loss_db is not None]
-
-
-def print_row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def print_healthy(lab: Lab) -> None:
-    print_row("scheme", "probes", "median loss", "worst", "over 3 dB", "refused")
-    print("|---|---:|---:|---:|---:|---:|")
-    for scheme, budget in SCHEMES.items():
-        runs = lab.runs(scheme, None, 1, lab.options.receivers)
-        losses = applied_losses(runs)
-        refused = len(runs) - len(losses)
-        median = statistics.median(losses + [math.inf] * refused)
-        worst = max(losses, default=math.nan)
-        bad = sum(loss > 3 for loss in losses)
-        print_row(f"`{scheme}`", budget, f"{median:.2f} dB", f"{worst:.1f} dB", bad, refused)
-
-
-def print_faults(lab: Lab) -> None:
-    print_row("fault", "refused", "trusted", "of those, over 6 dB", "median loss", "cause named")
-    print("|---|---:|---:|---:|---:|---|")
-    for fault, bits in FAULTS:
-        runs = lab.runs(lab.options.scheme, fault, bits, lab.options.runs)
-        losses = applied_losses(runs)
+        # The mock reports an applied beam's loss against its exact best configuration.
+        report = re.search(r"loses (\S+) dB", ended.stderr)
+        loss_db = float(report[1]) if report else math.inf
         # With the transmitter off, even a lucky beam must not be trusted.
-        bad = sum(loss > 6 or fault == "no-signal" for loss in losses)
-        median = f"{statistics.median(losses):.1f} dB" if losses else ""
-        named = Counter(", ".join(run.keys) or run.cause for run in runs if run.cause)
-        causes = "; ".join(f"`{cause}` {count}" for cause, count in named.most_common())
-        print_row(f"`{fault}`", len(runs) - len(losses), len(losses), bad, median, causes)
+        is_poor = loss_db > 6 or case.fault == "no-signal"
+        return {
+            **vars(case),
+            "trial": number,
+            "efficiency": 10 ** (-loss_db / 10),
+            "readings": verdict["pilots"] + verdict["checks"],
+            "refused": int(not report),
+            "trusted_and_poor": int(bool(report) and is_poor),
+            "cause_named": int(verdict["cause"] == CAUSES.get(case.fault)),
+        }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("xlris", help="the program")
-    parser.add_argument("--receivers", type=int, default=60, help="on the healthy panel")
-    parser.add_argument("--runs", type=int, default=20, help="for each fault")
-    parser.add_argument("--scheme", choices=SCHEMES, default="bayes", help="for the faults")
-    parser.add_argument("--tx-dbm", type=float, default=0.0)
+    parser.add_argument("cases", choices=CASES)
+    parser.add_argument("--runs", type=int, default=60, help="for each case")
+    parser.add_argument("--only", type=int, help="run this many of the cases, from the first on")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        lab = Lab(options, Path(folder))
-        if options.receivers:
-            print_healthy(lab)
-            print()
-        if options.runs:
-            print_faults(lab)
+    lines: list[dict[str, object]] = []
+    for case in CASES[options.cases][: options.only]:
+        with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
+            align = partial(Lab(case, Path(folder)).align, options.seed)
+            lines += pool.map(align, range(min(options.runs, case.most_runs)))
+    print(*lines[0], sep=",")
+    for line in lines:
+        print(*line.values(), sep=",")
 
 
 if __name__ == "__main__":

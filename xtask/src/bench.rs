@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
 
 use crate::cargo::{cargo, output, root};
+use crate::results::{TABLE, median};
 
 const ROUNDS: usize = 3;
-/// The one job that measures efficiency and not time. It prints a table of its own.
-const FAMILY: &str = "family";
+/// Prints the processor and the peers' versions.
+const MACHINE: &str = "bench/machine.py";
 const INSTALL: &str =
     "python3 -m venv target/bench && target/bench/bin/pip install -r bench/requirements.txt";
 const THREAD_VARIABLES: [&str; 4] =
@@ -29,7 +31,7 @@ struct Job {
     peer: Option<Peer>,
 }
 
-const JOBS: [Job; 20] = [
+const JOBS: [Job; 19] = [
     Job::new("resnet18-15x20", "ResNet-18 training, 15 × 20, a sample", Some(Peer::Torch)),
     Job::new("resnet18-16x32", "ResNet-18 training, 16 × 32, a sample", Some(Peer::Torch)),
     Job::new("resnet50", "ResNet-50 training, 15 × 20, a sample", Some(Peer::Torch)),
@@ -57,8 +59,20 @@ const JOBS: [Job; 20] = [
     Job::new("decision-tenfold", "one `bayes` decision, 5,120 elements", None),
     Job::new("decision-room", "one `bayes` decision, 32 × 32 in a room", None),
     Job::new("decision-huge", "one `bayes` decision, 256 × 256 in a room", None),
-    Job::new(FAMILY, "`bayes` over a random family of scenarios", None),
 ];
+
+/// A row of the stored table. Each number is its own median over the rounds.
+#[derive(Serialize, Deserialize)]
+struct Measurement {
+    job: String,
+    description: String,
+    seconds: f32,
+    peer: String,
+    peer_seconds: Option<f32>,
+    ratio: Option<f32>,
+    share_of_peak: Option<f32>,
+    machine: String,
+}
 
 /// What a job prints.
 struct Timing {
@@ -81,30 +95,41 @@ pub fn bench(names: &[String]) -> Result<()> {
     if !names.is_empty() {
         jobs.retain(|job| names.iter().any(|name| name == job.name));
     }
-    if let Some(position) = jobs.iter().position(|job| job.name == FAMILY) {
-        println!("{}:", jobs.remove(position).description);
-        let status = cargo("run").args(["--quiet", "--release", "--example", FAMILY]).status()?;
-        ensure!(status.success(), "`bayes` breaks a promise in that family");
-        if jobs.is_empty() {
-            return Ok(());
-        }
-    }
     let python = std::env::var_os("XLRIS_BENCH_PYTHON")
         .map_or(root().join("target/bench/bin/python"), PathBuf::from);
     let needs_python = jobs.iter().any(|job| matches!(job.peer, Some(Peer::Torch | Peer::Numpy)));
     ensure!(python.exists() || !needs_python, "the peers are not installed: run\n    {INSTALL}");
     output(cargo("build").args(["--release", "--example", "bench"]))?;
 
-    println!("| job | xlris | peer | ratio | share of the peak |\n|---|---:|---:|---:|---:|");
-    let mut peak_flops = Vec::new();
+    let any_python = if python.exists() { python.as_path() } else { Path::new("python3") };
+    let machine = output(Command::new(any_python).arg(root().join(MACHINE)))?;
     for job in jobs {
-        println!("{}", job.table_row(&python, &mut peak_flops)?);
+        let row = job.measure(&python, machine.trim())?;
+        print!("{}: {:.3e} s", row.description, row.seconds);
+        match row.ratio {
+            Some(ratio) => println!(", {ratio:.1} times as fast as {}", row.peer),
+            None => println!(),
+        }
+        store(row)?;
     }
-    println!(
-        "\nMedians of {ROUNDS} rounds. One core's matrix products peak at {:.0} GFLOP/s.",
-        median(peak_flops) / 1e9
-    );
+    println!("The times are stored, and `cargo xtask docs` writes them into the manual.");
     Ok(())
+}
+
+/// Replaces the job's row of the stored table.
+fn store(new: Measurement) -> Result<()> {
+    let path = root().join("docs/results/bench").join(TABLE);
+    let mut rows: Vec<Measurement> =
+        csv::Reader::from_path(&path)?.deserialize().collect::<Result<_, _>>()?;
+    rows.retain(|row| row.job != new.job);
+    rows.push(new);
+    let mut writer = csv::Writer::from_path(&path)?;
+    for job in JOBS {
+        if let Some(row) = rows.iter().find(|row| row.job == job.name) {
+            writer.serialize(row)?;
+        }
+    }
+    Ok(writer.flush()?)
 }
 
 impl Job {
@@ -112,19 +137,16 @@ impl Job {
         Self { name, description, peer }
     }
 
-    /// Each round also adds the machine's peak to `peak_flops`.
-    fn table_row(&self, python: &Path, peak_flops: &mut Vec<f64>) -> Result<String> {
+    fn measure(&self, python: &Path, machine: &str) -> Result<Measurement> {
         let mut ours = Vec::new();
         let mut theirs = Vec::new();
         let mut ratios = Vec::new();
         let mut shares = Vec::new();
         for _ in 0..ROUNDS {
-            let peak = time_own("peak")?;
             let own = time_own(self.name)?;
-            peak_flops.push(peak.flops());
             ours.push(own.seconds);
             if own.operations > 0.0 {
-                shares.push(own.flops() / peak.flops());
+                shares.push(own.flops() / time_own("peak")?.flops());
             }
             if let Some(peer) = self.peer {
                 let other = peer.time(self.name, python)?;
@@ -132,22 +154,17 @@ impl Job {
                 ratios.push(other.seconds / own.seconds);
             }
         }
-
-        let mut peer_cell = String::new();
-        let mut ratio_cell = String::new();
-        if let Some(peer) = self.peer {
-            peer_cell = format!("{} {}", peer.name(), duration(median(theirs)));
-            ratio_cell = format!("{:.1}×", median(ratios));
-        }
-        let mut share_cell = String::new();
-        if !shares.is_empty() {
-            share_cell = format!("{:.0}%", 100.0 * median(shares));
-        }
-        let own_cell = duration(median(ours));
-        Ok(format!(
-            "| {} | {own_cell} | {peer_cell} | {ratio_cell} | {share_cell} |",
-            self.description
-        ))
+        let median = |values: &[f64]| (!values.is_empty()).then(|| median(values) as f32);
+        Ok(Measurement {
+            job: self.name.to_owned(),
+            description: self.description.to_owned(),
+            seconds: median(&ours).unwrap_or_default(),
+            peer: self.peer.map_or("", Peer::name).to_owned(),
+            peer_seconds: median(&theirs),
+            ratio: median(&ratios),
+            share_of_peak: median(&shares),
+            machine: machine.to_owned(),
+        })
     }
 }
 
@@ -179,13 +196,4 @@ fn time(command: &mut Command) -> Result<Timing> {
     let mut numbers = text.split_whitespace().map_while(|word| word.parse().ok());
     let seconds = numbers.next().with_context(|| format!("a job printed `{text}`"))?;
     Ok(Timing { seconds, operations: numbers.next().unwrap_or(0.0) })
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
-
-fn duration(seconds: f64) -> String {
-    if seconds < 0.1 { format!("{:.2} ms", seconds * 1e3) } else { format!("{seconds:.2} s") }
 }

@@ -2,6 +2,9 @@
 
 mod bench;
 mod cargo;
+mod docs;
+mod files;
+mod results;
 mod tidy;
 
 use std::process::ExitCode;
@@ -17,7 +20,11 @@ Usage: cargo xtask COMMAND
   dataset [OPTIONS]    only label the samples that they need
   train [OPTIONS]      only train the networks that they need
   test [ARGUMENTS]     run the tests; the arguments go to `cargo test`
-  bench [JOB...]       time xlris beside numpy and PyTorch
+  bench [JOB...]       time xlris beside numpy and PyTorch, and store the times
+  results [NAME...]    run the studies behind the manual, and store their results
+      --check          replay a short form of each instead, and compare it with what is stored
+      --full           the same at full size, which also prints their tables
+  docs [--check]       write the manual's generated parts, or fail where they are stale
   tidy                 check the crates' edges, features and licences, and the files' style";
 
 fn main() -> Result<ExitCode> {
@@ -30,6 +37,8 @@ fn main() -> Result<ExitCode> {
         "train" => reproduce(&["--until", "training"], &rest),
         "test" => finish(cargo("test").arg("--release").args(rest)),
         "bench" => bench::bench(&rest).map(|()| ExitCode::SUCCESS),
+        "results" => results::results(&rest).map(|()| ExitCode::SUCCESS),
+        "docs" => docs::docs(&rest).map(|()| ExitCode::SUCCESS),
         "tidy" => tidy::tidy().map(|()| ExitCode::SUCCESS),
         "help" | "--help" | "-h" => {
             println!("{USAGE}");

@@ -13,8 +13,6 @@ use super::{
 };
 use crate::Desk;
 
-const SHARED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/rays");
-
 /// What an element of area λ²/4 gets from an antenna and its image in the floor.
 fn hop(antenna: Point, element: Point) -> Complex64 {
     let mut sum = Complex64::ZERO;
@@ -110,23 +108,4 @@ fn the_template_reads_a_file_and_says_so() {
     desk.write("study.toml", desk.ok("init paths").replace("paths.npz", "users.npz"));
     let said = desk.ok("describe study.toml");
     assert!(said.contains("24 paths of 12 users from users.npz; 6 train and 6 test"), "{said}");
-}
-
-#[test]
-#[ignore = "reads ../shared/rays"]
-fn on_traced_sites_64_pilots_of_bayes_match_the_sweep() {
-    let desk = Desk::new();
-    for (site, swept) in [("hall", 0.626), ("street", 0.891)] {
-        let path = format!("{}/../../docs/studies/{site}.toml", env!("CARGO_MANIFEST_DIR"));
-        let mut study: toml::Table = std::fs::read_to_string(path).unwrap().parse().unwrap();
-        study.insert("directory".to_owned(), SHARED.into());
-        // The networks come last.
-        study["scheme"].as_array_mut().unwrap().truncate(2);
-        let [sweep, perfect, few, many] = desk.means(&study.to_string(), Efficiency)[..] else {
-            panic!("four rows");
-        };
-        assert!((sweep - swept).abs() < 0.01, "{site}: {sweep}");
-        assert!((perfect - 1.0).abs() < 1e-4, "{site}: {perfect}");
-        assert!(few < many && many > 0.95 * sweep, "{site}: {few} and {many}");
-    }
 }
