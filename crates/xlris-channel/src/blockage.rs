@@ -12,11 +12,12 @@ use crate::path::Paths;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Blockage {
-    /// How long each lasts, in seconds.
+    /// How long each lasts, rounded to whole steps. Default: 0.2.
     pub duration_s: f64,
-    /// The mean clear time before each, in seconds. It is exponentially distributed.
+    /// The mean clear time before each, which is exponentially distributed. Default: 1.
     pub gap_s: f64,
-    /// What the line of sight loses meanwhile, in dB.
+    /// What the user's line of sight loses meanwhile, or the shortest of its traced paths. Echoes
+    /// and a direct path stay. Default: 40.
     pub loss_db: f64,
 }
 

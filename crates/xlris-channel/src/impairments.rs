@@ -28,9 +28,9 @@ pub struct Impairments {
     pub reading_scale: f64,
     /// The power of a direct path, in dB against the user's focused beam.
     pub direct_path_db: Option<f64>,
-    /// The rms step of the receiver's phase at each pilot, in degrees.
+    /// The rms step of the receiver's phase at each pilot, in degrees. 180 is as good as random.
     pub phase_drift_deg: f64,
-    /// Blockages that come and go while a user moves.
+    /// With `[motion]`, a table by which the line of sight is blocked now and then.
     pub blockage: Option<Blockage>,
 }
 

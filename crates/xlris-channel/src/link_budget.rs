@@ -7,15 +7,15 @@ use xlris_base::{Invalid, within};
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LinkBudget {
-    /// What the base station, or the whole array, sends.
+    /// What the base station, or the whole array, sends. It lies within ±100.
     pub tx_power_dbm: f64,
-    /// The peak gain of the base station's horn, which is aimed at the surface's centre.
+    /// The peak gain of a horn that is aimed at the surface's centre, from −30 to 50. Default: 0.
     #[serde(default)]
     pub tx_gain_dbi: f64,
-    /// The receiver's gain, the same in every direction.
+    /// The receiver's gain in every direction, from −30 to 60. Default: 0.
     #[serde(default)]
     pub rx_gain_dbi: f64,
-    /// The noise power in one reading.
+    /// The noise power in one reading, from −200 to 0.
     pub noise_dbm: f64,
 }
 

@@ -15,19 +15,19 @@ const SLACK_M: f64 = 1e-9;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Room {
-    /// The side walls.
+    /// The side walls, as `[low, high]` in the surface's frame.
     pub x_m: Span,
     /// The wall behind the surface, and the one that it faces.
     pub y_m: Span,
     /// The floor and the ceiling.
     pub z_m: Span,
-    /// The most walls that one path meets.
+    /// The most walls that one path meets, up to 6. Default: 2.
     #[serde(default = "Room::default_reflections")]
     pub reflections: u32,
-    /// What a path loses at each wall, in dB.
+    /// What a path loses at each wall, up to 100. Default: 6.
     #[serde(default = "Room::default_wall_loss_db")]
     pub wall_loss_db: f64,
-    /// Whether the base station also reaches the user without the surface.
+    /// Whether the base station also reaches the user without the surface. Default: false.
     #[serde(default)]
     pub direct_path: bool,
 }

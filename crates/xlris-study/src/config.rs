@@ -27,23 +27,41 @@ const DEFAULT_SNRS_DB: [f64; 7] = [-10.0, -5.0, 0.0, 5.0, 10.0, 15.0, 20.0];
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct CaseConfig {
+    /// The version of the study file. Version 1 keeps its defaults: steps of 1 m and 1°,
+    /// `parametric-ml` on the grid, and `score = "line-of-sight"` without a link budget. Default:
+    /// 2.
     pub format: u32,
+    /// Decides every random draw. Default: 1.
     pub seed: u64,
+    /// A study whose forecast is more is refused, and fewer threads are used where that makes it
+    /// fit. Default: 8.
     pub memory_gb: f64,
-    /// The resolved study gets the absolute path instead.
+    /// Where the study's paths count from. A list gives a column with the part of each path that
+    /// differs. Default: the study's folder.
+    // The resolved study gets the absolute path instead.
     #[serde(skip_serializing)]
     pub directory: PathBuf,
+    /// The table of the site and its hardware.
     pub scenario: Option<ScenarioConfig>,
+    /// The table of a codebook from a file.
     pub codebook: Option<CodebookConfig>,
+    /// The table of users' channels from a file.
     pub channels: Option<ChannelsConfig>,
+    /// The table of users' traced paths.
     pub paths: Option<PathsConfig>,
-    /// Its keys depend on its kind, so it is decoded apart, and written here once it is made.
+    /// The table of a channel model from your own Rust program.
+    // Its keys depend on its kind, so it is decoded apart, and written here once it is made.
     #[serde(skip_deserializing)]
     pub channel_model: Option<Table>,
+    /// The table of recorded sweeps.
     pub recording: Option<RecordingConfig>,
+    /// The table that makes the users move.
     pub motion: Option<MotionConfig>,
+    /// The table of faults that no scheme is told of.
     pub impairments: Impairments,
+    /// The table of the SNRs, the trials and the costs.
     pub evaluation: EvaluationConfig,
+    /// The table of how networks are trained.
     pub training: Training,
 }
 
@@ -248,17 +266,29 @@ fn fill_defaults_of_format_1(scenario: &mut ScenarioConfig) {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct EvaluationConfig {
+    /// One value or a list. It does not go with a recording or a link budget. Default: −10 to 20 in
+    /// steps of 5.
     #[serde(deserialize_with = "one_or_many")]
     pub snr_db: Option<Vec<f64>>,
-    /// Whether `snr_db` is that of a focused beam, N/σ².
+    /// Whether `snr_db` is N/σ², the SNR of a focused beam. `[training]` still counts 1/σ².
+    /// Default: false.
     pub snr_after_gain: Option<bool>,
+    /// With a file, the default is all its test users, and there are never more. Default: 2,000;
+    /// 100 with `[motion]`.
     pub trials: Option<usize>,
+    /// The users who share the surface in a trial, and take turns after training. Default: 1.
     pub user_count: usize,
+    /// The T of the effective rate. With `[motion]`, it is the slots in a step. Default: 10,000.
     pub coherence_slots: f64,
+    /// What each round costs beside its pilots. Default: 0.
     pub feedback_slots: f64,
+    /// The `rate` below which a user counts towards `outage`, in bit/s/Hz. Default: 1.
     pub outage_below: f64,
+    /// The `gap_db` up to which a user counts towards `success_rate`. Default: 3.
     pub success_gap_db: Option<f64>,
+    /// Or the `loss_db` up to which it does. 0 asks for the best codeword, or a better beam.
     pub success_loss_db: Option<f64>,
+    /// Whether `trials.csv` is written. Default: true up to 500,000 lines.
     pub trials_csv: Option<bool>,
 }
 

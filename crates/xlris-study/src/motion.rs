@@ -9,9 +9,13 @@ use xlris_files::Split;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct MotionConfig {
+    /// A drawn user's speed. Default: 1.5.
     speed_mps: Option<f64>,
+    /// The rms change of its heading in one second. Default: 30.
     turn_deg: Option<f64>,
+    /// The time from one alignment to the next. Default: 0.02.
     step_s: Option<f64>,
+    /// The steps of an episode. Default: 250.
     steps: Option<usize>,
 }
 

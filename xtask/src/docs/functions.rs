@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail};
 use minijinja::syntax::SyntaxConfig;
-use minijinja::value::{Kwargs, Serde};
+use minijinja::value::Kwargs;
 use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, Value};
 
-use super::keys::keys;
 use crate::cargo::root;
 use crate::files::read;
 use crate::results::TABLE;
@@ -21,9 +20,6 @@ pub fn environment() -> Result<Environment<'static>> {
     templates.set_loader(minijinja::path_loader(root()));
     templates.add_function("rows", |name: &str, keys: Kwargs| in_template(rows(name, &keys)));
     templates.add_function("row", |name: &str, keys: Kwargs| in_template(row(name, &keys)));
-    templates.add_function("keys", |config: &str| {
-        in_template(keys(config).map(|keys| Value::from(Serde(keys))))
-    });
     templates.add_filter("fixed", fixed);
     templates.add_filter("mean", mean);
     templates.add_filter("interval", interval);

@@ -1,4 +1,4 @@
-//! Writes the manual's generated parts from `docs/tables`. See `docs/results.md`.
+//! Writes the manual's generated parts from `docs/tables` and the configs. See `docs/results.md`.
 
 mod functions;
 mod keys;
@@ -11,7 +11,7 @@ use crate::cargo::root;
 use crate::files::{files_under, read};
 use crate::results::{Recipe, is_current};
 
-/// A generated part lies between a line `<!-- generated from TEMPLATE -->` and the line [`END`].
+/// A generated part lies between a line `<!-- generated from SOURCE -->` and the line [`END`].
 const START: &str = "<!-- generated from ";
 const END: &str = "<!-- end -->";
 
@@ -19,7 +19,10 @@ pub fn docs(arguments: &[String]) -> Result<()> {
     let only_checks = arguments == ["--check"];
     ensure!(only_checks || arguments.is_empty(), "the only option is --check");
     let templates = functions::environment()?;
-    let render = |name: &str| Ok(templates.get_template(name)?.render(minijinja::context!())?);
+    let render = |source: &str| match source.strip_prefix("the keys of ") {
+        Some(config) => keys::table(config),
+        None => Ok(templates.get_template(source)?.render(minijinja::context!())?),
+    };
 
     let mut faults = Vec::new();
     for recipe in Recipe::all()? {
@@ -56,12 +59,13 @@ fn regenerated(page: &str, render: impl Fn(&str) -> Result<String>) -> Result<St
     let mut new = String::new();
     let mut lines = page.lines();
     while let Some(line) = lines.next() {
+        ensure!(line != END, "an `{END}` has no start");
         new += &format!("{line}\n");
-        if let Some(template) = line.strip_prefix(START) {
+        if let Some(source) = line.strip_prefix(START) {
             let next_mark = lines.find(|line| *line == END || line.starts_with(START));
             ensure!(next_mark == Some(END), "`{line}` has no `{END}`");
             // Markdown needs the empty lines to see a table.
-            new += &format!("\n{}\n\n{END}\n", render(template.trim_end_matches(" -->"))?.trim());
+            new += &format!("\n{}\n\n{END}\n", render(source.trim_end_matches(" -->"))?.trim());
         }
     }
     Ok(new)

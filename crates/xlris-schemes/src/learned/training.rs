@@ -37,21 +37,27 @@ pub enum Device {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Training {
-    /// Labelled samples. Every tenth validates.
+    /// The samples of an epoch. Every tenth validates, and a file with fewer is gone through
+    /// repeatedly. Default: 20,000.
     pub samples: usize,
-    /// Passes over the samples, at most.
+    /// The most passes over the samples. Default: 10.
     pub epochs: usize,
-    /// Samples a step.
+    /// The samples of a step. Default: 128.
     pub batch: usize,
-    /// How the learning rate moves.
+    /// How the learning rate moves. The paper's `"plateau"` halves it after two epochs without a
+    /// better validation accuracy, and stops below 10⁻⁶. Default: `"one-cycle"`.
     pub schedule: Schedule,
-    /// The cycle's peak (0.002) or the plateau schedule's start (0.005).
+    /// The highest learning rate. Default: 0.002, or 0.005 for `"plateau"`.
     pub learning_rate: Option<f64>,
-    /// Each epoch adds fresh noise to each sample, at an SNR uniform in this range, in dB.
+    /// Each epoch adds fresh noise to each sample, at an SNR in this range or at this one value.
+    /// Under a link budget it counts from that budget's own SNR. Default: `[-10, 20]`; 0 under a
+    /// link budget.
     pub snr_range_db: Option<Span>,
-    /// Where the training runs.
+    /// Where the training runs: also `"cpu-f32"` to keep to single precision, `"cuda"`, or
+    /// `"cpu-portable"` to check that path. Default: `"cpu"`.
     pub device: Device,
-    /// Decides the first weights, the samples' order and their noise, in place of the study's seed.
+    /// Decides the first weights, the samples' order and their noise. A list trains again on the
+    /// same samples, for the same test users. Default: the study's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<u64>,
 }

@@ -16,13 +16,14 @@ const MAX_OVERSAMPLING: usize = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct PolarConfig {
-    /// Cui and Dai's β. The smaller it is, the closer the rings.
+    /// Cui and Dai's β. A smaller one gives more rings. Default: 1.2.
     pub beta: f64,
-    /// Directions to a beam width, along each axis.
+    /// The directions to a beam width along each axis, up to 8. Default: 1.
     pub oversampling: usize,
-    /// Which directions.
+    /// The region's directions; or `"half-plane"` for every x/r, or `"half-space"` for every z/r
+    /// too. Default: `"users"`.
     pub coverage: Coverage,
-    /// No ring is closer than this. Without it, rings go as far in as the users come.
+    /// No ring is closer than this. Default: about where 99.5% of the users are further out.
     pub min_range_m: Option<f64>,
 }
 

@@ -14,10 +14,11 @@ const MAX_RINGS: usize = 256;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct RainbowConfig {
-    /// Spaces the rings, as in a polar codebook.
+    /// For an aperture D, the rings lie at 2·D²/λ, and at D²/(2·β²·λ·s) for s = 1, 2, … as far in
+    /// as the users come. Default: 1.32.
     pub beta: f64,
-    /// The pilots that share one ring's directions. By default, the fewest that leave no more than a
-    /// beam width between two tones and need no longer delays than the hardware has.
+    /// The pilots that share one ring's directions. Default: the fewest that leave at most a beam
+    /// width between two tones, within the hardware's delays.
     pub sectors: Option<usize>,
 }
 

@@ -26,17 +26,21 @@ pub enum Fading {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ChannelConfig {
-    /// Spherical or plane wavefronts.
+    /// With `"far"` the waves are plane. Codebooks and schemes still assume the near field.
+    /// Default: `"near"`.
     pub field: Field,
-    /// Paths a hop, the line of sight included.
+    /// The paths of each hop, the line of sight included, and at most 100. Default: 3.
     pub paths: Option<usize>,
-    /// The mean power of each scattered path against the line of sight's.
+    /// The mean power of each scattered path against the line of sight's, at most 1. It does not go
+    /// with `"rician"`. Default: 0.001.
     pub weak_path_power: Option<f64>,
-    /// The law of the gains.
+    /// The law of the gains, or `"none"` or `"rician"`. Default: `"rayleigh"`.
     pub fading: Option<Fading>,
-    /// Rician fading's K, in dB.
+    /// Rician fading's K, which it needs, within ±100.
     pub k_factor_db: Option<f64>,
-    /// The columns and rows of the base station's array.
+    /// The base station's columns and rows, up to 256 each. Under a link budget the array has its
+    /// gain, and antennas × elements may be up to 2²⁶. Default: `[32, 16]`; `[1, 1]` with
+    /// `"rician"` or a link budget.
     pub base_station_array: Option<[usize; 2]>,
 }
 

@@ -14,19 +14,20 @@ const MAX_DEFAULT_WEIGHTS: f64 = (1u64 << 31) as f64;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct UsersConfig {
-    /// Along the surface, in metres.
+    /// A box's extent along the surface, as `[low, high]` or one value.
     pub x_m: Option<Span>,
-    /// Away from the surface, in metres.
+    /// Its extent away from the surface.
     pub y_m: Option<Span>,
-    /// From the surface's normal towards +x, in degrees.
+    /// Or a sector's angles, from the surface's normal towards +x.
     pub angle_deg: Option<Span>,
-    /// Horizontal distance from the surface's centre, in metres.
+    /// Its horizontal distances from the surface's centre.
     pub range_m: Option<Span>,
-    /// Height, in metres.
+    /// A height, or `[low, high]` for a region with depth. Default: 0.
     pub z_m: Option<Span>,
-    /// The size of a cell, in metres. Without it, cells follow what the surface resolves.
+    /// The size of a cell, which must divide each range. Default: follows the beam's width; 1 in a
+    /// preset.
     pub step_m: Option<f64>,
-    /// The width of a sector's cell, in degrees, likewise.
+    /// The width of a sector's cell, likewise. Default: follows the beam's width.
     pub step_deg: Option<f64>,
 }
 

@@ -47,33 +47,36 @@ pub enum RateBasis {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ScenarioConfig {
-    /// Where the missing keys come from.
+    /// Where the missing keys come from: `"paper-metres"` or `"paper-spacings"`.
     pub preset: Option<Preset>,
     /// The carrier, in GHz.
     pub carrier_ghz: Option<f64>,
-    /// The band around the carrier that the tones fill, in GHz.
+    /// The band around the carrier that the tones fill, at most as wide as the carrier is high.
     pub bandwidth_ghz: Option<f64>,
-    /// The tones on which each pilot is read.
+    /// The tones on which each pilot is read, up to 4,096. Default: the carrier alone.
     pub tones: Option<usize>,
-    /// What sends the pilots.
+    /// With `"array"` the elements radiate, and the base station's keys are refused. Default:
+    /// `"base-station"`.
     pub transmitter: Transmitter,
-    /// The base station's x, y and z, in metres.
+    /// The base station's `[x, y, z]`.
     pub base_station_m: Option<[f64; 3]>,
-    /// How the hops combine.
+    /// Whether the two hops' lengths add or, with `"difference"` as in the paper's presets,
+    /// subtract. Default: `"sum"`.
     pub cascade: Option<Cascade>,
-    /// What the receiver reports.
+    /// What the receiver reports: `"complex"` values, or their `"power"`. Default: `"complex"`.
     pub readings: ReadingKind,
-    /// The power that a rate is computed from.
+    /// The power behind `rate`: all that arrives, or `"line-of-sight"` at unit path gain, as in the
+    /// presets. Default: `"channel"`.
     pub score: Option<RateBasis>,
-    /// The elements.
+    /// The table of the elements.
     pub surface: SurfaceConfig,
-    /// The users' region.
+    /// The table of the users' region.
     pub users: UsersConfig,
-    /// The drawn paths.
+    /// The table of the drawn paths.
     pub channel: ChannelConfig,
-    /// A room's echoes, in place of drawn paths.
+    /// The table of a room, whose echoes take the place of drawn paths.
     pub room: Option<Room>,
-    /// Watts and metres, in place of an SNR.
+    /// The table of a link budget, which takes the place of an SNR.
     pub link: Option<LinkBudget>,
 }
 

@@ -26,37 +26,41 @@ pub struct SurfaceConfig {
     pub columns: Option<usize>,
     /// Elements along z.
     pub rows: Option<usize>,
-    /// The distance between columns, in wavelengths.
+    /// The distance between columns, from 0.02 to 100. Default: 0.5.
     pub pitch_wavelengths: Option<f64>,
-    /// The distance between rows, in wavelengths, if it is another.
+    /// The distance between rows. Default: the same.
     pub row_pitch_wavelengths: Option<f64>,
-    /// The columns in one tile.
+    /// The columns in one tile. Default: all.
     pub tile_columns: Option<usize>,
-    /// The rows in one tile.
+    /// The rows in one tile. Default: all.
     pub tile_rows: Option<usize>,
-    /// What is added to the pitch between tiles, in metres.
+    /// What is added to the pitch between tiles, at most five tiles' size. Default: 0.
     pub tile_gap_m: Option<f64>,
-    /// A file of the elements' positions, in place of a lattice.
+    /// A file of `x_m`, `y_m` and `z_m` in element order, in place of a lattice and tiles.
+    /// Neighbours must be 0.02 to 20 wavelengths apart.
     pub positions: Option<PathBuf>,
-    /// A file of the elements' measured factors, from `xlris calibrate`.
+    /// A file of each element's gain and phase, from `xlris calibrate`.
     pub calibration: Option<PathBuf>,
-    /// Each element takes 2^bits evenly spaced phases.
+    /// From 1 to 8. With b bits, state k has the phase 2πk/2ᵇ. Default: any phase.
     pub phase_bits: Option<u32>,
-    /// Or each takes these phases, in degrees, state 0 first.
+    /// Or the hardware's own phases, state 0 first. States within 6.3° of one another look like
+    /// radians, and are refused.
     pub phase_states_deg: Option<Vec<f64>>,
-    /// Each state's |Γ|.
+    /// Each state's |Γ|. Default: 1 each.
     pub state_amplitudes: Option<Vec<f64>>,
-    /// Whether an element can also reflect nothing.
+    /// Whether an element can also reflect nothing. Default: false.
     pub can_switch_off: bool,
-    /// The greatest true time delay that each element can add, in nanoseconds. 0 is none.
+    /// The greatest true time delay that each element can add, up to 1,000. It needs `tones`.
+    /// Default: 0.
     pub max_delay_ns: Option<f64>,
-    /// The order in which the real panel's controller takes the elements.
+    /// The order in which a real panel's controller takes the elements, or `"row-by-row"`. Default:
+    /// `"column-by-column"`.
     pub element_order: Option<ElementOrder>,
-    /// The row that it takes first.
+    /// The row that it takes first, or `"top"`. Default: `"bottom"`.
     pub first_row: Option<FirstRow>,
-    /// The column that it takes first.
+    /// The column that it takes first, or `"right"`. Default: `"left"`.
     pub first_column: Option<FirstColumn>,
-    /// `Minus` if its phases are delays.
+    /// It is `"minus"` if the controller's phases are delays. Default: `"plus"`.
     pub phase_sign: Option<PhaseSign>,
 }
 

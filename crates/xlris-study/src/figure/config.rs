@@ -17,28 +17,56 @@ const MAX_LABEL_LETTERS: usize = 200;
 /// `[[figure]]`.
 #[derive(Deserialize)]
 pub(crate) struct FigureConfig {
+    /// A numeric key, a metric, a user's place, `"frequency_ghz"` over a band, `"time_s"` or
+    /// `"step"` with motion, or `"epoch"`.
     #[serde(default)]
     pub(super) x: String,
+    /// A metric, or `"cdf"`. Against `"epoch"`, a column of `training.csv` such as `"loss"`.
     #[serde(default)]
     pub(super) y: String,
+    /// In place of `x` and `y`: a metric, `"beam"`, `"belief"` or `"track"`.
     pub(super) map: Option<String>,
+    /// The rows to draw, such as `{ every = 20, scheme = ["pnbt", "sweep"] }`. A row without the
+    /// key passes. It must leave a map at most 24 rows, and `"belief"` one.
     #[serde(default, rename = "where")]
     pub(super) filter: Table,
+    /// From 0 to 100: that percentile of the users in place of their mean, with no interval. `x`
+    /// must be a numeric key or a metric.
     pub(super) percentile: Option<f64>,
+    /// The points against a user's place or the time. For a map, the cells along its longer side,
+    /// at most 300.
     pub(super) bins: Option<usize>,
+    /// The trial whose first user a map shows, or whose episode is drawn against the time. Default:
+    /// 0 for a map.
     pub(super) trial: Option<usize>,
+    /// Up to 24 rising numbers, such as `[0, 4, 8]`, after which `"belief"` has a panel. Default: 0
+    /// to 22, and the last.
     pub(super) after_pilots: Option<Vec<usize>>,
+    /// The caption in `report.html`.
     pub(super) title: Option<String>,
+    /// Whether x is logarithmic. Values of 0 are then left out. Default: true only for `pilots`.
     pub(super) log_x: Option<bool>,
+    /// The same for y. Default: true only for `pilots`.
     log_y: Option<bool>,
+    /// Plain text in any letters that DejaVu Sans has, such as `"SNR γ (dB)"`, or `""` for none.
     x_label: Option<String>,
+    /// The same for y.
     y_label: Option<String>,
+    /// The same for a map's colours.
     colour_label: Option<String>,
+    /// The ends of x, as `[low, high]`.
     x_limits: Option<Span>,
+    /// The same for y.
     y_limits: Option<Span>,
+    /// The same for a map's colours. Default: the data's range, or −30 to 0 dB.
     colour_limits: Option<Span>,
+    /// It stands `"inside"` where it hides least, `"top-left"`, `"top-right"`, `"bottom-left"`,
+    /// `"bottom-right"` or `"outside"`, or there is `"none"`.
     legend: Option<Legend>,
+    /// The width on paper, from 40 to 250: 89 for an IEEE column, and 181 for its page.
     width_mm: Option<f64>,
+    /// The height on paper, from 40 to 250. A map takes none. Default: three quarters of the width,
+    /// and at most 99.
     height_mm: Option<f64>,
 }
 

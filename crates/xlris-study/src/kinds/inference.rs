@@ -32,18 +32,27 @@ const PRIOR_SWEEP_COPIES: f64 = 3.0;
 #[derive(Serialize, Deserialize)]
 #[serde(default)]
 struct BayesKindConfig {
+    /// The most pilots for one user. With `[motion]`, it holds for each step after the first.
+    /// Default: 16.
     budget: usize,
-    /// With `[motion]`: the pilots of the first step.
+    /// With `[motion]`, the pilots of the first step. Default: 24, or `budget` if that is more.
     first_budget: Option<usize>,
-    /// With `[motion]`: whether it keeps its belief from step to step.
+    /// With `[motion]`, false searches from nothing at each step, with `budget`. `together` needs
+    /// that. Default: true.
     track: Option<bool>,
+    /// The probes before each feedback. Default: 1.
     probes_per_round: usize,
+    /// The search stops once it expects this `efficiency`, such as 0.95.
     stop_at: Option<f64>,
-    /// True unless the search has only codewords.
+    /// Whether it answers with any beam, and not with a codeword. Default: true; false with a
+    /// `prior` or a recording.
     off_grid: Option<bool>,
+    /// Whether each probe is aimed at all users who share the surface. Default: false.
     together: bool,
-    /// Whether to learn from the training users of a file of channels or paths.
+    /// Whether its priors come from the training users of `[channels]` or `[paths]`. Default: true.
     learn: bool,
+    /// With `"recording"` or `"scenario"` it keeps within the codebook, and learns from those
+    /// sweeps. Default: `"recording"` with a recording.
     prior: Option<Prior>,
 }
 
