@@ -24,7 +24,7 @@ pub use belief::Belief;
 pub use cost::Cost;
 pub use episode::Episodes;
 pub use error::{Error, Result};
-pub use link::{Link, MAX_PILOTS};
+pub use link::{Link, MAX_PILOTS, PROBES_AT_ONCE};
 pub use optics::Optics;
 pub use probe::Probe;
 pub use readings::{ReadingKind, Readings};

@@ -16,6 +16,8 @@ use crate::watcher::Watcher;
 
 /// The budget of a scheme that states none. It stops one that would never end.
 pub const MAX_PILOTS: usize = 10_000_000;
+/// The most probes of a lazy round that are held at a time.
+pub const PROBES_AT_ONCE: usize = 16;
 
 /// One user's connection. It counts pilots and rounds, enforces the budget, rounds each beam to the
 /// hardware's states and hands out the scheme's random numbers.
@@ -203,6 +205,56 @@ impl<'a> Link<'a> {
         Ok(readings)
     }
 
+    /// As [`Self::sound`], for a round whose probes are too many to hold. It gives their powers.
+    pub fn sound_lazily(
+        &mut self,
+        probes: impl ExactSizeIterator<Item = Probe>,
+    ) -> Result<Vec<f32>> {
+        let parts = self.sound_in_parts(probes, Self::sound)?;
+        Ok(parts.iter().flat_map(|part| (0..part.len()).map(|probe| part.power(probe))).collect())
+    }
+
+    /// As [`Self::sound_tones`], for a round whose probes are too many to hold.
+    pub fn sound_tones_lazily(
+        &mut self,
+        probes: impl ExactSizeIterator<Item = Probe>,
+    ) -> Result<Vec<Readings>> {
+        Ok(self.sound_in_parts(probes, Self::sound_tones)?.into_iter().flatten().collect())
+    }
+
+    /// The parts are one round, since the scheme sees no reading before the last.
+    fn sound_in_parts<T>(
+        &mut self,
+        mut probes: impl ExactSizeIterator<Item = Probe>,
+        sound: fn(&mut Self, &[Probe]) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.check_budget(probes.len())?;
+        let mut parts = Vec::new();
+        while probes.len() > 0 {
+            let part: Vec<Probe> = probes.by_ref().take(PROBES_AT_ONCE).collect();
+            if probes.len() > 0 {
+                self.sounder.hold_feedback();
+            }
+            parts.push(sound(self, &part)?);
+        }
+        let later_parts = parts.len().saturating_sub(1);
+        self.cost.rounds -= later_parts;
+        if let Some(rounds) = &mut self.rounds
+            && later_parts > 0
+        {
+            let whole = rounds.split_off(rounds.len() - parts.len()).concat();
+            rounds.push(whole);
+        }
+        Ok(parts)
+    }
+
+    fn check_budget(&self, count: usize) -> Result<()> {
+        if count > self.remaining() {
+            return Err(Error::OverBudget { asked: self.cost.pilots + count, budget: self.budget });
+        }
+        Ok(())
+    }
+
     /// Spends one round on every codeword of a book, in the order of their indices.
     pub fn sweep(&mut self, book: BookId) -> Result<Readings> {
         let tones = self.site.tones();
@@ -234,9 +286,7 @@ impl<'a> Link<'a> {
         sound: impl FnOnce(&mut dyn Sounder) -> std::result::Result<T, SoundError>,
     ) -> Result<T> {
         let count = hashes.len();
-        if count > self.remaining() {
-            return Err(Error::OverBudget { asked: self.cost.pilots + count, budget: self.budget });
-        }
+        self.check_budget(count)?;
         let readings = sound(self.sounder)?;
         self.cost.pilots += count;
         self.cost.rounds += 1;

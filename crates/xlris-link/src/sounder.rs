@@ -23,6 +23,9 @@ pub trait Sounder {
     /// lowest up. A meter that cannot tell the tones apart gives one power for each probe.
     fn sound(&mut self, probes: &[Probe]) -> Result<Readings, SoundError>;
 
+    /// Says that the next call's probes are not the last of their round, so no feedback follows them.
+    fn hold_feedback(&mut self) {}
+
     /// Applies all `count` codewords of a book in turn. A simulator has a faster way than this.
     fn sweep(&mut self, book: BookId, count: usize) -> Result<Readings, SoundError> {
         self.sound(&(0..count as u32).map(|index| Probe::Word(book, index)).collect::<Vec<_>>())
@@ -39,6 +42,10 @@ pub trait Sounder {
 impl<S: Sounder + ?Sized> Sounder for &mut S {
     fn sound(&mut self, probes: &[Probe]) -> Result<Readings, SoundError> {
         (**self).sound(probes)
+    }
+
+    fn hold_feedback(&mut self) {
+        (**self).hold_feedback();
     }
 
     fn sweep(&mut self, book: BookId, count: usize) -> Result<Readings, SoundError> {

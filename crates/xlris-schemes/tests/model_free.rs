@@ -3,6 +3,7 @@
 use xlris_base::random::{Part, Purpose, Streams, complex_normals, unit_phasor};
 use xlris_codebook::{Alphabet, Complex32, best_power};
 use xlris_geometry::{Cascade, Grid, Layout, Point, Span, Surface};
+use xlris_schemes::estimation::LeastSquares;
 use xlris_schemes::model_free::{Csm, Greedy};
 use xlris_schemes::{Link, Probe, ReadingKind, Readings, Scheme, Site, SoundError, Sounder};
 
@@ -98,13 +99,44 @@ fn csm_in_one_group_needs_a_direct_path() {
 }
 
 #[test]
-fn any_budget_gives_a_beam() {
+fn any_budget_is_kept_and_greedy_answers_with_the_strongest_setting_that_it_read() {
     for alphabet in alphabets() {
-        let site = site(alphabet, ReadingKind::Complex);
+        let site = site(alphabet.clone(), ReadingKind::Complex);
+        let hardware = site.geometric().unwrap();
+        let channel = scattered(0);
+        let align = |scheme: &dyn Scheme| {
+            let mut user = User { site: &site, channel: &channel };
+            let mut link = Link::seeded(&site, &mut user, 0).with_budget(scheme.budget());
+            link.listen();
+            let answer = site.admit(&scheme.align(&mut link).unwrap()).unwrap();
+            let powers = link.take_heard().iter().map(|(_, reading)| reading.power(0)).collect();
+            (hardware.beam(&answer).response(&channel).norm_sqr(), powers)
+        };
         for budget in 1..8 {
-            let greedy = Greedy::new(site.geometric().unwrap(), budget).unwrap();
-            assert!(mean_efficiency(&site, &greedy, scattered) > 0.0);
-            assert!(mean_efficiency(&site, &Csm::new(budget, 3).unwrap(), scattered) > 0.0);
+            let (answered, read): (f32, Vec<f32>) = align(&Greedy::new(hardware, budget).unwrap());
+            let strongest = read.iter().copied().fold(0.0, f32::max);
+            assert!(answered >= 0.999 * strongest, "{budget} with {alphabet:?}");
+            assert_eq!(align(&Csm::new(budget, 3).unwrap()).1.len(), budget);
         }
+    }
+}
+
+#[test]
+fn the_sounder_never_gets_a_long_round_at_once() {
+    struct Counter(usize);
+    impl Sounder for Counter {
+        fn sound(&mut self, probes: &[Probe]) -> Result<Readings, SoundError> {
+            self.0 = self.0.max(probes.len());
+            Ok(Readings::Complex(vec![Complex32::ONE; probes.len()]))
+        }
+    }
+    let site = site(Alphabet::bits(1).unwrap(), ReadingKind::Complex);
+    let least_squares = LeastSquares::new(site.geometric().unwrap(), None).unwrap();
+    for scheme in [&least_squares as &dyn Scheme, &Csm::new(4 * ELEMENTS, 1).unwrap()] {
+        let mut counter = Counter(0);
+        let mut link = Link::seeded(&site, &mut counter, 0).with_budget(scheme.budget());
+        scheme.align(&mut link).unwrap();
+        assert_eq!((link.cost().rounds, link.remaining()), (1, 0));
+        assert_eq!(counter.0, xlris_schemes::PROBES_AT_ONCE);
     }
 }

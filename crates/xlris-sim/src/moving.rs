@@ -126,7 +126,13 @@ impl Batch for Movers<'_> {
             let id = mover.id;
             let mut rng = mover.streams.stream(Part::Phase, id.stream_index(), id.episode as u64);
             let phase = unit_phasor(&mut rng);
-            sounders.push(Box::new(MovingSounder { mover, snr_db, phase, present: None }));
+            sounders.push(Box::new(MovingSounder {
+                mover,
+                snr_db,
+                phase,
+                present: None,
+                is_feedback_held: false,
+            }));
         }
         sounders
     }
@@ -167,6 +173,7 @@ struct MovingSounder<'a, 'b> {
     phase: Complex32,
     /// The number of the still stretch that the last pilot fell into, and the user then.
     present: Option<(f64, Simulation<'b>)>,
+    is_feedback_held: bool,
 }
 
 impl<'b> MovingSounder<'_, 'b> {
@@ -187,6 +194,10 @@ impl<'b> MovingSounder<'_, 'b> {
 }
 
 impl Sounder for MovingSounder<'_, '_> {
+    fn hold_feedback(&mut self) {
+        self.is_feedback_held = true;
+    }
+
     /// Sends one round, a still stretch at a time.
     fn sound(&mut self, probes: &[Probe]) -> Result<Readings, SoundError> {
         let motion = self.mover.motion;
@@ -204,7 +215,9 @@ impl Sounder for MovingSounder<'_, '_> {
             self.mover.spend(count as f64 * motion.slot_s);
             rest = later;
         }
-        self.mover.spend(motion.feedback_s);
+        if !std::mem::take(&mut self.is_feedback_held) {
+            self.mover.spend(motion.feedback_s);
+        }
         if let Readings::Complex(values) = &mut readings {
             values.iter_mut().for_each(|y| *y *= self.phase);
         }

@@ -4,7 +4,7 @@ use num_complex::Complex32;
 use xlris_base::simd::wrapped_phasor;
 use xlris_base::{Invalid, Matrix, add_scaled, argmax};
 use xlris_codebook::{BandChannel, Beam, Goal, best_flat_beam};
-use xlris_link::{Geometric, Link, Probe, ReadingKind, Result, Scheme};
+use xlris_link::{Geometric, Link, Probe, ReadingKind, Readings, Result, Scheme};
 
 const MAX_BUDGET: usize = 1 << 20;
 
@@ -19,7 +19,9 @@ const MAX_BUDGET: usize = 1 << 20;
 #[derive(Clone, Debug)]
 pub struct LeastSquares {
     site: Geometric,
-    beams: Vec<Beam>,
+    pilots: usize,
+    /// The commands that every probe steps through, so that no probe need be kept.
+    cycle: Beam,
 }
 
 impl LeastSquares {
@@ -46,82 +48,107 @@ impl LeastSquares {
         Ok((least..=budget).rfind(is_possible).unwrap_or(least))
     }
 
-    /// Makes the probes: a DFT matrix where any phase is allowed, and else a Hadamard matrix.
+    /// Its probes are a DFT matrix where any phase is allowed, and else a Hadamard matrix.
     pub fn new(site: &Geometric, budget: Option<usize>) -> std::result::Result<Self, Invalid> {
         let pilots = Self::pilots(site, budget)?;
-        let beams = match site.alphabet().weights() {
-            None => dft_beams(site, pilots),
-            Some(states) => hadamard_beams(site, &states, pilots),
+        let cycle = match site.alphabet().weights() {
+            None => roots_of_unity(pilots),
+            Some(states) => paley_sequence(site, &states, pilots - 1),
         };
-        Ok(Self { site: site.clone(), beams })
+        Ok(Self { site: site.clone(), pilots, cycle })
     }
 
-    /// h and d, from one tone's reading of each probe.
-    fn solve(&self, readings: Vec<Complex32>) -> (Vec<Complex32>, Complex32) {
-        let count = readings.len() as f32;
-        let mean_reading = readings.iter().sum::<Complex32>() / count;
-        // Every element has the same mean and the same variance.
-        let first_element = || self.beams.iter().map(|beam| beam.coefficients()[0]);
-        let mean = first_element().sum::<Complex32>() / count;
-        let energy: f32 = first_element().map(|value| (value - mean).norm_sqr()).sum();
-
-        let mut conjugate = vec![Complex32::ZERO; self.site.elements()];
-        for (beam, reading) in self.beams.iter().zip(readings) {
-            add_scaled(
-                &mut conjugate,
-                (reading - mean_reading).conj() / energy,
-                beam.coefficients(),
-            );
+    /// Probe t's commands or coefficients, from those of the cycle c. Its indices wrap around.
+    ///
+    /// ```text
+    /// DFT:    Γₜₙ = c[t·(n + 1)], which leaves the constant column to the direct path
+    /// Paley:  Γₜₙ = c[t + n], and c[1] throughout the last probe
+    /// ```
+    fn row(&self, cycle: &[Complex32], pilot: usize) -> Vec<Complex32> {
+        let elements = self.site.elements();
+        if pilot == cycle.len() {
+            return vec![cycle[1]; elements];
         }
-        let channel: Vec<Complex32> = conjugate.iter().map(Complex32::conj).collect();
-        let direct = mean_reading - mean * channel.iter().sum::<Complex32>();
-        (channel, direct)
+        let stride = if self.site.alphabet().is_continuous() { pilot } else { 1 };
+        let mut row = vec![Complex32::ZERO; elements];
+        let mut index = pilot;
+        for value in &mut row {
+            *value = cycle[index];
+            index += stride;
+            if index >= cycle.len() {
+                index -= cycle.len();
+            }
+        }
+        row
+    }
+
+    /// h and d on each tone, from each probe's readings on all tones.
+    fn solve(&self, readings: &[Readings]) -> (Matrix, Vec<Complex32>) {
+        let count = self.pilots as f32;
+        let tones = self.site.band().tones();
+        let mean_reading =
+            |tone| readings.iter().map(|probe| probe.amplitude(tone)).sum::<Complex32>() / count;
+        let mean_readings: Vec<Complex32> = (0..tones).map(mean_reading).collect();
+
+        let mut sums = vec![vec![Complex32::ZERO; self.site.elements()]; tones];
+        let mut first_element = Vec::with_capacity(self.pilots);
+        for (pilot, probe) in readings.iter().enumerate() {
+            let coefficients = self.row(self.cycle.coefficients(), pilot);
+            for (tone, sum) in sums.iter_mut().enumerate() {
+                add_scaled(
+                    sum,
+                    (probe.amplitude(tone) - mean_readings[tone]).conj(),
+                    &coefficients,
+                );
+            }
+            first_element.push(coefficients[0]);
+        }
+
+        // Every element has the same mean and the same variance.
+        let mean = first_element.iter().sum::<Complex32>() / count;
+        let energy: f32 = first_element.iter().map(|value| (value - mean).norm_sqr()).sum();
+        let mut channels = Matrix::zeros(0, self.site.elements());
+        let mut direct = Vec::with_capacity(tones);
+        for (sum, mean_reading) in sums.into_iter().zip(mean_readings) {
+            let channel: Vec<Complex32> = sum.iter().map(|value| value.conj() / energy).collect();
+            direct.push(mean_reading - mean * channel.iter().sum::<Complex32>());
+            channels.push(&channel);
+        }
+        (channels, direct)
     }
 }
 
 impl Scheme for LeastSquares {
     fn align(&self, link: &mut Link) -> Result<Probe> {
-        let probes: Vec<Probe> = self.beams.iter().cloned().map(Probe::Beam).collect();
-        let readings = link.sound_tones(&probes)?;
-        let band = self.site.band();
-        let (channels, direct): (Vec<_>, Vec<_>) = (0..band.tones())
-            .map(|tone| self.solve(readings.iter().map(|tones| tones.amplitude(tone)).collect()))
-            .unzip();
-        let cascaded = Matrix::from_rows(self.site.elements(), channels);
-        let channel = BandChannel { band, cascaded: &cascaded, direct: &direct };
+        let probe = |pilot| Probe::Beam(Beam::from_weights(&self.row(self.cycle.weights(), pilot)));
+        let (cascaded, direct) = self.solve(&link.sound_tones_lazily((0..self.pilots).map(probe))?);
+        let channel = BandChannel { band: self.site.band(), cascaded: &cascaded, direct: &direct };
         Ok(Probe::Beam(best_flat_beam(self.site.alphabet(), channel, Goal::Power)))
     }
 
     fn budget(&self) -> Option<usize> {
-        Some(self.beams.len())
+        Some(self.pilots)
     }
 }
 
-/// Γₜₙ = exp(−j·2π·t·(n + 1)/T). The constant column is the direct path's.
-fn dft_beams(site: &Geometric, pilots: usize) -> Vec<Beam> {
-    let beam = |pilot: usize| {
-        let weight = |n: usize| wrapped_phasor(-(pilot as f64) * n as f64 / pilots as f64);
-        Beam::phase_of((1..=site.elements()).map(weight).collect())
-    };
-    (0..pilots).map(beam).collect()
+/// cₖ = exp(−j·2π·k/T).
+fn roots_of_unity(count: usize) -> Beam {
+    Beam::phase_of((0..count).map(|k| wrapped_phasor(-(k as f64) / count as f64)).collect())
 }
 
-/// Paley's matrix, in the two states that are furthest apart: with the prime p = T − 1, element n takes
-/// the first in probe t < p if t + n is a square modulo p other than 0, and in the last probe.
-fn hadamard_beams(site: &Geometric, states: &[Complex32], pilots: usize) -> Vec<Beam> {
-    let applied = |weights: Vec<Complex32>| site.alphabet().round(&Beam::from_weights(&weights));
-    let all = applied(states.to_vec());
+/// Of the two states that are furthest apart, cₖ is the first if k is a square modulo the `prime`
+/// other than 0, and else the second.
+fn paley_sequence(site: &Geometric, states: &[Complex32], prime: usize) -> Beam {
+    let applied = |weights: &[Complex32]| site.alphabet().round(&Beam::from_weights(weights));
+    let all = applied(states);
     let values = all.coefficients();
     let pair = argmax(values.iter().flat_map(|a| values.iter().map(move |b| (a - b).norm())));
-    let first = states[pair / states.len()];
 
-    let prime = pilots - 1;
     let mut sequence = vec![states[pair % states.len()]; prime];
     for root in 1..prime as u64 {
-        sequence[(root * root % prime as u64) as usize] = first;
+        sequence[(root * root % prime as u64) as usize] = states[pair / states.len()];
     }
-    let shifted = |t: usize| (0..site.elements()).map(|n| sequence[(t + n) % prime]).collect();
-    (0..prime).map(shifted).chain([vec![first; site.elements()]]).map(applied).collect()
+    applied(&sequence)
 }
 
 /// Whether `order` − 1 is a prime that leaves 3 when divided by 4.

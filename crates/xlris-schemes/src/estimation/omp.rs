@@ -20,6 +20,8 @@ const ATOMS_A_BLOCK: usize = 128;
 const SWEEPS: usize = 16;
 /// The chance that noise passes for a path, as far as the atoms alone go.
 const FALSE_ALARM: f32 = 0.2;
+/// The prior odds that a receiver which reports a phase holds it through a round.
+const STABLE_ODDS: f32 = 20.0;
 
 /// How [`Omp`] works.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,7 +60,8 @@ impl OmpConfig {
 /// Orthogonal matching pursuit over the polar codebook: Cui and Dai, arXiv 2108.07581.
 ///
 /// With the probes as rows of Φ, it fits y = d + Σₗ αₗ·Φ·(f ⊙ a(pₗ)) by adding the path that explains
-/// most of what is left. Readings without a phase do not add up, and give a single path.
+/// most of what is left. Readings without a phase do not add up, and give a single path. So do
+/// those whose phase wanders from pilot to pilot, which it tells by the two models' likelihoods.
 #[derive(Clone, Debug)]
 pub struct Omp {
     polar: Polar,
@@ -140,8 +143,8 @@ impl Omp {
         self.refined(self.atoms[argmax(self.patterns.rows().take(count).map(&matching))], matching)
     }
 
-    /// The terms that explain the readings. At least one has a place.
-    fn pursue(&self, mut residual: Vec<Complex32>) -> Vec<Term> {
+    /// The terms that explain the readings, and what they leave. At least one has a place.
+    fn pursue(&self, mut residual: Vec<Complex32>) -> (Vec<Term>, Vec<Complex32>) {
         let mut terms: Vec<Term> = Vec::new();
         let constant = vec![Complex32::ONE; residual.len()];
         let mut paths = 0;
@@ -171,7 +174,7 @@ impl Omp {
             fit_gains(std::slice::from_mut(term), &mut residual);
         }
         fit_gains(&mut terms, &mut residual);
-        terms
+        (terms, residual)
     }
 
     /// Of G atoms, one explains the share ρ of m readings of noise with the chance G·(1 − ρ)^(m − 1).
@@ -181,6 +184,32 @@ impl Omp {
         let share = coherent_match(&term.pattern, residual) / power(residual);
         self.atoms.len() as f32 * (1.0 - share).powf(freedom) < FALSE_ALARM
     }
+
+    /// Whether one path's amplitudes are much better evidence against mere noise than the coherent fit.
+    ///
+    /// A fit that leaves the share q of m real values gains −(m/2)·ln q in log likelihood. Each of the
+    /// coherent `terms` after the first is charged what the best of G atoms gains by chance, ln(G/α).
+    fn is_phase_unstable(&self, amplitudes: &[f32], terms: usize, residual: &[Complex32]) -> bool {
+        let count = amplitudes.len() as f32;
+        let squares: f32 = amplitudes.iter().map(|amplitude| amplitude * amplitude).sum();
+        let chance_gain = (self.atoms.len() as f32 / FALSE_ALARM).ln();
+        let coherent_gain =
+            -count * (power(residual) / squares).ln() - (terms - 1) as f32 * chance_gain;
+
+        let mean = amplitudes.iter().sum::<f32>() / count;
+        let variation: f32 = amplitudes.iter().map(|amplitude| (amplitude - mean).powi(2)).sum();
+        let own = self.patterns.rows().take(self.own_atoms);
+        let explained = own.map(|pattern| amplitude_match(pattern, amplitudes)).fold(0.0, f32::max);
+        let amplitude_gain = -count / 2.0 * (1.0 - explained / variation).ln();
+        amplitude_gain > coherent_gain + STABLE_ODDS.ln()
+    }
+
+    fn answer_from_amplitudes(&self, amplitudes: &[f32], link: &mut Link) -> Probe {
+        let site = &self.polar.site;
+        let place = self.best_place(true, |pattern| amplitude_match(pattern, amplitudes));
+        link.locate(place.point(site.layout()));
+        site.best_probe(place, &self.illumination)
+    }
 }
 
 impl Scheme for Omp {
@@ -188,14 +217,15 @@ impl Scheme for Omp {
         let site = &self.polar.site;
         let readings = link.sound(&self.probes)?;
         let values = scaled(&readings);
+        let amplitudes: Vec<f32> = values.iter().map(|value| value.norm()).collect();
         if readings.kind() == ReadingKind::Power {
-            let amplitudes: Vec<f32> = values.iter().map(|value| value.re).collect();
-            let place = self.best_place(true, |pattern| amplitude_match(pattern, &amplitudes));
-            link.locate(place.point(site.layout()));
-            return Ok(site.best_probe(place, &self.illumination));
+            return Ok(self.answer_from_amplitudes(&amplitudes, link));
+        }
+        let (terms, residual) = self.pursue(values);
+        if self.is_phase_unstable(&amplitudes, terms.len(), &residual) {
+            return Ok(self.answer_from_amplitudes(&amplitudes, link));
         }
 
-        let terms = self.pursue(values);
         let mut channel = vec![Complex32::ZERO; site.elements()];
         let mut direct = Complex32::ZERO;
         for term in &terms {

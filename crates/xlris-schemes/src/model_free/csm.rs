@@ -1,9 +1,10 @@
 //! The conditional sample mean: each element takes the state under which random beams read best.
 
 use num_complex::Complex32;
+use rand::rngs::ChaCha8Rng;
 use xlris_base::random::{permutation, unit_phasor};
-use xlris_base::{Invalid, within};
-use xlris_codebook::Beam;
+use xlris_base::{Invalid, add_scaled, within};
+use xlris_codebook::{Alphabet, Beam};
 use xlris_link::{Link, MAX_PILOTS, Probe, Result, Scheme};
 
 /// A mean that is conditioned on a state needs a second reading to be compared with.
@@ -39,18 +40,19 @@ impl Scheme for Csm {
 
         for number in 0..groups {
             let group = &order[number * elements / groups..(number + 1) * elements / groups];
-            let mut beams = Vec::new();
-            for _ in 0..link.remaining() / (groups - number) {
+            let samples = link.remaining() / (groups - number);
+            // The same numbers are drawn twice, for the probes and for the sums, so no probe is kept.
+            let mut rng = ChaCha8Rng::deserialize_state(&link.rng().serialize_state());
+            let probes = (0..samples).map(|_| {
                 for &element in group {
-                    setting[element] = unit_phasor(link.rng());
+                    setting[element] = unit_phasor(&mut rng);
                 }
-                beams.push(site.alphabet().round(&Beam::phase_of(setting.clone())));
-            }
-            let readings =
-                link.sound(&beams.iter().cloned().map(Probe::Beam).collect::<Vec<_>>())?;
-            let powers: Vec<f32> = (0..beams.len()).map(|sample| readings.power(sample)).collect();
-            for &element in group {
-                setting[element] = best_phase(element, &beams, &powers);
+                Probe::Beam(Beam::phase_of(setting.clone()))
+            });
+            let powers = link.sound_lazily(probes)?;
+            let phases = best_phases(site.alphabet(), group.len(), &powers, link.rng());
+            for (&element, phase) in group.iter().zip(phases) {
+                setting[element] = phase;
             }
         }
         Ok(Probe::Beam(site.alphabet().round(&Beam::phase_of(setting))))
@@ -63,7 +65,18 @@ impl Scheme for Csm {
 
 /// Σₜ (Pₜ − P̄)·φₜₙ points to the peak of the sinusoid through element n's conditional means
 /// E[P | φₙ]. Of two states, it is nearer to the one with the larger mean.
-fn best_phase(element: usize, beams: &[Beam], powers: &[f32]) -> Complex32 {
+fn best_phases(
+    alphabet: &Alphabet,
+    elements: usize,
+    powers: &[f32],
+    rng: &mut ChaCha8Rng,
+) -> Vec<Complex32> {
     let mean = powers.iter().sum::<f32>() / powers.len() as f32;
-    beams.iter().zip(powers).map(|(beam, power)| beam.weights()[element] * (power - mean)).sum()
+    let mut sums = vec![Complex32::ZERO; elements];
+    for power in powers {
+        let sent =
+            alphabet.round(&Beam::phase_of((0..elements).map(|_| unit_phasor(rng)).collect()));
+        add_scaled(&mut sums, (power - mean).into(), sent.weights());
+    }
+    sums
 }

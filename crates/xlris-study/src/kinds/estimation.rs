@@ -5,13 +5,13 @@ use xlris_base::Invalid;
 use xlris_schemes::estimation::{LeastSquares, Omp, OmpConfig};
 use xlris_schemes::search::{Coverage, Polar, PolarConfig};
 
-use super::shared::sweep_of_own_beams;
+use super::shared::lazy_round;
 use crate::context::Context;
 use crate::recipe::{Recipe, RecipeCost};
 use crate::registry::Registry;
 use crate::sizes::COMPLEX_BYTES;
 
-/// A probe is held as its commands, as its coefficients, and by `omp` as a row of a matrix.
+/// A probe is held as its commands, as its coefficients, and as a row of a matrix.
 const PROBE_COPIES: f64 = 3.0;
 /// The dictionaries that `omp` tries, best first. It takes the first of at most [`QUICK_WEIGHTS`].
 const DICTIONARIES: [(Coverage, usize); 3] =
@@ -55,10 +55,9 @@ fn least_squares(config: &mut LeastSquaresConfig, context: &Context) -> Result<R
     let site = context.site().geometric()?;
     let pilots = LeastSquares::pilots(site, config.budget)?;
     let budget = Some(*config.budget.get_or_insert(pilots));
-    let mut cost = sweep_of_own_beams(pilots, context);
-    if !site.alphabet().is_continuous() {
-        cost.bytes *= PROBE_COPIES - 1.0;
-    }
+    let mut cost = lazy_round(pilots, context);
+    // Its sums, and the channel that they give.
+    cost.trial_bytes += 2.0 * COMPLEX_BYTES * (site.band().tones() * site.elements()) as f64;
     let recipe =
         Recipe::later(move |build| Ok(LeastSquares::new(build.site().geometric()?, budget)?));
     Ok(recipe.costing(cost))

@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 use xlris_base::Invalid;
 use xlris_schemes::model_free::{Csm, Greedy};
 
+use super::shared::lazy_round;
 use crate::context::Context;
-use crate::recipe::{Recipe, RecipeCost};
+use crate::recipe::Recipe;
 use crate::registry::Registry;
-use crate::sizes::COMPLEX_BYTES;
 
 /// Without noise `csm` then has about 0.6 of the best beam's power.
 const DEFAULT_SAMPLES_AN_ELEMENT: usize = 4;
@@ -40,12 +40,5 @@ fn csm(config: &mut CsmConfig, context: &Context) -> Result<Recipe, Invalid> {
     let elements = context.site().geometric()?.elements();
     let budget = *config.budget.get_or_insert(DEFAULT_SAMPLES_AN_ELEMENT * elements);
     let groups = *config.groups.get_or_insert(DEFAULT_GROUPS);
-    let scheme = Csm::new(budget, groups)?;
-    let weights = budget as f64 * elements as f64;
-    let cost = RecipeCost {
-        // A round's beams, each with its commands and its coefficients.
-        trial_bytes: 2.0 * COMPLEX_BYTES * weights / groups.min(elements) as f64,
-        ..RecipeCost::default()
-    };
-    Ok(Recipe::ready(scheme).costing(cost))
+    Ok(Recipe::ready(Csm::new(budget, groups)?).costing(lazy_round(budget, context)))
 }

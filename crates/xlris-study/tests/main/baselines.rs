@@ -1,6 +1,6 @@
 //! The baselines from the literature, on surfaces and receivers that their papers do not have.
 
-use xlris_study::Metric::{Efficiency, Gain, Pilots, PositionErrorM, Rate};
+use xlris_study::Metric::{Efficiency, Gain, Pilots, PositionErrorM, Rate, Rounds};
 
 use crate::{SMALL, means, refusal, run};
 
@@ -141,4 +141,27 @@ fn an_snr_after_the_gain_is_that_of_a_focused_beam() {
     let text = study("columns = 8, rows = 4", "", "{ kind = 'perfect' }");
     let rate = means(&run(&text.replace("trials", "snr_after_gain = true, trials")), Rate)[0];
     assert!((rate - 1001f64.log2()).abs() < 1e-3, "{rate}");
+}
+
+#[test]
+fn omp_under_a_wandering_phase_is_about_as_good_as_from_powers() {
+    let efficiencies = |more: &str| {
+        let text = study("columns = 32, rows = 4", more, "{ kind = 'omp' }");
+        means(
+            &run(&text.replace("snr_db = 30, trials = 24", "snr_db = 10, trials = 100")),
+            Efficiency,
+        )
+    };
+    let from_powers = efficiencies("scenario.readings = 'power'")[0];
+    let drifting = efficiencies("impairments.phase_drift_deg = [0, 30, 180]");
+    assert!(from_powers > 0.8 && drifting[0] > from_powers, "{from_powers}, {drifting:?}");
+    assert!(drifting.iter().all(|&own| own > from_powers - 0.05), "{from_powers}, {drifting:?}");
+}
+
+#[test]
+fn long_rounds_count_once_and_users_share_the_fixed_ones() {
+    let text = study("columns = 8, rows = 5", "", "{ kind = ['least-squares', 'csm'] }");
+    let results = run(&text.replace("trials = 24", "trials = 2, user_count = 3"));
+    assert_eq!(means(&results, Rounds), [1.0, 3.0]);
+    assert_eq!(means(&results, Pilots), [41.0, 3.0 * 160.0]);
 }

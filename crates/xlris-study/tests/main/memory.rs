@@ -47,3 +47,16 @@ fn users_who_are_searched_together_each_count_a_belief() {
     };
     assert!(megabytes(&study(true)) > megabytes(&study(false)) + 100.0);
 }
+
+#[test]
+fn least_squares_and_csm_need_little_on_the_largest_surface() {
+    let study = |kind: &str| {
+        format!(
+            "scheme = [{{ kind = '{kind}' }}]\n{}",
+            SMALL.replace("columns = 8, rows = 4", "columns = 256, rows = 256")
+        )
+    };
+    for kind in ["least-squares", "csm"] {
+        assert!(megabytes(&study(kind)) < megabytes(&study("greedy")) + 100.0, "{kind}");
+    }
+}

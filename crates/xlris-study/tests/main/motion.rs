@@ -82,3 +82,12 @@ fn what_needs_time_is_refused_without_it() {
         assert!(message.contains(motion.split(' ').next().unwrap()), "{message}");
     }
 }
+
+#[test]
+fn a_long_round_waits_for_feedback_only_at_its_end() {
+    // In one wait the user moves by a third of a wavelength, which would spoil the round's phases.
+    let text =
+        study("feedback_slots = [0, 500]", "speed_mps = 3\nsteps = 2", "kind = 'least-squares'");
+    let efficiency = means(&run(&text), Efficiency);
+    assert!(efficiency[0] > 0.85 && efficiency[1] > efficiency[0] - 0.02, "{efficiency:?}");
+}
