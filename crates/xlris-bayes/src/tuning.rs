@@ -1,6 +1,4 @@
 //! The search's judgements, in one place. Limits and minor settings stand beside their code.
-//!
-//! `docs/bayes.md` lists what halving and doubling each of them does.
 
 /// Priors are against the noise power σ² or the power of the paths found, so no unit enters.
 pub(crate) struct Tuning {
