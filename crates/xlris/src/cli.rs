@@ -13,7 +13,7 @@ use xlris_study::{Observer, Registry, Study, threads_or_all};
 
 use crate::machine::{Machine, parse_threads};
 use crate::progress::{Progress, say};
-use crate::{cluster, describe, export, live, output, reproduce, run, templates, time_forecast};
+use crate::{cluster, describe, export, live, reproduce, run, templates, time_forecast};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -198,11 +198,7 @@ fn keep_candle_on_one_thread() {
 fn execute(command: Command, registry: &Registry, observer: &Arc<dyn Observer>) -> Result<()> {
     let read = |path: &Path| Study::read(path, registry);
     match command {
-        Command::Init { template, out: None } => say(templates::text(&template)),
-        Command::Init { template, out: Some(out) } => {
-            output::create(&out, templates::text(&template))?;
-            say(format!("Wrote {}\n", out.display()))
-        }
+        Command::Init { template, out } => templates::init(&template, out.as_deref()),
         Command::Describe { study, out, threads } => {
             let start = Instant::now();
             let study = Arc::new(read(&study)?);

@@ -1,10 +1,26 @@
 //! What `xlris init` writes.
 
+use std::path::Path;
+
+use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 
+use crate::output;
+use crate::progress::say;
 use crate::reproduce::FIGURES;
 
 pub(crate) const DEFAULT: &str = "first";
+const TRACED: &str = "traced";
+
+/// The name and the bytes of each file that goes with that template.
+const TRACED_FILES: &[(&str, &[u8])] = &[
+    ("furnished-room.npz", include_bytes!("../studies/furnished-room.npz")),
+    (
+        "furnished-room-base-station.npz",
+        include_bytes!("../studies/furnished-room-base-station.npz"),
+    ),
+    ("furnished-room-walks.npz", include_bytes!("../studies/furnished-room-walks.npz")),
+];
 
 /// Name, purpose and text.
 const TEMPLATES: &[(&str, &str, &str)] = &[
@@ -79,8 +95,13 @@ const TEMPLATES: &[(&str, &str, &str)] = &[
     ),
     ("drives", "tracking on measured sweeps in time order", include_str!("../studies/drives.toml")),
     (
+        TRACED,
+        "a furnished room that a ray tracer went through, with its files",
+        include_str!("../studies/traced.toml"),
+    ),
+    (
         "paths",
-        "schemes on the paths that a ray tracer has found",
+        "schemes on the paths that your own ray tracer has found",
         include_str!("../studies/paths.toml"),
     ),
     (
@@ -129,8 +150,25 @@ pub(crate) fn names() -> PossibleValuesParser {
     PossibleValuesParser::new(all().map(|(name, _)| name))
 }
 
-pub(crate) fn text(name: &str) -> &'static str {
-    all().find(|(own, _)| *own == name).map_or("", |(_, text)| text)
+/// Writes a template into `out`, or prints it. Its data goes beside `out`, or into this folder.
+pub(crate) fn init(name: &str, out: Option<&Path>) -> Result<()> {
+    let text = all().find(|(own, _)| *own == name).map_or("", |(_, text)| text);
+    match out {
+        Some(out) => {
+            output::create(out, text.as_bytes())?;
+            say(format!("Wrote {}\n", out.display()))?;
+        }
+        None => say(text)?,
+    }
+    if name == TRACED {
+        for (file, bytes) in TRACED_FILES {
+            let path = out.and_then(Path::parent).unwrap_or(Path::new("")).join(file);
+            output::create(&path, bytes)?;
+            // The standard output may be the study.
+            eprintln!("Wrote {}", path.display());
+        }
+    }
+    Ok(())
 }
 
 pub(crate) fn listing() -> String {

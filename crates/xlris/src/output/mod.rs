@@ -52,14 +52,14 @@ pub(crate) fn replace(path: &Path, write: impl FnOnce(&Path) -> Result<()>) -> R
     attempt().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Writes a new file. One that exists is left as it is, and refused unless it holds the same text.
-pub(crate) fn create(path: &Path, text: &str) -> Result<()> {
+/// Writes a new file. One that exists is left as it is, and refused unless it holds the same bytes.
+pub(crate) fn create(path: &Path, bytes: &[u8]) -> Result<()> {
     guard::make_folder_of(path).with_context(|| format!("cannot write {}", path.display()))?;
     if path.symlink_metadata().is_err() {
-        return replace(path, |partial| Ok(std::fs::write(partial, text)?));
+        return replace(path, |partial| Ok(std::fs::write(partial, bytes)?));
     }
     anyhow::ensure!(
-        path.is_file() && std::fs::read(path).is_ok_and(|bytes| bytes == text.as_bytes()),
+        path.is_file() && std::fs::read(path).is_ok_and(|held| held == bytes),
         "{} exists: move it, or give another --out",
         path.display()
     );

@@ -1,6 +1,7 @@
 //! `[paths]` in a study.
 
 use std::f64::consts::PI;
+use std::path::Path;
 
 use num_complex::Complex64;
 use xlris::export::What;
@@ -108,4 +109,27 @@ fn the_template_reads_a_file_and_says_so() {
     desk.write("study.toml", desk.ok("init paths").replace("paths.npz", "users.npz"));
     let said = desk.ok("describe study.toml");
     assert!(said.contains("24 paths of 12 users from users.npz; 6 train and 6 test"), "{said}");
+}
+
+#[test]
+fn the_furnished_room_runs_from_the_command_alone() {
+    let desk = Desk::new();
+    desk.ok("init traced --out in/traced.toml");
+    let datasets = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../datasets");
+    let mut files = desk.contents("in");
+    let study = String::from_utf8(files.remove("traced.toml").unwrap()).unwrap();
+    assert_eq!(files.len(), 3);
+    for (name, bytes) in files {
+        assert!(bytes == std::fs::read(datasets.join(&name)).unwrap(), "{name} is a stale copy");
+    }
+    let said = desk.ok("describe in/traced.toml");
+    assert!(said.contains("300 train and 300 test"), "{said}");
+
+    // A study that is printed has its files in this folder.
+    assert_eq!(desk.ok("init traced"), study);
+    let keys = ["test_file", "[motion]", "step_s", "steps"];
+    let walks = keys.iter().fold(study, |text, key| text.replace(&format!("# {key}"), key));
+    desk.write("walks.toml", walks);
+    let said = desk.ok("describe walks.toml");
+    assert!(said.contains("600 train and 900 test"), "{said}");
 }
