@@ -110,6 +110,14 @@ def trace(scene: Any, points_m: NDArray[Any]) -> list[rays.Trace]:
     return traces
 
 
+def save(site: rays.Site, file: Path) -> None:
+    """Directions keep the tracer's single precision, which makes the files smaller."""
+    for arrays in (site.users, site.base_station):
+        if arrays is not None:
+            arrays["directions"] = arrays["directions"].astype(np.float32)
+    print(site.save(file))
+
+
 def main() -> None:
     folder = Path(__file__).parent
     rng = np.random.default_rng(1)
@@ -117,11 +125,11 @@ def main() -> None:
 
     users = trace(scene, walks(USERS, 1, rng)) + trace(scene, STATION_M)
     site = rays.convert(users, SURFACE, base_station_m=STATION_M, max_paths=PATHS)
-    print(site.save(folder / "furnished-room.npz"))
+    save(site, folder / "furnished-room.npz")
 
     walkers = rays.convert(trace(scene, walks(WALKS, STEPS, rng)), SURFACE, max_paths=PATHS)
     assert walkers.is_kept.all(), "a step without a path would be missing from its walk"
-    walkers.save(folder / "furnished-room-walks.npz")
+    save(walkers, folder / "furnished-room-walks.npz")
 
     # A published crate holds only what lies in its own folder.
     for file in folder.glob("furnished-room*.npz"):

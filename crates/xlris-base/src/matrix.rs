@@ -61,6 +61,11 @@ impl Matrix {
         &self.values[row * self.columns..][..self.columns]
     }
 
+    /// One row, to change.
+    pub fn row_mut(&mut self, row: usize) -> &mut [Complex32] {
+        &mut self.values[row * self.columns..][..self.columns]
+    }
+
     /// Every row.
     pub fn rows(&self) -> std::slice::ChunksExact<'_, Complex32> {
         self.values.chunks_exact(self.columns)
@@ -74,6 +79,11 @@ impl Matrix {
     /// Every entry, row by row.
     pub fn values(&self) -> &[Complex32] {
         &self.values
+    }
+
+    /// The same, without a copy.
+    pub fn into_values(self) -> Vec<Complex32> {
+        self.values
     }
 
     /// A·Bᵀ: entry (i, k) is the [`dot`] of this matrix's row i and `other`'s row k.

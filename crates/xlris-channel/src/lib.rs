@@ -1,6 +1,9 @@
 #![doc = include_str!("../README.md")]
 
+mod base_station;
 mod blockage;
+mod channel;
+mod hops;
 mod impairments;
 mod link_budget;
 mod model;
@@ -11,19 +14,19 @@ mod propagation;
 mod receiver;
 mod render;
 mod room;
-mod tones;
 mod traced;
 
 pub use blockage::Blockage;
+pub use channel::{Channel, ChannelTones};
+pub use hops::Hops;
 pub use impairments::Impairments;
 pub use link_budget::LinkBudget;
 pub use model::{ChannelModel, Draw, Moment, UserCounts, UserId};
 pub use motion::{MAX_STEPS, Motion, Trajectory};
 pub use multipath::{Multipath, MultipathModel, Scattering};
 pub use path::{Path, Paths};
-pub use propagation::{Channel, Propagation};
+pub use propagation::Propagation;
 pub use receiver::{Receiver, add_noise, noise_amplitude};
-pub use render::render;
+pub use render::{Hop, render};
 pub use room::{Room, RoomModel};
-pub use tones::Tones;
 pub use traced::{TracedModel, TracedUser};

@@ -75,6 +75,7 @@ pub struct Moment {
 
 /// All that is drawn for a user before the paths. But for the step and the position, it lasts the episode.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Draw {
     /// Who, and when.
     pub id: UserId,

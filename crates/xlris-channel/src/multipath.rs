@@ -4,13 +4,15 @@ use num_complex::Complex32;
 use rand::rngs::ChaCha8Rng;
 use xlris_base::random::{complex_normal, uniform};
 use xlris_base::{Invalid, within};
-use xlris_geometry::{Array, Field, Lattice, Layout, Point, Region, Surface};
+use xlris_geometry::{Field, Layout, Region};
 
+use crate::base_station::BaseStationArray;
 use crate::model::{ChannelModel, Draw};
 use crate::path::{Path, Paths};
 
 /// How a hop's power is shared between its line of sight and its scattered paths.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Scattering {
     /// The line of sight's gain is CN(0, 1), and each other path's CN(0, `weak_path_power`).
     Rayleigh {
@@ -38,7 +40,7 @@ pub struct Multipath {
     /// The law of their gains.
     pub scattering: Scattering,
     /// The columns and rows of the base station's array. Its beam follows the line of sight, and so
-    /// weakens the first hop's other paths.
+    /// weakens the first hop's other paths. With path loss, it also has its gain.
     pub base_station_array: [usize; 2],
 }
 
@@ -56,7 +58,6 @@ impl Multipath {
 pub struct MultipathModel {
     law: Multipath,
     region: Region,
-    field: Field,
     has_path_loss: bool,
     base_station_array: Option<BaseStationArray>,
 }
@@ -78,13 +79,9 @@ impl MultipathModel {
                 within("k_factor_db", k_factor_db, -100.0..=100.0)?
             }
         };
-        Ok(Self {
-            law,
-            region: *layout.region(),
-            field,
-            has_path_loss,
-            base_station_array: BaseStationArray::new(layout, law.base_station_array, field)?,
-        })
+        let base_station_array =
+            BaseStationArray::new(layout, law.base_station_array, field, has_path_loss)?;
+        Ok(Self { law, region: *layout.region(), has_path_loss, base_station_array })
     }
 
     fn hop(&self, line_of_sight: Path, rng: &mut ChaCha8Rng) -> Vec<Path> {
@@ -127,7 +124,7 @@ impl ChannelModel for MultipathModel {
         if let [line_of_sight] = paths.incoming[..] {
             paths.incoming = self.hop(line_of_sight, &mut draw.episode_rng);
             if let Some(array) = &self.base_station_array {
-                array.weaken(&mut paths.incoming, self.field);
+                array.steer(&mut paths.incoming);
             }
         }
         paths
@@ -135,47 +132,5 @@ impl ChannelModel for MultipathModel {
 
     fn has_path_loss(&self) -> bool {
         self.has_path_loss
-    }
-}
-
-/// Antennas half a wavelength apart, parallel to the surface.
-#[derive(Clone, Debug)]
-struct BaseStationArray {
-    antennas: Surface,
-    nominal_place: Point,
-    /// Its beam, from its nominal place.
-    nominal_beam: Vec<Complex32>,
-}
-
-impl BaseStationArray {
-    /// One antenna, or no base station, makes no array.
-    fn new(layout: &Layout, shape: [usize; 2], field: Field) -> Result<Option<Self>, Invalid> {
-        let columns = within("base_station_array", shape[0], 1..=256)?;
-        let rows = within("base_station_array", shape[1], 1..=256)?;
-        let Some(nominal_place) = layout.base_station() else { return Ok(None) };
-        if shape == [1, 1] {
-            return Ok(None);
-        }
-        let pitch_m = layout.surface().wavelength_m() / 2.0;
-        let array = Array::on_lattice(Lattice { columns, rows, pitch_m, row_pitch_m: pitch_m })?;
-        let antennas = Surface::of(array, layout.surface().band());
-        let nominal_beam = antennas.response(Point::ORIGIN - nominal_place, field);
-        Ok(Some(Self { antennas, nominal_place, nominal_beam }))
-    }
-
-    /// Multiplies each scattered path by wᴴt: t is the array's response to it, and w to the surface.
-    fn weaken(&self, incoming: &mut [Path], field: Field) {
-        let place = incoming[0].source;
-        let moved_beam;
-        let mut beam = &self.nominal_beam;
-        if place != self.nominal_place {
-            moved_beam = self.antennas.response(Point::ORIGIN - place, field);
-            beam = &moved_beam;
-        }
-        for path in &mut incoming[1..] {
-            let response = self.antennas.response(path.source - place, field);
-            let overlap: Complex32 = beam.iter().zip(&response).map(|(w, t)| w.conj() * t).sum();
-            path.gain *= overlap / response.len() as f32;
-        }
     }
 }

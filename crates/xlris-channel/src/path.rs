@@ -4,26 +4,27 @@ use std::f64::consts::PI;
 
 use num_complex::Complex32;
 use xlris_base::simd::wrapped_phasor;
-use xlris_geometry::{Horn, Point, SPEED_OF_LIGHT};
+use xlris_geometry::{Amplitudes, Field, Horn, Point, SPEED_OF_LIGHT, Surface, Wavefront};
 
-/// A spherical wave that reaches the surface from one point.
-///
-/// After flat reflections that point is the antenna's mirror image, c·τ from the surface's centre.
-/// So it holds the path's direction and its delay τ.
+/// A wave that reaches the surface by one way.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Path {
-    /// The antenna, its image or a scatterer.
+    /// c·τ·u, for the delay τ and the direction u from the surface's centre. After flat reflections
+    /// that is the antenna's mirror image.
     pub source: Point,
     /// The complex gain at the surface's centre, without the delay's phase exp(−j·2π·f·τ).
     pub gain: Complex32,
     /// The pattern of the antenna at `source`.
     pub horn: Horn,
+    /// Its shape, unless it is a sphere about `source`.
+    pub wavefront: Option<Wavefront>,
 }
 
 impl Path {
     /// A path of a given gain from an isotropic source.
     pub fn new(source: Point, gain: Complex32) -> Self {
-        Self { source, gain, horn: Horn::ISOTROPIC }
+        Self { source, gain, horn: Horn::ISOTROPIC, wavefront: None }
     }
 
     /// The line of sight between isotropic antennas, of Friis's gain λ/(4π·L).
@@ -55,10 +56,32 @@ impl Path {
         let pattern = self.horn.amplitude(self.source.direction() * -1.0);
         self.gain * pattern * wrapped_phasor(-self.source.norm() / wavelength_m)
     }
+
+    /// Its wave at the elements, without its gain.
+    pub(crate) fn wave(
+        &self,
+        surface: &Surface,
+        field: Field,
+        amplitudes: Amplitudes,
+    ) -> Vec<Complex32> {
+        match (&self.wavefront, field) {
+            (Some(front), Field::Near) => front.wave(self.source, self.horn, surface, amplitudes),
+            _ => surface.wave(self.source, self.horn, field, amplitudes),
+        }
+    }
+
+    /// How long it takes to each element, in seconds.
+    pub(crate) fn delays_s(&self, surface: &Surface, field: Field) -> Vec<f64> {
+        match (&self.wavefront, field) {
+            (Some(front), Field::Near) => front.delays_s(self.source, surface),
+            _ => surface.delays_s(self.source, field),
+        }
+    }
 }
 
 /// The paths of one user at one moment.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Paths {
     /// From the base station to the surface. An array that radiates has none.
     pub incoming: Vec<Path>,

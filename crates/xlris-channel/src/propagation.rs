@@ -1,55 +1,25 @@
 //! From a model's paths to the channel that a receiver meets.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use num_complex::Complex32;
 use rand::rngs::ChaCha8Rng;
 use xlris_base::random::{Part, Purpose, Streams, uniform, unit_phasor};
-use xlris_base::{Invalid, energy, multiply};
+use xlris_base::simd::wrapped_phasor;
+use xlris_base::{Invalid, Matrix, energy};
 use xlris_geometry::{Amplitudes, Cascade, Field, Horn, Layout, Point, SPEED_OF_LIGHT};
 
+use crate::channel::Channel;
+use crate::hops::Hops;
 use crate::impairments::Impairments;
 use crate::link_budget::LinkBudget;
 use crate::model::{ChannelModel, Draw, Moment, UserCounts, UserId};
 use crate::path::{Path, Paths};
-use crate::render::{add_paths, add_wave};
-use crate::tones::Tones;
+use crate::render::Hop;
 
 /// The drawn users over whom a model's mean power is taken, where no link budget sets it.
 const SCALING_USERS: usize = 1024;
-
-/// One user's channel. A pilot under the coefficients Γ arrives as Γᵀ·`cascaded` + `direct`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Channel {
-    /// h: the product of both hops at each of the N elements, with every path and fault.
-    pub cascaded: Vec<Complex32>,
-    /// c: the line of sight alone, of norm 1 before the faults. Where no path is known to be the line
-    /// of sight, it is the whole channel at that norm. `gain` and `focus` are measured on it.
-    pub line_of_sight: Vec<Complex32>,
-    /// d: what reaches the receiver without touching the surface.
-    pub direct: Complex32,
-    /// Where the user is, if that is known.
-    pub position: Option<Point>,
-    /// The same on each tone of a wide band. The fields above are the carrier's.
-    pub tones: Option<Tones>,
-}
-
-impl Channel {
-    /// h on each tone, as K rows of N. A narrow band has one.
-    pub fn cascaded_rows(&self) -> &[Complex32] {
-        self.tones.as_ref().map_or(&self.cascaded, |tones| tones.cascaded.values())
-    }
-
-    /// c on each tone, likewise.
-    pub fn line_of_sight_rows(&self) -> &[Complex32] {
-        self.tones.as_ref().map_or(&self.line_of_sight, |tones| tones.line_of_sight.values())
-    }
-
-    /// d on each tone.
-    pub fn direct_values(&self) -> &[Complex32] {
-        self.tones.as_ref().map_or(std::slice::from_ref(&self.direct), |tones| &tones.direct)
-    }
-}
 
 /// A channel model on a layout, with its level and its faults.
 ///
@@ -103,7 +73,7 @@ impl Propagation {
         if let Some(base_station) = propagation.layout.base_station() {
             let horn = propagation.horn(base_station);
             let path = Path { horn, ..Path::new(base_station, Complex32::ONE) };
-            propagation.nominal = Some((path, propagation.wave(&path)));
+            propagation.nominal = Some((path, propagation.wave(&path).into_owned()));
         }
         propagation.scale = propagation.level()?;
         Ok(propagation)
@@ -189,55 +159,65 @@ impl Propagation {
 
     /// The same for a user who has moved.
     pub fn channel_at(&self, streams: Streams, id: UserId, moment: Moment) -> Channel {
-        self.rendered(streams, id, moment, self.layout.surface().band().is_wide())
+        self.render(streams, id, moment, self.layout.surface().band().is_wide()).cascade()
     }
 
-    fn rendered(&self, streams: Streams, id: UserId, moment: Moment, with_tones: bool) -> Channel {
+    /// The hops of that channel, before they are multiplied.
+    pub fn hops_at(&self, streams: Streams, id: UserId, moment: Moment) -> Hops {
+        let rendered = self.render(streams, id, moment, self.layout.surface().band().is_wide());
+        rendered.on_tones.unwrap_or(rendered.at_carrier)
+    }
+
+    fn render(&self, streams: Streams, id: UserId, moment: Moment, with_tones: bool) -> Rendered {
         let mut paths = self.paths_at(streams, id, moment.position);
         let clear_gains = first_gains(&paths);
         if let (true, Some(blockage)) = (moment.is_blocked, self.impairments.blockage) {
             blockage.apply(&mut paths);
         }
-        let mut tones = None;
-        if with_tones {
-            tones =
-                Some(Tones::render(&paths, &self.layout, self.field, self.amplitudes, self.scale));
-        }
-        let incoming = self.bs_ris_hop(&paths.incoming);
-        let Hop { whole: mut cascaded, first_wave: mut line_of_sight } = self.hop(&paths.outgoing);
-        multiply(&mut cascaded, &incoming.whole, self.scale);
-        multiply(&mut line_of_sight, &incoming.first_wave, self.scale);
+        let surface = self.layout.surface();
+        let faults = self.impairments.element_factors(surface.elements(), streams, id);
+        let calibration = self.layout.calibration().map(<[_]>::to_vec);
+        let mut at_carrier = Hops {
+            incoming: self.bs_ris_hop(&paths.incoming, false),
+            outgoing: self.hop(&paths.outgoing, false),
+            scale: self.scale,
+            element_factors: calibration.into_iter().chain(faults).collect(),
+            direct: vec![Complex32::ZERO],
+            starts_with_line_of_sight: paths.starts_with_line_of_sight,
+            has_unit_line_of_sight: paths.starts_with_line_of_sight
+                && self.amplitudes == Amplitudes::Equal,
+        };
 
-        let wavelength_m = self.layout.surface().wavelength_m();
-        let mut direct = Complex32::ZERO;
+        // Each direct path's value at the carrier, and its delay.
+        let mut direct = Vec::new();
         for path in &paths.direct {
-            direct += path.at_origin(wavelength_m) * self.scale;
-        }
-        if !paths.starts_with_line_of_sight {
-            line_of_sight.clone_from(&cascaded);
+            direct.push((path.at_origin(surface.wavelength_m()) * self.scale, path.delay_s()));
         }
         if let Some(decibels) = self.impairments.direct_path_db {
-            let focused = line_of_sight.iter().map(|c| c.norm()).sum::<f32>() * clear_gains;
+            let focused = at_carrier.focused_amplitude() * clear_gains;
             let mut rng =
                 streams.stream(Part::UserFaults, 2 * id.user as u64 + 1, id.episode as u64);
             let stray = unit_phasor(&mut rng) * focused * 10f32.powf(decibels as f32 / 20.0);
-            direct += stray;
-            if let Some(tones) = &mut tones {
-                tones.add_direct(self.layout.surface().band(), stray, straight_delay_s(&paths));
-            }
+            direct.push((stray, straight_delay_s(&paths)));
         }
-        if self.amplitudes != Amplitudes::Equal || !paths.starts_with_line_of_sight {
-            normalise(&mut line_of_sight);
+        at_carrier.direct[0] = direct.iter().map(|(value, _)| value).sum();
+
+        // dₖ = Σ value · exp(−j·2π·δₖ·τ).
+        let direct_at = |offset_hz: f64| {
+            direct.iter().map(|(value, delay_s)| value * wrapped_phasor(-offset_hz * delay_s)).sum()
+        };
+        let mut on_tones = None;
+        if with_tones {
+            on_tones = Some(Hops {
+                incoming: self.bs_ris_hop(&paths.incoming, true),
+                outgoing: self.hop(&paths.outgoing, true),
+                element_factors: at_carrier.element_factors.clone(),
+                direct: surface.band().offsets_hz().map(direct_at).collect(),
+                has_unit_line_of_sight: false,
+                ..at_carrier
+            });
         }
-        let faults = self.impairments.element_factors(cascaded.len(), streams, id);
-        for factors in [self.layout.calibration(), faults.as_deref()].into_iter().flatten() {
-            multiply(&mut cascaded, factors, 1.0);
-            multiply(&mut line_of_sight, factors, 1.0);
-            if let Some(tones) = &mut tones {
-                tones.apply(factors);
-            }
-        }
-        Channel { cascaded, line_of_sight, direct, position: paths.position, tones }
+        Rendered { at_carrier, on_tones, position: paths.position }
     }
 
     fn horn(&self, base_station: Point) -> Horn {
@@ -248,42 +228,55 @@ impl Propagation {
     }
 
     /// A path's wave at the elements, without its gain.
-    fn wave(&self, path: &Path) -> Vec<Complex32> {
-        if let Some((nominal, wave)) = &self.nominal
-            && (nominal.source, nominal.horn) == (path.source, path.horn)
-        {
-            return wave.clone();
+    fn wave(&self, path: &Path) -> Cow<'_, [Complex32]> {
+        match &self.nominal {
+            Some((nominal, wave)) if *nominal == Path { gain: nominal.gain, ..*path } => {
+                wave.into()
+            }
+            _ => path.wave(self.layout.surface(), self.field, self.amplitudes).into(),
         }
-        self.layout.surface().wave(path.source, path.horn, self.field, self.amplitudes)
     }
 
-    /// As [`render`](crate::render()), and it keeps the first path's wave.
-    fn hop(&self, paths: &[Path]) -> Hop {
+    /// At the carrier, or `on_tones`.
+    ///
+    /// A tone δ above the carrier meets each wave as the carrier does, times exp(−j·2π·δ·rₙ/c). Gains
+    /// and patterns are those of the carrier.
+    fn hop(&self, paths: &[Path], on_tones: bool) -> Hop {
         let surface = self.layout.surface();
-        let mut whole = vec![Complex32::ZERO; surface.elements()];
-        let Some((first, others)) = paths.split_first() else {
-            return Hop { first_wave: whole.clone(), whole };
-        };
-        let first_wave = self.wave(first);
-        add_wave(&mut whole, first.gain, &first_wave);
-        add_paths(&mut whole, others, surface, self.field, self.amplitudes);
-        Hop { whole, first_wave }
+        let mut hop = self.filled(Complex32::ZERO, on_tones);
+        for (number, path) in paths.iter().enumerate() {
+            let wave = self.wave(path);
+            let mut add = |tone: usize, wave: &[Complex32]| hop.add(tone, number, path.gain, wave);
+            if on_tones {
+                surface.band().for_each_tone(&wave, &path.delays_s(surface, self.field), add);
+            } else {
+                add(0, &wave);
+            }
+        }
+        hop
     }
 
-    fn bs_ris_hop(&self, paths: &[Path]) -> Hop {
+    fn bs_ris_hop(&self, paths: &[Path], on_tones: bool) -> Hop {
         if self.layout.base_station().is_none() {
-            let ones = vec![Complex32::ONE; self.layout.surface().elements()];
-            return Hop { whole: ones.clone(), first_wave: ones };
+            return self.filled(Complex32::ONE, on_tones);
         }
         if self.layout.cascade() == Cascade::Sum {
-            return self.hop(paths);
+            return self.hop(paths, on_tones);
         }
         // The paper conjugates each wave and not its gain: Σ α·conj(a) = conj(Σ conj(α)·a).
         let conjugate = |path: &Path| Path { gain: path.gain.conj(), ..*path };
-        let mut hop = self.hop(&paths.iter().map(conjugate).collect::<Vec<_>>());
-        Cascade::Difference.apply(&mut hop.whole);
-        Cascade::Difference.apply(&mut hop.first_wave);
+        let mut hop = self.hop(&paths.iter().map(conjugate).collect::<Vec<_>>(), on_tones);
+        for row in hop.whole.rows_mut().chain(hop.first_wave.rows_mut()) {
+            Cascade::Difference.apply(row);
+        }
         hop
+    }
+
+    fn filled(&self, value: Complex32, on_tones: bool) -> Hop {
+        let surface = self.layout.surface();
+        let rows = if on_tones { surface.band().tones() } else { 1 };
+        let whole = Matrix::new(surface.elements(), vec![value; rows * surface.elements()]);
+        Hop { first_wave: whole.clone(), whole }
     }
 
     /// The scale: 1/√N for unit gains, √(Pₜ·Gᵣ/σ²) under a budget, and else what makes the mean ‖h‖² 1.
@@ -304,7 +297,8 @@ impl Propagation {
             let streams = Streams::new(0, purpose);
             for user in 0..counts.of(purpose) {
                 let id = UserId::alone(user);
-                total += energy(&self.rendered(streams, id, Moment::default(), false).cascaded);
+                let channel = self.render(streams, id, Moment::default(), false).cascade();
+                total += energy(&channel.cascaded);
             }
         }
         let scale = ((counts.training + counts.test) as f64 / total).sqrt() as f32;
@@ -315,11 +309,24 @@ impl Propagation {
     }
 }
 
-/// One hop at the elements.
-struct Hop {
-    whole: Vec<Complex32>,
-    /// Its first path alone, without that path's gain.
-    first_wave: Vec<Complex32>,
+/// One user's hops at the carrier, and on the tones if they were asked for.
+struct Rendered {
+    at_carrier: Hops,
+    on_tones: Option<Hops>,
+    position: Option<Point>,
+}
+
+impl Rendered {
+    fn cascade(self) -> Channel {
+        let at_carrier = self.at_carrier.cascade();
+        Channel {
+            cascaded: at_carrier.cascaded.into_values(),
+            line_of_sight: at_carrier.line_of_sight.into_values(),
+            direct: at_carrier.direct[0],
+            position: self.position,
+            tones: self.on_tones.map(Hops::cascade),
+        }
+    }
 }
 
 /// |α₀·α₀'| of the two lines of sight, or 1 where they are not known.
@@ -335,13 +342,4 @@ fn first_gains(paths: &Paths) -> f32 {
 fn straight_delay_s(paths: &Paths) -> f64 {
     let end = |hop: &[Path]| hop.first().map_or(Point::ORIGIN, |path| path.source);
     (paths.position.unwrap_or(end(&paths.outgoing)) - end(&paths.incoming)).norm() / SPEED_OF_LIGHT
-}
-
-fn normalise(channel: &mut [Complex32]) {
-    let norm = energy(channel).sqrt() as f32;
-    if norm > 0.0 {
-        for value in channel {
-            *value /= norm;
-        }
-    }
 }

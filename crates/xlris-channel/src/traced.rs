@@ -9,6 +9,7 @@ use crate::path::{Path, Paths};
 
 /// One user's traced paths.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct TracedUser {
     /// Between the surface and the user.
     pub outgoing: Vec<Path>,
@@ -16,6 +17,13 @@ pub struct TracedUser {
     pub direct: Vec<Path>,
     /// Where the user is, if the tracer said.
     pub position: Option<Point>,
+}
+
+impl TracedUser {
+    /// From its paths, and its position if that is known.
+    pub fn new(outgoing: Vec<Path>, direct: Vec<Path>, position: Option<Point>) -> Self {
+        Self { outgoing, direct, position }
+    }
 }
 
 /// Lists of traced users, and the BS–RIS hop that they share.

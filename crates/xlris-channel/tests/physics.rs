@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use num_complex::{Complex32, Complex64};
 use xlris_base::random::{Purpose, Streams};
-use xlris_base::{power, widen};
+use xlris_base::{energy, power, widen};
 use xlris_channel::{
-    Channel, ChannelModel, Draw, Impairments, LinkBudget, Multipath, MultipathModel, Path, Paths,
-    Propagation, Receiver, Room, RoomModel, Scattering, UserId, render,
+    Channel, ChannelModel, Draw, Impairments, LinkBudget, Moment, Multipath, MultipathModel, Path,
+    Paths, Propagation, Receiver, Room, RoomModel, Scattering, UserId, render,
 };
 use xlris_geometry::{
     Amplitudes, Array, Band, Cascade, Field, Grid, Layout, Point, SPEED_OF_LIGHT, Span, Surface,
+    Wavefront,
 };
 
 const BASE_STATION: Point = Point::new(2.0, 2.0, 0.0);
@@ -273,6 +274,135 @@ fn an_array_shares_its_power_and_has_the_gain_of_its_aperture() {
     let gains_db =
         path_gains_db(Layout::radiating(surface, at(user)).unwrap(), Field::Near, budget);
     assert!((gains_db[0] - 10.0 * expected.log10()).abs() < 0.01);
+}
+
+/// What a base station's array adds to a focused beam, in dB.
+fn array_gain_db(place: Point, shape: [usize; 2], field: Field) -> f64 {
+    let surface = Surface::new(60, 2, 30.0, 0.5).unwrap();
+    let layout = Layout::new(surface, place, at(Point::new(1.0, 4.0, 0.0)), Cascade::Sum).unwrap();
+    let [one, many] = [[1, 1], shape].map(|base_station_array| {
+        let law = Multipath { paths: 1, scattering: STEADY, base_station_array };
+        let model = Arc::new(MultipathModel::new(&layout, law, field, true).unwrap());
+        let budget = LinkBudget { tx_gain_dbi: 0.0, ..BUDGET };
+        let propagation = Propagation::new(layout.clone(), model, field, Some(budget)).unwrap();
+        energy(&first_channel(&propagation).cascaded)
+    });
+    10.0 * (many / one).log10()
+}
+
+#[test]
+fn far_away_a_base_stations_array_gains_the_number_of_its_antennas() {
+    for (place, field) in [(BASE_STATION * 100.0, Field::Near), (BASE_STATION, Field::Far)] {
+        assert!((array_gain_db(place, [16, 4], field) - 10.0 * 64f64.log10()).abs() < 0.01);
+    }
+}
+
+#[test]
+fn nearby_a_base_stations_array_gains_the_largest_singular_value_of_its_hop() {
+    let place = Point::new(0.3, 0.8, 0.1);
+    let surface = Surface::new(60, 2, 30.0, 0.5).unwrap();
+    let column = |antenna: Point| {
+        let entry = |element: Point| {
+            let towards = antenna - element;
+            let amplitude = towards.direction().y.sqrt() / towards.norm();
+            Complex64::from_polar(amplitude, -TAU * towards.norm() / surface.wavelength_m())
+        };
+        surface.array().points().map(entry).collect::<Vec<_>>()
+    };
+    let antennas = Surface::new(32, 1, 30.0, 0.5).unwrap();
+    let g: Vec<_> = antennas.array().points().map(|offset| column(place + offset)).collect();
+    let g = faer::Mat::from_fn(120, 32, |n, m| g[m][n]);
+    let of_one: f64 = column(place).iter().map(Complex64::norm_sqr).sum();
+    let expected_db = 10.0 * (g.singular_values().unwrap()[0].powi(2) / of_one).log10();
+    assert!(expected_db < 10.0 * 32f64.log10() - 5.0, "{expected_db}");
+    let gain_db = array_gain_db(place, [32, 1], Field::Near);
+    assert!((gain_db - expected_db).abs() < 0.02, "{gain_db} against {expected_db}");
+}
+
+/// One path between the surface and the user.
+struct Only(Path);
+
+impl ChannelModel for Only {
+    fn paths(&self, draw: &mut Draw) -> Paths {
+        let mut paths = draw.line_of_sight();
+        paths.outgoing = vec![self.0];
+        paths
+    }
+}
+
+/// Where the shortest way between two points meets a line, by bisection on its slope.
+fn fermat_point(from: Point, to: Point, on_edge: Point, edge: Point) -> Point {
+    let mut ends_m = [-100.0, 100.0];
+    for _ in 0..60 {
+        let middle_m = f64::midpoint(ends_m[0], ends_m[1]);
+        let point = on_edge + edge * middle_m;
+        let slope = ((point - from).direction() + (point - to).direction()).dot(edge);
+        ends_m[usize::from(slope > 0.0)] = middle_m;
+    }
+    on_edge + edge * ends_m[0]
+}
+
+#[test]
+fn an_edges_wave_takes_the_shortest_way_to_each_element_on_every_tone() {
+    let array = Surface::new(48, 24, 28.0, 0.5).unwrap().array().clone();
+    let surface = Surface::of(array, Band::new(28.0, 2.0, 3).unwrap());
+    // The wave has come 4 m before it spreads from a scatterer, and then bends round an oblique edge.
+    let scatterer = Point::new(3.0, 2.0, 1.0);
+    let edge = Point::new(0.48, -0.36, 0.8);
+    let vertex = |element| fermat_point(scatterer, element, Point::new(-0.2, 0.6, 0.0), edge);
+    let radii_m = |element: Point| {
+        let shorter_m = (vertex(element) - element).norm();
+        [shorter_m, shorter_m + (vertex(element) - scatterer).norm()]
+    };
+    let at_centre_m = radii_m(Point::ORIGIN);
+    let source = vertex(Point::ORIGIN).direction() * (4.0 + at_centre_m[1]);
+    let mut path = Path::new(source, Complex32::ONE);
+    path.wavefront = Some(Wavefront { radii_m: at_centre_m, edge });
+
+    let layout = Layout::new(surface.clone(), BASE_STATION, at(source), Cascade::Sum).unwrap();
+    let propagation =
+        Propagation::new(layout, Arc::new(Only(path)), Field::Near, Some(BUDGET)).unwrap();
+    let hop = propagation.hops_at(streams(), UserId::alone(0), Moment::default()).outgoing.whole;
+    for (tone, row) in surface.tones().zip(hop.rows()) {
+        for (element, value) in surface.array().points().zip(row) {
+            let [shorter_m, longer_m] = radii_m(element);
+            let spreading = at_centre_m[0] * at_centre_m[1] / (shorter_m * longer_m);
+            let aperture = PI * (vertex(element) - element).direction().y;
+            let turns = -(4.0 + longer_m) / tone.wavelength_m();
+            let expected = Complex64::from_polar((spreading * aperture).sqrt(), TAU * turns);
+            assert!((widen(*value) - expected).norm() < 1e-4, "{value} against {expected}");
+        }
+    }
+}
+
+#[test]
+fn a_scatterers_wave_is_its_own_sphere_with_the_whole_delay() {
+    let surface = Surface::new(48, 4, 28.0, 0.5).unwrap();
+    let scatterer = Point::new(0.3, 0.4, 0.0);
+    let earlier_m = 1000.25 * surface.wavelength_m();
+    let mut path = Path::new(scatterer.direction() * (0.5 + earlier_m), Complex32::ONE);
+    path.wavefront = Some(Wavefront { radii_m: [0.5; 2], edge: Point::ORIGIN });
+    for amplitudes in [Amplitudes::Equal, Amplitudes::Spreading, Amplitudes::Aperture] {
+        let [given, sphere] = [path, Path::new(scatterer, -Complex32::I)]
+            .map(|path| render(&[path], &surface, Field::Near, amplitudes));
+        assert!(given.iter().zip(sphere).all(|(given, sphere)| (given - sphere).norm() < 1e-5));
+    }
+}
+
+#[test]
+fn a_channel_is_the_product_of_its_hops_and_its_faults() {
+    let impairments = Impairments { phase_error_deg: 30.0, ..Impairments::default() };
+    let propagation = with_scattering(STEADY).impaired(impairments).unwrap();
+    let hops = propagation.hops_at(streams(), UserId::alone(0), Moment::default());
+    let paths = propagation.paths(streams(), UserId::alone(0));
+    let [incoming, outgoing] = [paths.incoming, paths.outgoing]
+        .map(|hop| render(&hop, propagation.layout().surface(), Field::Near, Amplitudes::Equal));
+    assert_eq!(hops.incoming.whole.values(), incoming);
+    assert_eq!(hops.outgoing.whole.values(), outgoing);
+    for (n, h) in first_channel(&propagation).cascaded.iter().enumerate() {
+        let product = hops.scale * incoming[n] * outgoing[n] * hops.element_factors[0][n];
+        assert!((h - product).norm() < 1e-6);
+    }
 }
 
 const ROOM: Room = Room {

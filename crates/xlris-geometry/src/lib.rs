@@ -13,6 +13,7 @@ mod resolution;
 mod spacing;
 mod span;
 mod surface;
+mod wavefront;
 
 pub use array::{Array, Tiles};
 pub use band::{Band, SPEED_OF_LIGHT, delay_phasors};
@@ -27,4 +28,5 @@ pub use resolution::resolving_cells;
 pub use spacing::{Spacing, spacing};
 pub use span::Span;
 pub use surface::{Field, Surface};
+pub use wavefront::Wavefront;
 pub use xlris_base::Invalid;

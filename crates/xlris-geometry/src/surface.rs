@@ -167,10 +167,7 @@ impl Surface {
             return self.response(source, field);
         }
         let is_aperture = amplitudes == Amplitudes::Aperture;
-        let mut element_gain = 1.0;
-        if is_aperture {
-            element_gain = 4.0 * PI * self.array.element_area_m2() / self.wavelength_m.powi(2);
-        }
+        let element_gain = self.element_gain(amplitudes);
         if field == Field::Far {
             let direction = source.direction();
             let cosine = if is_aperture { direction.y.max(0.0) } else { 1.0 };
@@ -199,6 +196,19 @@ impl Surface {
         self.array.points().map(|element| length_m(element) / SPEED_OF_LIGHT).collect()
     }
 
+    /// An element's gain along its normal: 4π·A/λ² for an aperture, and otherwise 1.
+    pub(crate) fn element_gain(&self, amplitudes: Amplitudes) -> f64 {
+        if amplitudes != Amplitudes::Aperture {
+            return 1.0;
+        }
+        4.0 * PI * self.array.element_area_m2() / self.wavelength_m.powi(2)
+    }
+
+    /// Closer than this an element is no point, and 1/r would give it more than was sent.
+    pub(crate) fn closest_m(&self) -> f32 {
+        (self.array.element_area_m2() / (4.0 * PI)).sqrt() as f32
+    }
+
     /// How far a plane wave from `source` has come at element 0.
     fn plane_length_m(&self, source: Point) -> f64 {
         source.norm() - self.array.element(0).dot(source.direction())
@@ -213,8 +223,7 @@ impl Surface {
     ) -> Vec<Complex32> {
         let turns_per_metre = -1.0 / self.wavelength_m;
         let at_one_metre = peak * source.norm() as f32;
-        // Closer than this an element is no point, and 1/r would give it more than was sent.
-        let closest_m = (self.array.element_area_m2() / (4.0 * PI)).sqrt() as f32;
+        let closest_m = self.closest_m();
         let mut wave = self.array.positions().map(
             #[inline(always)]
             move |element| {
@@ -242,7 +251,7 @@ impl Surface {
 /// Turns each pair of an amplitude and a phase in turns into its complex value.
 ///
 /// In a loop that also has `f64` distances, the sines would fill only half of each vector.
-fn from_polar(pairs: &mut [Complex32]) {
+pub(crate) fn from_polar(pairs: &mut [Complex32]) {
     vectorised(
         #[inline(always)]
         move || {

@@ -3,7 +3,7 @@
 use numpy::{PyReadonlyArray3, PyReadonlyArray4, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use xlris_base::{Complex32, Matrix};
-use xlris_channel::{Channel, Tones};
+use xlris_channel::Channel;
 use xlris_files::better_fit;
 use xlris_files::conventions::{Conventions, ElementOrder, FirstRow, PhaseSign};
 use xlris_geometry::Layout;
@@ -49,19 +49,11 @@ impl Given {
         &self.cascaded[number * tones * elements..][..tones * elements]
     }
 
-    /// No path is known, so the line of sight is the whole. The middle tone stands for the carrier.
     pub fn channel(&self, user: usize, step: usize) -> Channel {
         let [_, steps, count, elements] = self.shape;
         let number = user * steps + step;
-        let mut tones = Tones::of_cascaded(Matrix::new(elements, self.rows(number).to_vec()));
-        tones.direct = self.direct[number * count..][..count].to_vec();
-        Channel {
-            cascaded: tones.cascaded.row(count / 2).to_vec(),
-            line_of_sight: tones.line_of_sight.row(count / 2).to_vec(),
-            direct: tones.direct[count / 2],
-            position: None,
-            tones: if count > 1 { Some(tones) } else { None },
-        }
+        let cascaded = Matrix::new(elements, self.rows(number).to_vec());
+        Channel::of_tones(cascaded, self.direct[number * count..][..count].to_vec())
     }
 
     /// A warning, if the search did badly and the channels fit far better in another convention.

@@ -9,8 +9,8 @@ use xlris_study::{Conditions, Experiment, Observer};
 
 use crate::arrays::shaped;
 
-/// A path as it is held, and again as its gain, its delay and its direction.
-const BYTES_A_PATH: usize = size_of::<Path>() + 40;
+/// A path as it is held, and again in the arrays.
+const BYTES_A_PATH: usize = size_of::<Path>() + 80;
 
 pub struct UserPaths {
     users: Vec<Paths>,
@@ -60,17 +60,27 @@ impl UserPaths {
         let mut gains = vec![Complex32::ZERO; users * width];
         let mut delays_s = vec![0.0; users * width];
         let mut directions = vec![[0.0; 3]; users * width];
+        let mut radii_m = vec![[0.0; 2]; users * width];
+        let mut edges = vec![[0.0; 3]; users * width];
         for (user, paths) in self.users.iter().enumerate() {
             for (place, path) in (user * width..).zip(paths_of(paths)) {
                 gains[place] = Path::new(path.source, path.gain).at_origin(self.wavelength_m);
                 delays_s[place] = path.delay_s();
                 directions[place] = path.source.direction().into();
+                if let Some(wavefront) = path.wavefront {
+                    radii_m[place] = wavefront.radii_m;
+                    edges[place] = wavefront.edge.into();
+                }
             }
         }
         let hop = PyDict::new(py);
         hop.set_item("gains", shaped(py, gains, &[users, width])?)?;
         hop.set_item("delays_s", shaped(py, delays_s, &[users, width])?)?;
         hop.set_item("directions", shaped(py, directions.into_flattened(), &[users, width, 3])?)?;
+        if radii_m.iter().any(|radii_m| *radii_m != [0.0; 2]) {
+            hop.set_item("radii_m", shaped(py, radii_m.into_flattened(), &[users, width, 2])?)?;
+            hop.set_item("edges", shaped(py, edges.into_flattened(), &[users, width, 3])?)?;
+        }
         Ok(hop)
     }
 }

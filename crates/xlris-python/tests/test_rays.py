@@ -1,17 +1,18 @@
 """The converters, on stand-ins for both libraries that trace a room with a floor and one wall."""
 
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import tracers
 from scipy.spatial.transform import Rotation
+from tracers import WAVELENGTH, C
 
 import xlris
 from xlris import rays
 
-C = 299_792_458
-CARRIER_HZ = 28e9
-WAVELENGTH = C / CARRIER_HZ
+pytestmark = pytest.mark.filterwarnings("error")
 
 SURFACE = np.array([1.0, -2.0, 3.0])
 YAW_PITCH_ROLL = np.array([0.4, 0.3, -0.2])
@@ -51,74 +52,17 @@ def rendered(arrays):
     return (arrays["gains"][..., None] * waves).sum(axis=1)
 
 
-def traced(receivers, transmitters):
-    """R x T x 4 paths, the first of which pads: gains without the carrier, delays and angles."""
-    shape = (len(receivers), len(transmitters), 1 + len(IMAGES))
-    found = {key: np.zeros(shape) for key in ["theta_r", "phi_r", "theta_t", "phi_t"]}
-    found |= {"a": np.zeros(shape, complex), "tau": np.full(shape, -1.0)}
-    for index in np.ndindex(shape):
-        receiver = receivers[index[0]]
-        transmitter = transmitters[index[1]]
-        if index[2] == 0 or np.array_equal(receiver, transmitter):
-            continue
-        mirror, coefficient = IMAGES[index[2] - 1]
-        for end, ray in [
-            ("r", mirror(transmitter) - receiver),
-            ("t", mirror(receiver) - transmitter),
-        ]:
-            length = np.linalg.norm(ray)
-            found[f"theta_{end}"][index] = np.arccos(ray[2] / length)
-            found[f"phi_{end}"][index] = np.arctan2(ray[1], ray[0])
-        found["a"][index] = coefficient * WAVELENGTH / (4 * np.pi * length)
-        found["tau"][index] = length / C
-    return found
-
-
-def tensor(values):
-    return SimpleNamespace(numpy=lambda: np.asarray(values))
-
-
-def sionna(receivers, transmitters, antennas=1):
-    found = traced(receivers, transmitters)
-
-    def cir(*, normalize_delays=True, out_type="drjit"):
-        assert out_type == "numpy"
-        tau = found["tau"] - normalize_delays * found["tau"][..., 1:2]
-        gains = found["a"] * np.exp(-2j * np.pi * CARRIER_HZ * tau)
-        return gains[:, None, :, None, :, None].repeat(antennas, axis=3), tau
-
-    paths = SimpleNamespace(**{key: tensor(values) for key, values in found.items()}, cir=cir)
-    paths.sources = tensor(np.transpose(transmitters))
-    paths.targets = tensor(np.transpose(receivers))
-    return rays.from_sionna(paths, SimpleNamespace(frequency=tensor([CARRIER_HZ])))
-
-
-def deepmimo(receivers, transmitter, tracer="Remcom Wireless Insite"):
-    found = {key: values[:, 0] for key, values in traced(receivers, [transmitter]).items()}
-    padding = np.where(found["a"] == 0, np.nan, 1)
-    gains = found["a"] * padding
-    if tracer != "Sionna Ray Tracing":
-        gains *= np.exp(-2j * np.pi * CARRIER_HZ * found["tau"])
-    names = {"aoa_el": "theta_r", "aoa_az": "phi_r", "aod_el": "theta_t", "aod_az": "phi_t"}
-    return SimpleNamespace(
-        **{name: np.degrees(found[key]) * padding for name, key in names.items()},
-        power=20 * np.log10(np.abs(gains)),
-        phase=np.angle(gains, deg=True),
-        delay=found["tau"] * padding,
-        rx_pos=np.array(receivers),
-        tx_pos=np.array([transmitter]),
-        rt_params={"frequency": CARRIER_HZ, "raytracer_name": tracer},
-    )
-
-
-def deepmimo_parts(receivers, transmitters, tracer):
-    return [rays.from_deepmimo(deepmimo(receivers, one, tracer)) for one in transmitters]
-
-
+WAYS = [
+    ([], IMAGES[0][1]),
+    ([tracers.Obstacle([0, 0, 0], [[1, 0, 0], [0, 1, 0]])], IMAGES[1][1]),
+    ([tracers.Obstacle([-1, 0, 0], [[0, 1, 0], [0, 0, 1]])], IMAGES[2][1]),
+]
+sionna = partial(tracers.sionna, ways=WAYS)
+deepmimo = partial(tracers.deepmimo, ways=WAYS)
 READERS = {
     "sionna": sionna,
-    "deepmimo-insite": lambda *ends: deepmimo_parts(*ends, "Remcom Wireless Insite"),
-    "deepmimo-sionna": lambda *ends: deepmimo_parts(*ends, "Sionna Ray Tracing"),
+    "deepmimo-insite": partial(tracers.deepmimo_parts, ways=WAYS),
+    "deepmimo-sionna": partial(tracers.deepmimo_parts, ways=WAYS, tracer="Sionna Ray Tracing"),
 }
 POSE = rays.Pose.of_sionna(
     SimpleNamespace(position=SURFACE[:, None], orientation=YAW_PITCH_ROLL[:, None])
@@ -173,6 +117,40 @@ def test_max_paths_keeps_the_strongest():
     assert_close(rendered(site.users), [field(user, ELEMENTS, IMAGES[:1]) for user in USERS])
 
 
+def horn(zenith, azimuth):
+    return 2.5 * np.exp(-((zenith - np.pi / 2) ** 2) - azimuth**2 / 2)
+
+
+def test_the_surface_loses_the_tracers_pattern_and_the_base_station_keeps_it():
+    plain = rays.convert(sionna([STATION, *USERS], [SURFACE]), POSE, base_station_m=STATION)
+    site = rays.convert(sionna(USERS, [SURFACE], pattern=horn, turn=TURN), POSE)
+    assert_close(site.users["gains"], plain.users["gains"])
+
+    trace = sionna([SURFACE, *USERS], [STATION, SURFACE], pattern=horn)
+    site = rays.convert(trace, POSE, base_station_m=STATION)
+    x, y, z = (SURFACE - STATION) / np.linalg.norm(SURFACE - STATION)
+    of_horn = horn(np.arccos(z), np.arctan2(y, x))
+    assert (
+        np.abs(site.base_station["gains"] - of_horn * plain.base_station["gains"][0, 0]).min()
+        < 1e-9
+    )
+
+
+def test_two_polarisations_at_the_surface_are_refused():
+    ends = ([SURFACE, *USERS], [STATION, SURFACE])
+    rays.convert(sionna(*ends, turn=TURN), POSE, base_station_m=STATION)
+    facing_down = Rotation.from_euler("ZYX", [-0.8, 1.4, 0])
+    with pytest.raises(xlris.Error, match="turned differently"):
+        rays.convert(sionna(*ends, turn=facing_down), POSE, base_station_m=STATION)
+
+
+def test_a_line_of_sight_that_is_far_from_free_space_is_reported():
+    dataset = deepmimo(USERS, SURFACE)
+    dataset.power += [[8], [1], [-17]]
+    with pytest.warns(match=r"2 of the surface's lines of sight are -17 to \+8 dB from free space"):
+        rays.convert(rays.from_deepmimo(dataset), POSE)
+
+
 def test_what_would_give_wrong_channels_is_refused():
     trace = sionna(USERS, [SURFACE])
     with pytest.raises(xlris.Error, match=r"surface's position.*nearest is at \[1.0, -2.0, 3.0\]"):
@@ -188,7 +166,7 @@ def test_what_would_give_wrong_channels_is_refused():
     with pytest.raises(xlris.Error, match="span no plane"):
         rays.Pose(SURFACE, facing=[0, 0, -1])
     with pytest.raises(xlris.Error, match="is from 'MATLAB Ray Tracing'"):
-        rays.from_deepmimo(deepmimo(USERS, SURFACE, "MATLAB Ray Tracing"))
+        rays.from_deepmimo(deepmimo(USERS, SURFACE, tracer="MATLAB Ray Tracing"))
     with pytest.raises(xlris.Error, match="has 2 parts"):
         rays.from_deepmimo(SimpleNamespace(power=[np.zeros((3, 4))] * 2))
 

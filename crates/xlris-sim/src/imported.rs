@@ -3,7 +3,7 @@
 use num_complex::Complex32;
 use xlris_base::random::Purpose;
 use xlris_base::{Invalid, Matrix, power};
-use xlris_channel::{Channel, Tones, UserCounts};
+use xlris_channel::{Channel, UserCounts};
 
 /// Cascaded channels h, a row for each user: N values, or over a band those of each tone in turn.
 ///
@@ -45,20 +45,7 @@ impl ImportedChannels {
 
     pub(crate) fn channel(&self, purpose: Purpose, row: usize, elements: usize) -> Channel {
         let values = if purpose == Purpose::Test { &self.test } else { &self.training }.row(row);
-        let mut tones = None;
-        if values.len() > elements {
-            tones = Some(Tones::of_cascaded(Matrix::new(elements, values.to_vec())));
-        }
-        // The middle tone stands for the carrier, which an even number of them leaves out.
-        let middle = values.len() / elements / 2;
-        let cascaded = &values[middle * elements..][..elements];
-        let norm = power(cascaded).sqrt().max(f32::MIN_POSITIVE);
-        Channel {
-            cascaded: cascaded.to_vec(),
-            line_of_sight: cascaded.iter().map(|value| value / norm).collect(),
-            direct: Complex32::ZERO,
-            position: None,
-            tones,
-        }
+        let cascaded = Matrix::new(elements, values.to_vec());
+        Channel::of_tones(cascaded, vec![Complex32::ZERO; values.len() / elements])
     }
 }

@@ -167,7 +167,10 @@ impl ChannelModel for Walk {
     fn paths(&self, draw: &mut Draw) -> Paths {
         let position = Point::new(-0.5 + 0.05 * draw.id.step as f64, 1.5, 0.0);
         let outgoing = vec![Path::free_space(position, draw.wavelength_m)];
-        Paths { outgoing, position: Some(position), ..draw.line_of_sight() }
+        let mut paths = draw.line_of_sight();
+        paths.outgoing = outgoing;
+        paths.position = Some(position);
+        paths
     }
 }
 

@@ -283,6 +283,10 @@ fn hops_digest(hops: &[&[xlris_channel::Path]]) -> String {
         for path in *hop {
             values.extend(<[f64; 3]>::from(path.source));
             values.extend([path.gain.re, path.gain.im].map(f64::from));
+            if let Some(wavefront) = path.wavefront {
+                values.extend(wavefront.radii_m);
+                values.extend(<[f64; 3]>::from(wavefront.edge));
+            }
         }
     }
     digest([bytemuck::cast_slice(&values)])

@@ -75,6 +75,13 @@ impl Job<'_> {
         if users.is_some_and(|file| file.counts().training > conditions.training().samples) {
             inputs = json!([inputs, "spread"]);
         }
+        // Earlier releases left out the gain of a base station's array under a link budget.
+        if let Some(scenario) = conditions.scenario()
+            && scenario.link.is_some()
+            && scenario.channel.base_station_array.is_some_and(|shape| shape != [1, 1])
+        {
+            inputs = json!([inputs, "array gain"]);
+        }
         digest([inputs.to_string().as_bytes()])
     }
 

@@ -142,7 +142,7 @@ impl Load<'_> {
         for (row, (outgoing, direct)) in rows.into_iter().zip(direct_rows).enumerate() {
             if self.reception.is_in_time_order || self.is_heard(&outgoing) {
                 let position = positions.as_ref().map(|positions| positions[row]);
-                users.push(TracedUser { outgoing, direct, position });
+                users.push(TracedUser::new(outgoing, direct, position));
             }
         }
         if unheard == height {

@@ -4,6 +4,7 @@ use num_complex::{Complex32, Complex64};
 use xlris_channel::Path;
 use xlris_geometry::{Point, SPEED_OF_LIGHT};
 
+use super::wavefront::{ROUNDING, wavefront};
 use crate::arrays::{ArrayFile, squeezed};
 use crate::input::Input;
 use crate::report::Memory;
@@ -12,8 +13,6 @@ use crate::report::Memory;
 const LONGEST_DELAY_S: f64 = 1e-3;
 /// A path shorter than this many wavelengths is a first delay that was taken away, with its rounding.
 const SHORTEST_WAVELENGTHS: f64 = 0.01;
-/// Lets through values that were printed with three digits.
-const ROUNDING: f64 = 0.01;
 
 /// What the rows of a file are.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,6 +66,9 @@ struct Arrays {
     delays_s: Vec<f64>,
     directions: Option<Vec<Point>>,
     positions: Option<Vec<Point>>,
+    /// Two for each path.
+    radii_m: Option<Vec<f64>>,
+    edges: Option<Vec<Point>>,
 }
 
 impl Arrays {
@@ -88,7 +90,18 @@ impl Arrays {
         if kind == Rows::Users && has(file, "positions") {
             positions = Some(points(file, "positions", &[height, 3], memory)?);
         }
-        Ok(Self { width, gains, delays_s, directions, positions })
+        let mut radii_m = None;
+        let mut edges = None;
+        if kind != Rows::Direct && has(file, "radii_m") {
+            radii_m = Some(reals(file, "radii_m", &[height, width, 2], memory)?);
+        }
+        if kind != Rows::Direct && has(file, "edges") {
+            if radii_m.is_none() {
+                return Err("has `edges` and no `radii_m`, which place them: save both".to_owned());
+            }
+            edges = Some(points(file, "edges", &[height, width, 3], memory)?);
+        }
+        Ok(Self { width, gains, delays_s, directions, positions, radii_m, edges })
     }
 
     fn row(&self, row: usize, wavelength_m: f64) -> Result<Vec<Path>, String> {
@@ -128,7 +141,13 @@ impl Arrays {
                 direction.norm()
             ));
         }
-        Ok(Path::of_ray(gain, delay_s, direction, wavelength_m))
+        let mut path = Path::of_ray(gain, delay_s, direction, wavelength_m);
+        if let Some(radii_m) = &self.radii_m {
+            let radii_m = [radii_m[2 * place], radii_m[2 * place + 1]];
+            let edge = self.edges.as_ref().map(|edges| edges[place]);
+            path.wavefront = wavefront(radii_m, edge, path.source)?;
+        }
+        Ok(path)
     }
 }
 

@@ -2,5 +2,6 @@
 
 mod config;
 mod file;
+mod wavefront;
 
 pub use config::{PathsConfig, Reception};

@@ -7,7 +7,7 @@ use xlris_base::random::Purpose;
 use xlris_channel::TracedModel;
 use xlris_files::export::{Array, Content, Format};
 use xlris_files::{Origin, PathsConfig, Reception, element_positions};
-use xlris_geometry::{Point, SPEED_OF_LIGHT};
+use xlris_geometry::{Point, SPEED_OF_LIGHT, Wavefront};
 
 use crate::{MEMORY_BYTES, assert_refused};
 
@@ -147,6 +147,52 @@ fn values_that_cannot_be_meant_are_refused_with_their_place() {
     let mut arrays = Rays::new(2).arrays();
     arrays.push(Array::new("positions", &[2, 3], Content::Real(vec![50.0; 6])));
     assert_refused(load(arrays, UNSCALED), "from the surface's centre");
+}
+
+/// Two users, of whom the second has its path of 3 m bent in some way.
+fn with_curvatures(radii_m: [f64; 2], edge: Option<[f64; 3]>) -> Vec<Array> {
+    let mut arrays = Rays::new(2).arrays();
+    let radii_m = [[0.0; 2], [f64::NAN; 2], radii_m, [f64::NAN; 2]].concat();
+    arrays.push(Array::new("radii_m", &[2, 2, 2], Content::Real(radii_m)));
+    if let Some(edge) = edge {
+        let edges = [[0.0; 3], [0.0; 3], edge, [0.0; 3]].concat();
+        arrays.push(Array::new("edges", &[2, 2, 3], Content::Real(edges)));
+    }
+    arrays
+}
+
+#[test]
+fn curvatures_change_neither_the_delay_nor_the_gain_at_the_centre() {
+    let (plain, _) = load(Rays::new(2).arrays(), UNSCALED).unwrap();
+    for (name, radii_m, edge) in
+        [("a.npz", [1.0, 3.0], Some([0.0, 0.0, 1.0])), ("a.mat", [1.0, 1.0], None)]
+    {
+        let files = [(name, with_curvatures(radii_m, edge))];
+        let (model, _) = load_files(PathsConfig::default(), &files, UNSCALED).unwrap();
+        assert_eq!(model.users(Purpose::Training), plain.users(Purpose::Training));
+        let mut path = model.users(Purpose::Test)[0].outgoing[0];
+        let edge = edge.unwrap_or_default().into();
+        assert_eq!(path.wavefront.take(), Some(Wavefront { radii_m, edge }));
+        assert_eq!(path, plain.users(Purpose::Test)[0].outgoing[0]);
+    }
+}
+
+#[test]
+fn curvatures_that_no_path_has_are_refused() {
+    let upright = Some([0.0, 0.0, 1.0]);
+    for radii_m in [[3.0, 1.0], [1000.0, 3000.0], [0.0, 3.0], [f64::NAN; 2]] {
+        let loaded = load(with_curvatures(radii_m, upright), UNSCALED);
+        assert_refused(
+            loaded,
+            "row 1, path 0 (counted from 0) is 3.000 m long and has the `radii_m`",
+        );
+    }
+    for edge in [None, Some([0.0; 3]), Some([f64::NAN; 3])] {
+        assert_refused(load(with_curvatures([1.0, 3.0], edge), UNSCALED), "along that edge");
+    }
+    let mut arrays = with_curvatures([1.0, 3.0], upright);
+    arrays.remove(3);
+    assert_refused(load(arrays, UNSCALED), "has `edges` and no `radii_m`");
 }
 
 #[test]

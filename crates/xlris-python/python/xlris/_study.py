@@ -83,7 +83,8 @@ class Study:
 
         Each hop has the arrays of a [paths] file: `gains` (users x paths, complex amplitudes
         between isotropic antennas with the carrier's phase; 0 pads), `delays_s` (users x paths)
-        and `directions` (users x paths x 3, unit vectors towards where a path comes from).
+        and `directions` (users x paths x 3, unit vectors towards where a path comes from). A hop
+        with diffracted or scattered paths also has `radii_m` and `edges`.
         """
         return self._study.paths()
 

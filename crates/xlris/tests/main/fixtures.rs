@@ -236,6 +236,29 @@ fn the_cache_has_the_same_names_for_the_same_samples() {
 }
 
 #[test]
+fn only_an_array_under_a_link_budget_misses_the_datasets_that_lack_its_gain() {
+    let desk = Desk::new();
+    desk.write(
+        "study.toml",
+        "training = { samples = 20, epochs = 1 }
+scheme = [{ kind = 'fbt', network = 'conv1d' }]
+[scenario]
+carrier_ghz = 30
+base_station_m = [2, 3, 0]
+surface = { columns = 8, rows = 4 }
+users = { x_m = [-1, 1], y_m = [1, 2], step_m = 0.5 }
+channel.base_station_array = [[1, 1], [16, 1]]
+link = { tx_power_dbm = 0, noise_dbm = -90 }",
+    );
+    desk.ok("train study.toml");
+    let mut datasets = desk.listing("xlris-cache");
+    datasets.retain(|name| name.ends_with(".dataset"));
+    let has = |key: &str| datasets.contains(&format!("{key}.dataset"));
+    assert_eq!(datasets.len(), 2);
+    assert!(has("a710c3d8ff5f28990d39230f042ab02a") && !has("eb43a581a9788cfffc5294acfc66ed67"));
+}
+
+#[test]
 fn an_export_a_recording_and_a_beam_are_used_again() {
     let desk = desk();
     let sweep = stored_study_with(&desk, "kind = 'sweep'\n");

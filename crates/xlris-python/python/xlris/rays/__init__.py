@@ -4,8 +4,20 @@
 `convert` gives the `Site` to save. Neither library is imported.
 """
 
+from ._deepmimo import from_deepmimo
 from ._pose import Pose
+from ._sionna import from_sionna
 from ._site import Site, convert
-from ._trace import Trace, from_deepmimo, from_sionna
+from ._trace import Antennas, Interaction, Trace, Vertices
 
-__all__ = ["Pose", "Site", "Trace", "convert", "from_deepmimo", "from_sionna"]
+__all__ = [
+    "Antennas",
+    "Interaction",
+    "Pose",
+    "Site",
+    "Trace",
+    "Vertices",
+    "convert",
+    "from_deepmimo",
+    "from_sionna",
+]

@@ -55,13 +55,18 @@ class Pose:
 
     @classmethod
     def _rotated(cls, position_m: ArrayLike, yaw: float, pitch: float, roll: float) -> "Pose":
-        """An array that faced +x, turned by Rz(yaw)·Ry(pitch)·Rx(roll) (3GPP TR 38.901, 7.1-4)."""
-        rotation = _turn(2, yaw) @ _turn(1, pitch) @ _turn(0, roll)
-        return cls(position_m, facing=rotation[:, 0], up=rotation[:, 2])
+        """An array that faced +x before it was turned."""
+        turned = rotation(yaw, pitch, roll)
+        return cls(position_m, facing=turned[:, 0], up=turned[:, 2])
 
     def local(self, points_m: ArrayLike) -> NDArray[np.float64]:
         """Points of the scene (... x 3, metres) in xlris's frame."""
         return (np.asarray(points_m, dtype=np.float64) - self.position_m) @ self.axes.T
+
+
+def rotation(yaw: float, pitch: float, roll: float) -> NDArray[np.float64]:
+    """Rz(yaw)·Ry(pitch)·Rx(roll), as in 3GPP TR 38.901, 7.1-4."""
+    return _turn(2, yaw) @ _turn(1, pitch) @ _turn(0, roll)
 
 
 def _turn(axis: int, radians: float) -> NDArray[np.float64]:

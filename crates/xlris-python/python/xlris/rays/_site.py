@@ -11,11 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._xlris import Error
-from ._links import Links, is_at, links_of
+from ._antennas import check_polarisation, warn_of_losses, without_pattern
+from ._links import Arrays, Links, is_at, links_of
 from ._pose import Pose, vector
 from ._trace import Trace
-
-Arrays = dict[str, NDArray[Any]]
 
 # Single precision holds a carrier to 6e-8.
 _SAME_CARRIER = 1e-6
@@ -27,7 +26,10 @@ class Site:
 
     carrier_ghz: float
     users: Arrays
-    """`gains` and `delays_s` (U x P), `directions` (U x P x 3), `positions` (U x 3, metres)."""
+    """`gains` and `delays_s` (U x P), `directions` (U x P x 3), `positions` (U x 3, metres).
+
+    Where some path is diffracted or scattered, also `radii_m` (U x P x 2) and `edges` (U x P x 3).
+    """
     base_station_m: NDArray[np.float64] | None
     base_station: Arrays | None
     """The BS–RIS channel, if it was traced: one row of the same arrays."""
@@ -85,33 +87,36 @@ def convert(
     surface is a user. Paths from behind the surface are left out, and so are users with no other.
     The BS–RIS channel and the direct paths are taken where the traces hold them. Without
     `base_station_m` the elements themselves radiate. `max_paths` keeps the strongest of each link.
+    The pattern of the tracer's antenna at the surface is taken off, where the traces know it.
     """
     traces = [traces] if isinstance(traces, Trace) else list(traces)
     if max_paths is not None and max_paths < 1:
         raise Error(f"`max_paths` is {max_paths}: give 1 or more")
     carrier_hz = _carrier_hz(traces)
-    links = links_of("surface", surface.position_m, traces)
-    links = replace(links, directions=links.directions @ surface.axes.T)
+    links = without_pattern(links_of("surface", surface.position_m, traces))
+    links = _in_front(links, surface).strongest(max_paths)
     station_m = None if base_station_m is None else vector("base_station_m", base_station_m)
     is_station = np.zeros(len(links.ends_m), dtype=bool)
     if station_m is not None:
         is_station = is_at(links.ends_m, station_m)
 
-    users = _in_front(links.rows(~is_station), max_paths)
-    is_kept = users.gains[:, 0] != 0
+    users = links.rows(~is_station).strongest(None)
+    is_kept = users.paths["gains"][:, 0] != 0
     if not is_kept.any():
         raise Error(
             f"none of the {len(is_kept)} users has a path to the front of the surface, which faces "
             f"{surface.axes[1].round(3).tolist()}"
         )
     users = users.rows(is_kept)
+    check_polarisation(links, users)
+    warn_of_losses(links)
     site = Site(carrier_hz / 1e9, _arrays(users, surface), None, None, None, is_kept)
     if station_m is None:
         return site
     return replace(
         site,
         base_station_m=surface.local(station_m),
-        base_station=_bs_ris_channel(links.rows(is_station), surface, max_paths),
+        base_station=_bs_ris_channel(links.rows(is_station), surface),
         direct=_direct(links_of("base station", station_m, traces), users, max_paths),
     )
 
@@ -125,26 +130,32 @@ def _carrier_hz(traces: Sequence[Trace]) -> float:
     return carriers[0]
 
 
-def _in_front(links: Links, max_paths: int | None) -> Links:
+def _in_front(links: Links, surface: Pose) -> Links:
     # The tracer's antenna hears all round, and an element only its own side.
-    return links.strongest(links.directions[..., 1] > 0, max_paths)
+    is_heard = links.paths["directions"] @ surface.axes[1] > 0
+    return replace(links, paths=links.paths | {"gains": links.paths["gains"] * is_heard})
 
 
 def _arrays(links: Links, surface: Pose) -> Arrays:
-    return {
-        "gains": links.gains.astype(np.complex64),
-        "delays_s": links.delays_s,
-        "directions": links.directions.astype(np.float32),
+    paths = links.paths
+    arrays = {
+        "gains": paths["gains"].astype(np.complex64),
+        "delays_s": paths["delays_s"],
+        "directions": paths["directions"] @ surface.axes.T,
         "positions": surface.local(links.ends_m),
     }
+    if paths["radii_m"].any():
+        arrays["radii_m"] = paths["radii_m"]
+        arrays["edges"] = paths["edges"] @ surface.axes.T
+    return arrays
 
 
-def _bs_ris_channel(links: Links, surface: Pose, max_paths: int | None) -> Arrays | None:
+def _bs_ris_channel(links: Links, surface: Pose) -> Arrays | None:
     if len(links.ends_m) == 0:
         return None
     # A hop that was traced in both directions counts once.
-    hop = _in_front(links.rows([0]), max_paths)
-    if not hop.gains.any():
+    hop = links.rows([0]).strongest(None)
+    if not hop.paths["gains"].any():
         raise Error("no path from the base station reaches the front of the surface")
     return _arrays(hop, surface)
 
@@ -161,5 +172,5 @@ def _direct(links: Links, users: Links, max_paths: int | None) -> Arrays | None:
             f"the base station was not traced to {missing} of the {len(rows)} users, such as the "
             f"one at {users.ends_m[rows.index(None)].round(3).tolist()}: trace it to all or to none"
         )
-    direct = links.rows(rows).strongest(True, max_paths)
-    return {"gains": direct.gains.astype(np.complex64), "delays_s": direct.delays_s}
+    direct = links.rows(rows).strongest(max_paths).paths
+    return {"gains": direct["gains"].astype(np.complex64), "delays_s": direct["delays_s"]}
