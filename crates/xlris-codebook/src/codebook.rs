@@ -1,21 +1,29 @@
 //! Numbered sets of beams.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use num_complex::Complex32;
+use serde::{Deserialize, Serialize};
 use xlris_base::{Invalid, Matrix, inner, power, strongest};
 use xlris_geometry::{Layout, Surface};
 
 use crate::alphabet::Alphabet;
-use crate::argmax_bound::ArgmaxBound;
+use crate::argmax_bound::{ArgmaxBound, ROUNDING};
 use crate::beam::Beam;
-use crate::blocks::Blocks;
+use crate::blocks::{Blocks, KEPT_WEIGHTS};
 use crate::bounded_sweep::BoundedSweep;
 use crate::codewords::{Codewords, PRODUCTS_A_CODEWORD, Rule};
+use crate::elimination::survivors;
 use crate::numbering::Numbering;
 
+/// A large book finds this many labels by elimination. For more, its bounds repay their making.
+const FEW_LABELS: usize = 48;
+/// An elimination takes as long to make its codewords as to meet so many more channels.
+const LABELS_AN_ELIMINATION: usize = 4;
+
 /// Which codebook an index belongs to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum BookId {
     /// The book that `gain` is measured against: the near-field one, a recording's, or the user's own.
     Near,
@@ -30,6 +38,8 @@ pub struct Codebook {
     numbering: Numbering,
     blocks: Blocks,
     bound: OnceLock<ArgmaxBound>,
+    /// The labels that have been asked for. It changes how they are found, and never which they are.
+    asked: AtomicUsize,
 }
 
 impl Codebook {
@@ -71,7 +81,8 @@ impl Codebook {
 
     fn new(rule: Rule, alphabet: &Alphabet, numbering: Numbering) -> Self {
         let codewords = Codewords { rule, alphabet: alphabet.clone() };
-        Self { codewords, numbering, blocks: Blocks::default(), bound: OnceLock::new() }
+        let asked = AtomicUsize::new(0);
+        Self { codewords, numbering, blocks: Blocks::default(), bound: OnceLock::new(), asked }
     }
 
     /// The number of codewords.
@@ -131,12 +142,45 @@ impl Codebook {
         labels
     }
 
+    /// Says that about `count` labels will be asked for, so that many are found the quick way from
+    /// the start. It changes no label.
+    pub fn expect_labels(&self, count: usize) {
+        if count > FEW_LABELS {
+            self.asked.fetch_max(FEW_LABELS, Ordering::Relaxed);
+        }
+    }
+
     /// For each channel, the slots that bounds leave in doubt, unless a product with all is quicker.
     fn contenders(&self, channels: &Matrix) -> Option<Vec<Vec<u32>>> {
-        let contenders = self.bound()?.contenders(channels);
+        let Rule::Near(layout) = &self.codewords.rule else { return None };
+        let count = self.distinct().len();
+        let is_large = count * self.elements() > KEPT_WEIGHTS;
+        let work = channels.height() + LABELS_AN_ELIMINATION;
+        let asked = self.asked.fetch_add(work, Ordering::Relaxed) + work;
+        let contenders = if is_large && asked <= FEW_LABELS && self.bound.get().is_none() {
+            survivors(layout, &self.codewords.alphabet, self.distinct(), channels)
+        } else {
+            self.bound()?.contenders(channels)
+        };
         let to_make: usize = contenders.iter().map(|slots| slots.len() - 1).sum();
-        let for_all = self.distinct().len() * (1 + channels.height() / PRODUCTS_A_CODEWORD);
-        if to_make <= for_all { Some(contenders) } else { None }
+        if to_make <= count * (1 + channels.height() / PRODUCTS_A_CODEWORD) {
+            return Some(contenders);
+        }
+        // The product rounds otherwise, and both ways of a large book must break a tie alike.
+        is_large.then(|| self.ties(channels))
+    }
+
+    /// For each channel, the slots whose responses are the strongest to within their rounding.
+    fn ties(&self, channels: &Matrix) -> Vec<Vec<u32>> {
+        let mut ties = Vec::new();
+        for (channel, responses) in channels.rows().zip(self.responses(channels).values.rows()) {
+            let best = strongest(responses);
+            let margin = ROUNDING * (self.elements() as f32 * power(channel)).sqrt();
+            let least = responses[best].norm() - margin;
+            let is_tied = |&slot: &usize| slot == best || responses[slot].norm() > least;
+            ties.push((0..responses.len()).filter(is_tied).map(|slot| slot as u32).collect());
+        }
+        ties
     }
 
     /// For each channel (a row of N), a way to a noisy sweep's strongest reading that spares

@@ -15,6 +15,7 @@ mod codebook;
 mod codewords;
 mod column_basis;
 pub mod conventions;
+mod elimination;
 mod numbering;
 mod polar_point;
 mod state;

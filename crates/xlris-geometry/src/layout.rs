@@ -113,6 +113,20 @@ impl Layout {
         Self { bs_ris_channel, calibration: None, ..self.clone() }
     }
 
+    /// The same site with only some of its `elements`, at least two, in their order.
+    pub fn of_elements(&self, elements: &[usize]) -> Result<Self, Invalid> {
+        let points: Vec<Point> = elements.iter().map(|&n| self.array().element(n)).collect();
+        let array = Array::at(&points, 1, self.array().element_area_m2())?;
+        let chosen = |values: &[Complex32]| elements.iter().map(|&n| values[n]).collect();
+        Ok(Self {
+            surface: self.surface.with_array(array),
+            grid: self.grid.clone(),
+            bs_ris_channel: chosen(&self.bs_ris_channel),
+            calibration: self.calibration().map(chosen),
+            ..*self
+        })
+    }
+
     /// The same site at each tone of its band. A calibration is the same on all of them.
     pub fn tones(&self) -> impl Iterator<Item = Self> {
         self.surface.tones().map(|surface| {

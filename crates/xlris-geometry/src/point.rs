@@ -2,13 +2,14 @@
 
 use std::ops::{Add, Mul, Sub};
 
+use serde::{Deserialize, Serialize};
 use xlris_base::{Invalid, within};
 
 /// The largest coordinate in metres. Within it, `f64` resolves a phase at any allowed carrier.
 pub const MAX_COORDINATE_M: f64 = 1e6;
 
 /// A position in metres. The surface is centred on the origin, and faces +y.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Point {
     /// Along the surface's width, in metres.
     pub x: f64,

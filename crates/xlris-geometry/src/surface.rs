@@ -61,6 +61,11 @@ impl Surface {
         Self { array, band, wavelength_m: band.wavelength_m(), lower_half }
     }
 
+    /// Another array, tuned to the same tone.
+    pub(crate) fn with_array(&self, array: Array) -> Self {
+        Self { wavelength_m: self.wavelength_m, ..Self::of(array, self.band) }
+    }
+
     /// The same array at each tone of its band.
     pub fn tones(&self) -> impl Iterator<Item = Self> {
         self.band.tone_wavelengths_m().map(|wavelength_m| Self { wavelength_m, ..self.clone() })

@@ -6,7 +6,7 @@ use anyhow::Result;
 use xlris_base::Matrix;
 use xlris_base::random::{Part, Purpose, Streams, permutation};
 use xlris_codebook::{Alphabet, Beam, Codebook};
-use xlris_geometry::{Array, Field, Layout, Point, Surface};
+use xlris_geometry::{Field, Layout, Point};
 use xlris_sim::UsersConfig;
 
 /// Below this mean focus, a grid alone costs more than 1 dB.
@@ -76,7 +76,5 @@ fn thinned(layout: &Layout) -> Result<Layout> {
     }
     let mut rng = Streams::new(0, Purpose::Test).stream(Part::Order, 0, 0);
     let order = permutation(&mut rng, array.elements());
-    let points: Vec<Point> = order[..kept].iter().map(|&element| array.element(element)).collect();
-    let array = Array::at(&points, 1, array.element_area_m2())?;
-    Ok(Layout::radiating(Surface::of(array, layout.surface().band()), layout.grid().clone())?)
+    Ok(layout.of_elements(&order[..kept])?)
 }
