@@ -1,11 +1,15 @@
-//! About how much memory a search takes, without dividing its site.
+//! About how much memory the searches take, from a site's sizes and without dividing it into cells.
 
 use xlris_geometry::Span;
-use xlris_link::Geometric;
+use xlris_link::{Geometric, SchemeMemory};
 
 use crate::band::{MOST_WAVE_VALUES, Tones, most_rows};
+use crate::config::BayesConfig;
 use crate::hypotheses::{MOST_CELLS, MOST_VALUES};
+use crate::parametric::{ParametricConfig, ParametricMl};
+use crate::random::RandomProbes;
 use crate::record::MOST_RESPONSES;
+use crate::scheme::Bayes;
 
 /// The cells for each element, measured: 4 to 8 around the region, and as many again within a deep one.
 const CELLS_AN_ELEMENT: usize = 8;
@@ -17,74 +21,74 @@ const PATHS_BYTES: f64 = 400.0;
 /// What the fits over a band take for one tone of one pilot: responses and derivatives of all paths.
 const READING_BYTES: f64 = 1500.0;
 
-/// A forecast for one site.
-#[derive(Clone, Copy, Debug)]
-pub struct Footprint {
-    elements: f64,
-    cells: usize,
-    /// Cells × lines.
-    values: f64,
-    /// The values of the shortened near codebook, at most.
-    codebook_values: f64,
-    /// The tones, and the nodes that stand for them.
-    tones: usize,
-    nodes: usize,
+impl Bayes {
+    /// Its memory for so many `users` in a trial, after it has learned from so many `teachers`.
+    pub fn memory(
+        site: &Geometric,
+        config: BayesConfig,
+        users: usize,
+        teachers: usize,
+    ) -> SchemeMemory {
+        let mut memory = search_memory(site, config.budget, teachers, config.off_grid);
+        let tones = site.band().tones();
+        if tones > 1 {
+            let row = cells(site) * Tones::node_count(site);
+            // Twice, for a new round or for the search under an alias of the site.
+            let rows = 2 * config.budget.min(most_rows(row)) * row;
+            let values = rows + 2 * tones * site.elements() + MOST_WAVE_VALUES;
+            memory.bytes += 4.0 * (cells(site) * lines(site)) as f64;
+            memory.trial_bytes += SchemeMemory::VALUE_BYTES * values as f64
+                + READING_BYTES * (config.budget * tones) as f64;
+        }
+        if config.together {
+            memory.trial_bytes *= users as f64;
+        }
+        memory
+    }
 }
 
-impl Footprint {
-    /// From the site's sizes alone.
-    pub fn of(site: &Geometric) -> Self {
-        let array = site.layout().array();
-        let lines = array.columns().max(array.rows());
-        let is_deep = site.layout().region().bounds().map(Span::length)[2] > 0.0;
-        let cells = CELLS_AN_ELEMENT * site.elements() * if is_deep { 2 } else { 1 };
-        // The cells around the region have limits of their own, about half of the region's.
-        let cells = cells.min(3 * MOST_CELLS.min(MOST_VALUES / lines) / 2);
-        let length =
-            if is_deep { site.elements() } else { site.elements().min(4 * array.columns()) };
-        Self {
-            elements: site.elements() as f64,
-            cells,
-            values: (cells * lines) as f64,
-            codebook_values: site.codebook().map_or(0, |book| book.distinct().len() * length)
-                as f64,
-            tones: site.band().tones(),
-            nodes: Tones::node_count(site),
-        }
+impl RandomProbes {
+    /// Its memory.
+    pub fn memory(site: &Geometric, budget: usize) -> SchemeMemory {
+        search_memory(site, budget, budget, false)
     }
+}
 
-    /// What [`Hypotheses`](super::Hypotheses) hold. A codeword as the answer takes [`Self::codebook_bytes`] more.
-    pub fn shared_bytes(&self) -> f64 {
-        4.5 * self.values + CELL_BYTES * self.cells as f64
+impl ParametricMl {
+    /// Its memory.
+    pub fn memory(site: &Geometric, config: ParametricConfig) -> SchemeMemory {
+        search_memory(site, config.budget, Self::beams(site), config.off_grid)
     }
+}
 
-    /// What one [`Bayes`](super::Bayes) holds beside them, for a band.
-    pub fn band_bytes(&self) -> f64 {
-        if self.tones > 1 { 4.0 * self.values } else { 0.0 }
+/// Of a search on one tone that spends `budget` pilots on a user, and keeps so many `vectors`, each
+/// as it is and as the search sees it. An answer on the grid needs the shortened near codebook too.
+fn search_memory(site: &Geometric, budget: usize, vectors: usize, off_grid: bool) -> SchemeMemory {
+    let elements = site.elements();
+    let cells = cells(site);
+    let mut shared_bytes = 4.5 * (cells * lines(site)) as f64 + CELL_BYTES * cells as f64;
+    if let (false, Ok(book)) = (off_grid, site.codebook()) {
+        let shortened = elements.min(4 * site.layout().array().columns());
+        let length = if is_deep(site) { elements } else { shortened };
+        shared_bytes += 4.0 * (book.distinct().len() * length) as f64;
     }
+    let values = (budget * cells).min(MOST_RESPONSES) + budget * elements;
+    let trial_bytes = SchemeMemory::VALUE_BYTES * values as f64
+        + SCAN_BYTES * cells as f64
+        + PATHS_BYTES * elements as f64;
+    SchemeMemory { shared_bytes, trial_bytes, ..SchemeMemory::of_beams(2 * vectors, elements) }
+}
 
-    /// What one user's search holds beside [`Self::user_bytes`], over a band.
-    pub fn user_band_bytes(&self, budget: usize) -> f64 {
-        if self.tones == 1 {
-            return 0.0;
-        }
-        let row = self.cells * self.nodes;
-        // Twice, for a new round or for the search under an alias of the site.
-        let rows = (2 * budget.min(most_rows(row)) * row) as f64;
-        let channels = 2.0 * self.tones as f64 * self.elements;
-        8.0 * (rows + channels + MOST_WAVE_VALUES as f64)
-            + READING_BYTES * (budget * self.tones) as f64
-    }
+fn cells(site: &Geometric) -> usize {
+    let cells = CELLS_AN_ELEMENT * site.elements() * if is_deep(site) { 2 } else { 1 };
+    // The cells around the region have limits of their own, about half of the region's.
+    cells.min(3 * MOST_CELLS.min(MOST_VALUES / lines(site)) / 2)
+}
 
-    /// What they hold of the near codebook, once it is needed.
-    pub fn codebook_bytes(&self) -> f64 {
-        4.0 * self.codebook_values
-    }
+fn lines(site: &Geometric) -> usize {
+    site.layout().array().columns().max(site.layout().array().rows())
+}
 
-    /// What one user's search holds.
-    pub fn user_bytes(&self, budget: usize) -> f64 {
-        let responses = (budget * self.cells).min(MOST_RESPONSES) as f64;
-        let probes = budget as f64 * self.elements;
-        8.0 * (responses + probes) + SCAN_BYTES * self.cells as f64 + PATHS_BYTES * self.elements
-    }
+fn is_deep(site: &Geometric) -> bool {
+    site.layout().region().bounds().map(Span::length)[2] > 0.0
 }

@@ -38,7 +38,6 @@ pub mod within_codebook;
 
 pub use config::BayesConfig;
 pub use explain::{Explanation, explain};
-pub use footprint::Footprint;
 pub use hypotheses::Hypotheses;
 pub use lessons::{Lessons, MOST_TRAINING_USERS};
 pub use parametric::{ParametricConfig, ParametricMl};

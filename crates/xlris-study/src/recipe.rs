@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rand::rngs::ChaCha8Rng;
 use xlris_base::Invalid;
 use xlris_base::random::{Part, Purpose, Streams};
-use xlris_schemes::{Afresh, Scheme, Site, TrainingSweeps};
+use xlris_schemes::{Afresh, Scheme, SchemeMemory, Site, TrainingSweeps};
 use xlris_sim::{Answer, PerfectBeam};
 
 use crate::experiment::{Experiment, Prior};
@@ -22,17 +22,8 @@ pub struct Recipe {
     pub(crate) is_timed: bool,
 }
 
-/// About the memory that a scheme takes, for the forecast and for `memory_gb`.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct RecipeCost {
-    /// What it holds once it is built, without the models that are trained for it.
-    pub bytes: f64,
-    /// What it holds in common with others through [`BuildContext::shared`], or only while it is
-    /// being built. The largest among a case's schemes counts.
-    pub shared_bytes: f64,
-    /// What it holds on each thread while it aligns a trial's users.
-    pub trial_bytes: f64,
-}
+/// What [`Recipe::costing`] takes.
+pub type RecipeCost = SchemeMemory;
 
 impl Recipe {
     /// A scheme that is cheap to build.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use xlris_base::{Complex32, Invalid, within};
 use xlris_codebook::Beam;
-use xlris_link::{Geometric, Link, Probe, Result, Scheme, Session, each_user};
+use xlris_link::{Geometric, Link, Probe, Result, Scheme, SchemeMemory, Session, each_user};
 
 use super::cloud::particle_count;
 use super::combined::Combined;
@@ -60,19 +60,20 @@ impl Tracker {
         within("first_budget", first_budget, 1..=MAX_BUDGET).map(drop)
     }
 
-    /// What it holds beside its search, in bytes: once, while it aligns a user, and for each user.
-    pub fn bytes(site: &Geometric) -> [f64; 3] {
+    /// Its memory for so many `users` in an episode, with that of its `search`.
+    pub fn memory(site: &Geometric, search: SchemeMemory, users: usize) -> SchemeMemory {
         const PARTICLE_BYTES: usize = 400;
         const TONE_BYTES: usize = 20;
         let [read, held] = Waves::tone_counts(site);
         let values = read * site.elements();
         let particles = particle_count(values);
-        [
-            TONE_BYTES * held * site.elements(),
-            particles * (size_of::<Complex32>() * values + 2 * PARTICLE_BYTES),
-            particles * PARTICLE_BYTES + 4 * size_of::<Complex32>() * site.elements(),
-        ]
-        .map(|bytes| bytes as f64)
+        let working = particles * (size_of::<Complex32>() * values + 2 * PARTICLE_BYTES);
+        let a_user = particles * PARTICLE_BYTES + 4 * size_of::<Complex32>() * site.elements();
+        SchemeMemory {
+            bytes: search.bytes + (TONE_BYTES * held * site.elements()) as f64,
+            trial_bytes: search.trial_bytes + (working + users * a_user) as f64,
+            ..search
+        }
     }
 
     /// Runs a search, and starts a user from what it found.

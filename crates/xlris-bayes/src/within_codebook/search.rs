@@ -1,7 +1,7 @@
 //! The search itself: probe what the prior says is most worth it, and ask again.
 
 use xlris_base::{Invalid, argmax, ranked, within};
-use xlris_link::{BookId, Link, Probe, Result, Scheme, TrainingSweeps};
+use xlris_link::{BookId, Link, Probe, Result, Scheme, SchemeMemory, TrainingSweeps};
 
 use super::prior::{Assessment, SweepPrior};
 
@@ -41,6 +41,13 @@ impl CodebookSearchConfig {
         within("probes_per_round", self.probes_per_round, 1..=crate::MAX_BUDGET)?;
         within("stop_at", self.stop_at.unwrap_or(1.0), 0.01..=1.0)?;
         Ok(())
+    }
+
+    /// The memory of a search with so many training `sweeps` over so many `codewords`. It and its
+    /// prior hold their powers, their gains and their amplitudes.
+    pub fn memory(sweeps: usize, codewords: usize) -> SchemeMemory {
+        let bytes = 3.0 * size_of::<f32>() as f64 * sweeps as f64 * codewords as f64;
+        SchemeMemory { bytes, ..SchemeMemory::default() }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use xlris_base::{Invalid, argmax, ranked};
 use xlris_geometry::GridShape;
-use xlris_link::{Link, Probe, Result, Scheme, Session, TrainingSweeps, each_user};
+use xlris_link::{Link, Probe, Result, Scheme, SchemeMemory, Session, TrainingSweeps, each_user};
 
 use super::atlas::Atlas;
 use super::mixture::RecordedPrior;
@@ -16,9 +16,6 @@ pub struct CodebookTracker {
 }
 
 impl CodebookTracker {
-    /// The memory that it holds for each user of an episode.
-    pub const USER_BYTES: usize = Filter::BYTES;
-
     /// The first step may spend `first_budget` pilots, and each later one those of `config`.
     /// It follows best where `sweeps` are in the order in which a moving user gave them.
     pub fn new(
@@ -71,6 +68,15 @@ impl CodebookTracker {
             if probed.len() == budget || stop_at.is_some_and(is_enough) {
                 return Ok(self.first.probe(best));
             }
+        }
+    }
+
+    /// Its memory for so many `users` in an episode. Its atlas is as large as its first `search`.
+    pub fn memory(search: SchemeMemory, users: usize) -> SchemeMemory {
+        SchemeMemory {
+            bytes: 2.0 * search.bytes,
+            trial_bytes: (Filter::BYTES * users) as f64,
+            ..search
         }
     }
 }

@@ -4,7 +4,7 @@ use num_complex::Complex32;
 use xlris_base::{Invalid, argmax, within};
 use xlris_codebook::PolarPoint;
 use xlris_geometry::directions::middle_index;
-use xlris_link::{Beam, Link, Probe, Result, Scheme};
+use xlris_link::{Beam, Link, Probe, Result, Scheme, SchemeMemory};
 
 use super::pattern::{amplitude_match, scaled};
 use crate::search::{MAX_CANDIDATES, Polar};
@@ -86,6 +86,11 @@ impl DftRange {
             estimates.push(best.refined(layout, directions.spans, score));
         }
         estimates
+    }
+
+    /// Its memory: a beam for each direction.
+    pub fn memory(polar: &Polar) -> SchemeMemory {
+        SchemeMemory::of_beams(polar.directions(), polar.site.elements())
     }
 }
 

@@ -4,7 +4,7 @@ use num_complex::Complex32;
 use xlris_base::simd::wrapped_phasor;
 use xlris_base::{Invalid, Matrix, add_scaled, argmax};
 use xlris_codebook::{BandChannel, Beam, Goal, best_flat_beam};
-use xlris_link::{Geometric, Link, Probe, ReadingKind, Readings, Result, Scheme};
+use xlris_link::{Geometric, Link, Probe, ReadingKind, Readings, Result, Scheme, SchemeMemory};
 
 const MAX_BUDGET: usize = 1 << 20;
 
@@ -115,6 +115,14 @@ impl LeastSquares {
             channels.push(&channel);
         }
         (channels, direct)
+    }
+
+    /// Its memory: a round, its sums, and the channel that they give.
+    pub fn memory(site: &Geometric, pilots: usize) -> SchemeMemory {
+        let mut memory = SchemeMemory::of_lazy_round(site, pilots);
+        memory.trial_bytes +=
+            SchemeMemory::of_beams(2 * site.band().tones(), site.elements()).bytes;
+        memory
     }
 }
 

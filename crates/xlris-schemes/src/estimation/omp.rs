@@ -5,7 +5,7 @@ use rand::rngs::ChaCha8Rng;
 use xlris_base::random::unit_phasor;
 use xlris_base::{Invalid, Matrix, add_scaled, argmax, dot, inner, power, within};
 use xlris_codebook::{Beam, PolarPoint, best_beam};
-use xlris_link::{Link, Probe, ReadingKind, Result, Scheme};
+use xlris_link::{Link, Probe, ReadingKind, Result, Scheme, SchemeMemory};
 
 use super::pattern::{amplitude_match, coherent_match, scaled};
 use crate::search::Polar;
@@ -209,6 +209,14 @@ impl Omp {
         let place = self.best_place(true, |pattern| amplitude_match(pattern, amplitudes));
         link.locate(place.point(site.layout()));
         site.best_probe(place, &self.illumination)
+    }
+
+    /// Its memory: each probe's commands, coefficients and row of Φ, and each atom's place and responses.
+    pub fn memory(polar: &Polar, config: OmpConfig) -> SchemeMemory {
+        let mut memory = SchemeMemory::of_beams(3 * config.budget, polar.site.elements());
+        let atom_bytes = size_of::<PolarPoint>() + config.budget * size_of::<Complex32>();
+        memory.bytes += Self::atoms(polar) as f64 * atom_bytes as f64;
+        memory
     }
 }
 

@@ -5,7 +5,7 @@ use rand::rngs::ChaCha8Rng;
 use xlris_base::random::{permutation, unit_phasor};
 use xlris_base::{Invalid, add_scaled, within};
 use xlris_codebook::{Alphabet, Beam};
-use xlris_link::{Link, MAX_PILOTS, Probe, Result, Scheme};
+use xlris_link::{Geometric, Link, MAX_PILOTS, Probe, Result, Scheme, SchemeMemory};
 
 /// A mean that is conditioned on a state needs a second reading to be compared with.
 const MIN_SAMPLES: usize = 2;
@@ -27,6 +27,11 @@ impl Csm {
             budget: within("budget", budget, 1..=MAX_PILOTS)?,
             groups: within("groups", groups, 1..=MAX_PILOTS)?,
         })
+    }
+
+    /// Its memory.
+    pub fn memory(&self, site: &Geometric) -> SchemeMemory {
+        SchemeMemory::of_lazy_round(site, self.budget)
     }
 }
 

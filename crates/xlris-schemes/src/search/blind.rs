@@ -1,6 +1,6 @@
 //! The level that a search must beat.
 
-use xlris_link::{Link, Probe, Result, Scheme, TrainingSweeps};
+use xlris_link::{Link, Probe, Result, Scheme, SchemeMemory, TrainingSweeps};
 
 /// Spends no pilot, and always answers with the codeword that served the training users best.
 #[derive(Clone, Debug)]
@@ -10,6 +10,12 @@ impl Blind {
     /// Picks the codeword.
     pub fn new(training: &TrainingSweeps) -> Self {
         Self(training.codewords()[training.best_column()])
+    }
+
+    /// The memory of the training `sweeps` over so many `codewords`, which it needs only to be built.
+    pub fn memory(sweeps: usize, codewords: usize) -> SchemeMemory {
+        let shared_bytes = size_of::<f32>() as f64 * sweeps as f64 * codewords as f64;
+        SchemeMemory { shared_bytes, ..SchemeMemory::default() }
     }
 }
 

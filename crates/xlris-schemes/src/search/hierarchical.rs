@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use xlris_base::{Invalid, within};
 use xlris_geometry::MAX_GRID_POINTS;
-use xlris_link::{Beam, Link, MAX_PILOTS, Probe, Result, Scheme, Site};
+use xlris_link::{Beam, Link, MAX_PILOTS, Probe, Result, Scheme, SchemeMemory, Site};
 
 use super::rectangle::Rectangle;
 
@@ -58,6 +58,14 @@ impl Hierarchical {
         };
         let centres = blocks.iter().map(|block| centre(site, block)).collect();
         Ok(Self { blocks, centres, budget: config.budget })
+    }
+
+    /// Its memory: a beam for each block of a [resolved](HierarchicalConfig::resolve) config.
+    pub fn memory(site: &Site, config: &HierarchicalConfig) -> SchemeMemory {
+        let codewords = site.shape().points();
+        let block = config.block_x.unwrap_or(1) * config.block_y.unwrap_or(1);
+        let blocks = config.budget.unwrap_or(codewords / block).min(codewords);
+        SchemeMemory::of_beams(blocks, site.geometric().map_or(0, |site| site.elements()))
     }
 }
 

@@ -5,7 +5,7 @@ use xlris_base::{Invalid, within};
 use xlris_codebook::{PolarPoint, unit_range_m};
 use xlris_geometry::MAX_COORDINATE_M;
 use xlris_geometry::directions::{Coverage, Direction, Directions};
-use xlris_link::{Geometric, Probe};
+use xlris_link::{Geometric, Probe, SchemeMemory};
 
 use super::sweep::Sweep;
 
@@ -114,5 +114,10 @@ impl Polar {
             None => (first_m / self.directions.closest_m).round(),
         };
         (count as usize).min(MAX_RINGS)
+    }
+
+    /// The memory of [`Self::sweep`].
+    pub fn sweep_memory(&self) -> SchemeMemory {
+        SchemeMemory::of_beams(self.beams(), self.site.elements())
     }
 }

@@ -6,7 +6,7 @@ use xlris_base::{Invalid, argmax, within};
 use xlris_codebook::Beam;
 use xlris_geometry::directions::{Directions, apertures_m};
 use xlris_geometry::{Point, SPEED_OF_LIGHT, Span};
-use xlris_link::{Geometric, Link, Probe, Result, Scheme};
+use xlris_link::{Geometric, Link, Probe, Result, Scheme, SchemeMemory};
 
 const MAX_RINGS: usize = 256;
 
@@ -88,6 +88,15 @@ impl Rainbow {
     /// The pilots for one user.
     pub fn pilots(&self) -> usize {
         self.fans.len()
+    }
+
+    /// Its memory. A pilot has a weight and a delay for each element, twice, and a reading for each tone.
+    pub fn memory(&self) -> SchemeMemory {
+        let values = self.pilots() * (4 * self.site.elements() + self.site.band().tones());
+        SchemeMemory {
+            trial_bytes: SchemeMemory::VALUE_BYTES * values as f64,
+            ..SchemeMemory::default()
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use xlris_base::{Invalid, within};
 use xlris_geometry::directions::{Directions, middle_index};
-use xlris_link::{Link, Probe, Readings, Result, Scheme};
+use xlris_link::{Link, Probe, Readings, Result, Scheme, SchemeMemory};
 
 use super::polar::Polar;
 
@@ -23,6 +23,11 @@ impl TwoPhase {
     pub fn new(polar: Polar, candidates: usize) -> std::result::Result<Self, Invalid> {
         let candidates = within("candidates", candidates, 1..=MAX_CANDIDATES)?;
         Ok(Self { far: polar.far_probes(), polar, candidates })
+    }
+
+    /// Its memory: a beam for each direction.
+    pub fn memory(polar: &Polar) -> SchemeMemory {
+        SchemeMemory::of_beams(polar.directions(), polar.site.elements())
     }
 }
 

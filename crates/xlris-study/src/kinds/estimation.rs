@@ -5,21 +5,15 @@ use xlris_base::Invalid;
 use xlris_schemes::estimation::{LeastSquares, Omp, OmpConfig};
 use xlris_schemes::search::{Coverage, Polar, PolarConfig};
 
-use super::shared::lazy_round;
 use crate::context::Context;
-use crate::recipe::{Recipe, RecipeCost};
+use crate::recipe::Recipe;
 use crate::registry::Registry;
-use crate::sizes::COMPLEX_BYTES;
 
-/// A probe is held as its commands, as its coefficients, and as a row of a matrix.
-const PROBE_COPIES: f64 = 3.0;
 /// The dictionaries that `omp` tries, best first. It takes the first of at most [`QUICK_WEIGHTS`].
 const DICTIONARIES: [(Coverage, usize); 3] =
     [(Coverage::HalfSpace, 2), (Coverage::Users, 2), (Coverage::Users, 1)];
 /// Atoms × elements that take some seconds to prepare.
 const QUICK_WEIGHTS: f64 = (1u64 << 29) as f64;
-/// An atom's place, in complex values.
-const PLACE_VALUES: f64 = 3.0;
 
 #[derive(Serialize, Deserialize)]
 struct LeastSquaresConfig {
@@ -55,9 +49,7 @@ fn least_squares(config: &mut LeastSquaresConfig, context: &Context) -> Result<R
     let site = context.site().geometric()?;
     let pilots = LeastSquares::pilots(site, config.budget)?;
     let budget = Some(*config.budget.get_or_insert(pilots));
-    let mut cost = lazy_round(pilots, context);
-    // Its sums, and the channel that they give.
-    cost.trial_bytes += 2.0 * COMPLEX_BYTES * (site.band().tones() * site.elements()) as f64;
+    let cost = LeastSquares::memory(site, pilots);
     let recipe =
         Recipe::later(move |build| Ok(LeastSquares::new(build.site().geometric()?, budget)?));
     Ok(recipe.costing(cost))
@@ -67,13 +59,7 @@ fn omp(keys: &mut OmpKindConfig, context: &Context) -> Result<Recipe, Invalid> {
     let config = OmpConfig { budget: keys.budget, paths: keys.paths, off_grid: keys.off_grid };
     let polar = dictionary(keys, context)?;
     config.check(&polar)?;
-    let atoms = Omp::atoms(&polar) as f64;
-    let elements = context.sizes().elements as f64;
-    let budget = config.budget as f64;
-    let cost = RecipeCost {
-        bytes: COMPLEX_BYTES * (atoms * (budget + PLACE_VALUES) + PROBE_COPIES * budget * elements),
-        ..RecipeCost::default()
-    };
+    let cost = Omp::memory(&polar, config);
     let recipe = Recipe::later(move |build| Ok(Omp::new(polar.clone(), config, &mut build.rng())?));
     Ok(recipe.costing(cost))
 }

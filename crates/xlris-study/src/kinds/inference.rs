@@ -5,29 +5,24 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use xlris_base::{Invalid, within};
 use xlris_schemes::bayes::{
-    Bayes, BayesConfig, Footprint, Hypotheses, Lessons, MAX_BUDGET, MOST_TRAINING_USERS,
-    ParametricConfig, ParametricMl, RandomProbes, Tracker,
+    Bayes, BayesConfig, Hypotheses, Lessons, MAX_BUDGET, MOST_TRAINING_USERS, ParametricConfig,
+    ParametricMl, RandomProbes, Tracker,
 };
 use xlris_schemes::within_codebook::{
     CodebookSearch, CodebookSearchConfig, CodebookTracker, RecordedPrior, SimulatedPrior,
 };
-use xlris_schemes::{BookId, Site};
+use xlris_schemes::{BookId, SchemeMemory, Site};
 
-use super::shared::{BudgetConfig, DEFAULT_BUDGET, POWER_BYTES};
+use super::shared::{BudgetConfig, DEFAULT_BUDGET};
 use crate::context::Context;
 use crate::experiment::Prior;
-use crate::recipe::{BuildContext, Recipe, RecipeCost};
+use crate::recipe::{BuildContext, Recipe};
 use crate::registry::Registry;
-use crate::sizes::COMPLEX_BYTES;
 
 /// The least default of `first_budget`. With fewer, a user at 0 dB is often not found at once.
 const FIRST_BUDGET: usize = 24;
-/// A beam is kept as it is, and as the search sees it.
-const KEPT_BEAM_COPIES: f64 = 2.0;
 /// The most values of the training channels that `bayes` learns from.
 const MOST_TRAINING_VALUES: usize = 1 << 23;
-/// A prior holds the training sweeps, their gains and their amplitudes.
-const PRIOR_SWEEP_COPIES: f64 = 3.0;
 
 #[derive(Serialize, Deserialize)]
 #[serde(default)]
@@ -128,21 +123,15 @@ fn bayes(config: &mut BayesKindConfig, context: &Context) -> Result<Recipe, Inva
         if !off_grid {
             site.codebook()?;
         }
-        let mut cost =
-            cost_over_hypotheses(context, budget.max(first_budget.unwrap_or(0)), 0, off_grid)?;
-        let footprint = Footprint::of(site);
-        cost.bytes += footprint.band_bytes();
-        cost.trial_bytes += footprint.user_band_bytes(budget.max(first_budget.unwrap_or(0)));
-        if together {
-            cost.trial_bytes *= context.user_count() as f64;
-        }
         let elements = context.sizes().elements;
         let mut teachers = 0;
         if config.learn {
             let most = MOST_TRAINING_USERS.min(MOST_TRAINING_VALUES / elements);
             teachers = context.listed_training_users().unwrap_or(0).min(most);
         }
-        cost.bytes += 2.0 * COMPLEX_BYTES * (teachers * elements) as f64;
+        let users = context.user_count();
+        let longest = BayesConfig { budget: budget.max(first_budget.unwrap_or(0)), ..search };
+        let cost = Bayes::memory(site, longest, users, teachers);
         let make = move |build: &BuildContext| -> xlris_schemes::Result<Bayes> {
             let hypotheses = build.shared(hypotheses)?;
             let scheme = Bayes::sharing(hypotheses.clone(), search)?;
@@ -155,11 +144,8 @@ fn bayes(config: &mut BayesKindConfig, context: &Context) -> Result<Recipe, Inva
         };
         let Some(first_budget) = first_budget else { return Ok(Recipe::later(make).costing(cost)) };
         Tracker::check(&search, first_budget)?;
-        let [held_bytes, working_bytes, user_bytes] = Tracker::bytes(site);
-        cost.bytes += held_bytes;
-        cost.trial_bytes += working_bytes + user_bytes * context.user_count() as f64;
         let recipe = Recipe::later(move |build| Ok(Tracker::new(make(build)?, first_budget)?));
-        return Ok(recipe.costing(cost));
+        return Ok(recipe.costing(Tracker::memory(site, cost, users)));
     }
 
     let prior = *config.prior.insert(context.prior(prior)?);
@@ -183,9 +169,7 @@ fn bayes(config: &mut BayesKindConfig, context: &Context) -> Result<Recipe, Inva
             Ok(scheme.with_first_budget(opening_budget)?)
         })
     } else if first_budget.is_some() {
-        // Its atlas holds as many copies of the sweeps as the first search does.
-        cost.bytes *= 2.0;
-        cost.trial_bytes += (CodebookTracker::USER_BYTES * context.user_count()) as f64;
+        cost = CodebookTracker::memory(cost, context.user_count());
         Recipe::later(move |build| {
             let sweeps = build.sweeps(prior)?;
             Ok(CodebookTracker::new(&sweeps, build.site().shape(), search, opening_budget)?)
@@ -218,7 +202,7 @@ fn random_probes(config: &mut BudgetConfig, context: &Context) -> Result<Recipe,
     let recipe = Recipe::later(move |build| {
         Ok(RandomProbes::new(build.shared(hypotheses)?, budget, &mut build.rng())?)
     });
-    Ok(recipe.costing(cost_over_hypotheses(context, budget, budget, false)?))
+    Ok(recipe.costing(RandomProbes::memory(context.site().geometric()?, budget)))
 }
 
 fn parametric_ml(keys: &mut ParametricKindConfig, context: &Context) -> Result<Recipe, Invalid> {
@@ -231,39 +215,16 @@ fn parametric_ml(keys: &mut ParametricKindConfig, context: &Context) -> Result<R
     if !config.off_grid {
         site.codebook()?;
     }
-    let beams = ParametricMl::beams(site);
-    let budget = within("budget", config.budget, 1..=MAX_BUDGET)?;
+    within("budget", config.budget, 1..=MAX_BUDGET)?;
     let recipe =
         Recipe::later(move |build| Ok(ParametricMl::new(build.shared(hypotheses)?, config)?));
-    Ok(recipe.costing(cost_over_hypotheses(context, budget, beams, config.off_grid)?))
+    Ok(recipe.costing(ParametricMl::memory(site, config)))
 }
 
 fn hypotheses(site: &Site) -> Result<Hypotheses, Invalid> {
     Ok(Hypotheses::new(site.geometric()?))
 }
 
-/// The cost of a scheme that spends `budget` pilots on one user at a time, and holds `beams` beams.
-fn cost_over_hypotheses(
-    context: &Context,
-    budget: usize,
-    beams: usize,
-    off_grid: bool,
-) -> Result<RecipeCost, Invalid> {
-    let site = context.site().geometric()?;
-    let footprint = context.shared(|_| Ok(Footprint::of(site)))?;
-    Ok(RecipeCost {
-        bytes: KEPT_BEAM_COPIES * COMPLEX_BYTES * (beams * site.elements()) as f64,
-        shared_bytes: footprint.shared_bytes()
-            + if off_grid { 0.0 } else { footprint.codebook_bytes() },
-        trial_bytes: footprint.user_bytes(budget),
-    })
-}
-
-fn cost_within_codebook(context: &Context, prior: Prior) -> RecipeCost {
-    let codewords = context.sizes().distinct as f64;
-    let sweeps = context.sweep_count(prior) as f64;
-    RecipeCost {
-        bytes: PRIOR_SWEEP_COPIES * POWER_BYTES * sweeps * codewords,
-        ..RecipeCost::default()
-    }
+fn cost_within_codebook(context: &Context, prior: Prior) -> SchemeMemory {
+    CodebookSearchConfig::memory(context.sweep_count(prior), context.sizes().distinct)
 }

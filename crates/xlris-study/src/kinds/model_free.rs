@@ -40,5 +40,7 @@ fn csm(config: &mut CsmConfig, context: &Context) -> Result<Recipe, Invalid> {
     let elements = context.site().geometric()?.elements();
     let budget = *config.budget.get_or_insert(DEFAULT_SAMPLES_AN_ELEMENT * elements);
     let groups = *config.groups.get_or_insert(DEFAULT_GROUPS);
-    Ok(Recipe::ready(Csm::new(budget, groups)?).costing(lazy_round(budget, context)))
+    let scheme = Csm::new(budget, groups)?;
+    let cost = scheme.memory(context.site().geometric()?);
+    Ok(Recipe::ready(scheme).costing(cost))
 }

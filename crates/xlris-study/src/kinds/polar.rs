@@ -5,7 +5,6 @@ use xlris_base::{Invalid, within};
 use xlris_schemes::estimation::DftRange;
 use xlris_schemes::search::{Coverage, MAX_CANDIDATES, Polar, PolarConfig, TwoPhase};
 
-use super::shared::sweep_of_own_beams;
 use crate::context::Context;
 use crate::recipe::Recipe;
 use crate::registry::Registry;
@@ -54,7 +53,7 @@ pub(super) fn register(registry: &mut Registry) {
 
 fn polar_sweep(config: &mut PolarConfig, context: &Context) -> Result<Recipe, Invalid> {
     let polar = Polar::sampled(context.site().geometric()?, *config)?;
-    let cost = sweep_of_own_beams(polar.beams(), context);
+    let cost = polar.sweep_memory();
     Ok(Recipe::later(move |_| Ok(polar.sweep()?)).costing(cost))
 }
 
@@ -63,7 +62,7 @@ fn two_phase(config: &mut TwoPhaseConfig, context: &Context) -> Result<Recipe, I
     let sampling = PolarConfig { beta, oversampling, coverage, min_range_m };
     let polar = Polar::sampled(context.site().geometric()?, sampling)?;
     within("candidates", candidates, 1..=MAX_CANDIDATES)?;
-    let cost = sweep_of_own_beams(polar.directions(), context);
+    let cost = TwoPhase::memory(&polar);
     let recipe = Recipe::later(move |_| Ok(TwoPhase::new(polar.clone(), candidates)?));
     Ok(recipe.costing(cost))
 }
@@ -73,7 +72,7 @@ fn dft_range(config: &mut DftRangeConfig, context: &Context) -> Result<Recipe, I
     let sampling = PolarConfig { beta: FITTING_BETA, oversampling, coverage, min_range_m: None };
     let polar = Polar::sampled(context.site().geometric()?, sampling)?;
     within("candidates", candidates, 1..=MAX_CANDIDATES)?;
-    let cost = sweep_of_own_beams(polar.directions(), context);
+    let cost = DftRange::memory(&polar);
     let recipe = Recipe::later(move |_| Ok(DftRange::new(polar.clone(), candidates)?));
     Ok(recipe.costing(cost))
 }

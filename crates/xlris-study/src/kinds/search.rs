@@ -9,11 +9,10 @@ use xlris_schemes::search::{
 use xlris_schemes::{MAX_PILOTS, Scheme};
 use xlris_sim::PerfectBeam;
 
-use super::shared::{BudgetConfig, POWER_BYTES, sweep_of_own_beams};
+use super::shared::BudgetConfig;
 use crate::context::Context;
-use crate::recipe::{Recipe, RecipeCost};
+use crate::recipe::Recipe;
 use crate::registry::Registry;
-use crate::sizes::COMPLEX_BYTES;
 
 #[derive(Serialize, Deserialize)]
 struct EmptyConfig {}
@@ -46,8 +45,7 @@ fn perfect(config: &mut PerfectConfig, _: &Context) -> Result<Recipe, Invalid> {
 
 fn blind(_: &mut EmptyConfig, context: &Context) -> Result<Recipe, Invalid> {
     let prior = context.prior(None)?;
-    let readings = context.sweep_count(prior) as f64 * context.sizes().distinct as f64;
-    let cost = RecipeCost { shared_bytes: POWER_BYTES * readings, ..RecipeCost::default() };
+    let cost = Blind::memory(context.sweep_count(prior), context.sizes().distinct);
     Ok(Recipe::later(move |build| Ok(Blind::new(&build.sweeps(prior)?))).costing(cost))
 }
 
@@ -66,12 +64,10 @@ fn subset(config: &mut BudgetConfig, _: &Context) -> Result<Recipe, Invalid> {
 
 fn hierarchical(config: &mut HierarchicalConfig, context: &Context) -> Result<Recipe, Invalid> {
     config.resolve()?;
-    let codewords = context.sizes().codewords;
-    let block = config.block_x.unwrap_or(1) * config.block_y.unwrap_or(1);
-    let blocks = config.budget.unwrap_or(codewords / block).min(codewords);
+    let cost = Hierarchical::memory(context.site(), config);
     let config = config.clone();
     let recipe = Recipe::later(move |build| Ok(Hierarchical::new(build.site(), config.clone())?));
-    Ok(recipe.costing(sweep_of_own_beams(blocks, context)))
+    Ok(recipe.costing(cost))
 }
 
 fn multi_resolution(config: &mut LevelsConfig, context: &Context) -> Result<Recipe, Invalid> {
@@ -84,8 +80,6 @@ fn rainbow(config: &mut RainbowConfig, context: &Context) -> Result<Recipe, Inva
     let site = context.site().geometric()?;
     let scheme = Rainbow::new(site, *config)?;
     config.sectors = Some(scheme.sectors());
-    // A pilot has a weight and a delay for each element, twice, and a reading for each tone.
-    let values = scheme.pilots() * (4 * site.elements() + site.band().tones());
-    let cost = RecipeCost { trial_bytes: COMPLEX_BYTES * values as f64, ..RecipeCost::default() };
+    let cost = scheme.memory();
     Ok(Recipe::ready(scheme).costing(cost))
 }
