@@ -4,6 +4,7 @@ use xlris_geometry::{Band, Layout, Point, Region, Span};
 use xlris_sim::{Simulator, Users};
 
 use crate::metric::{Metric, Metrics};
+use crate::record::Record;
 use crate::statistics::{Estimate, GroupedSums};
 
 /// The steps along each axis at which a region is searched for a coordinate's ends.
@@ -104,21 +105,16 @@ impl Bins {
     }
 
     /// Adds the users of one trial to their bins' `sums`. Those of one bin are one group.
-    pub fn add_trial(
-        &self,
-        sums: &mut [BinSums],
-        positions: &[Option<Point>],
-        users: &[Metrics<f64>],
-    ) {
+    pub fn add_trial(&self, sums: &mut [BinSums], records: &[Record]) {
         let Across::Users(coordinate) = self.binning.across else { return };
-        let mut placed = Vec::with_capacity(users.len());
-        for (position, metrics) in positions.iter().zip(users) {
-            let Some(position) = position else { continue };
-            let value = metrics[self.binning.metric];
+        let mut placed = Vec::with_capacity(records.len());
+        for record in records {
+            let Some(position) = record.position else { continue };
+            let value = record.metrics[self.binning.metric];
             if value.is_nan() {
                 continue;
             }
-            let place = coordinate.of(*position);
+            let place = coordinate.of(position);
             let bin = self.bin_of(place);
             sums[bin].places += place;
             placed.push((bin, value));
@@ -136,12 +132,7 @@ impl Bins {
 
     /// Adds the metrics on each tone of one trial's users, who are one group. `steps` has each
     /// user's at each step, over the whole band.
-    pub fn add_tones(
-        &self,
-        sums: &mut [BinSums],
-        users: &[Vec<Metrics<f64>>],
-        steps: &[Metrics<f64>],
-    ) {
+    pub fn add_tones(&self, sums: &mut [BinSums], users: &[Vec<Metrics<f64>>], steps: &[Record]) {
         if !self.is_across_tones() {
             return;
         }
@@ -151,7 +142,7 @@ impl Bins {
         {
             // A position is the same on all tones, and some steps may have none.
             let count = if metric == Metric::PositionErrorM {
-                sums.values.add_known(steps.iter().map(|own| own[metric]))
+                sums.values.add_known(steps.iter().map(|own| own.metrics[metric]))
             } else {
                 sums.values.add_known(users.iter().map(|tones| tones[tone][metric]))
             };

@@ -10,6 +10,11 @@ use crate::recipe::Recipe;
 use crate::results::RowKeys;
 use crate::sizes::Sizes;
 
+/// Users that are scored together, which makes their products with the codebook one matrix product.
+const CHUNK_USERS: usize = 64;
+/// Users that are labelled together.
+const LABELLED_USERS: usize = 256;
+
 /// One variant of everything outside the schemes, with every scheme's variants.
 pub struct Case {
     /// The scenario, the data, and how they are used.
@@ -38,6 +43,9 @@ pub struct Variant {
     /// With `[motion]`, it aligns at every so many steps.
     pub every_steps: usize,
     pub(crate) recipe: Recipe,
+    /// What its scores depend on beside its keys, its case and its trained models, unless xlris
+    /// cannot know that. Then they are not cached.
+    pub(crate) score_inputs: Option<Vec<String>>,
 }
 
 impl Variant {
@@ -57,6 +65,20 @@ impl Case {
     pub(crate) fn records_a_row(&self) -> usize {
         let users = self.conditions.evaluation().user_count;
         self.conditions.trials().saturating_mul(users).saturating_mul(self.conditions.steps())
+    }
+
+    pub(crate) fn chunk_trials(&self) -> usize {
+        let alignments = self.conditions.evaluation().user_count * self.conditions.steps();
+        (self.sizes.chunk_users(CHUNK_USERS) / alignments).max(1)
+    }
+
+    /// One row's in a whole chunk.
+    pub(crate) fn chunk_records(&self) -> usize {
+        self.chunk_trials() * self.conditions.evaluation().user_count * self.conditions.steps()
+    }
+
+    pub(crate) fn chunk_samples(&self) -> usize {
+        self.sizes.chunk_users(LABELLED_USERS)
     }
 
     /// A case without variants, whose trials have up to so many `users` and `steps`.

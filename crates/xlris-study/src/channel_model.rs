@@ -69,6 +69,7 @@ pub(crate) struct PendingModel {
 /// The channel model of one case.
 #[derive(Clone, Debug)]
 pub(crate) struct OutsideModel {
+    pub kind: String,
     pub model: SharedModel,
     /// The table as the resolved study has it.
     pub keys: Table,
@@ -83,7 +84,8 @@ impl PendingModel {
         if model.counts().is_some_and(|counts| counts.training == 0 || counts.test == 0) {
             return Err(Invalid::new(CHANNEL_MODEL, "needs users to train on and to test on"));
         }
-        keys.insert("kind".to_owned(), self.kind.into());
-        Ok(OutsideModel { model: SharedModel(model), keys, files: context.files.into_inner() })
+        keys.insert("kind".to_owned(), self.kind.as_str().into());
+        let files = context.files.into_inner();
+        Ok(OutsideModel { kind: self.kind, model: SharedModel(model), keys, files })
     }
 }

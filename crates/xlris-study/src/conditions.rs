@@ -250,22 +250,4 @@ impl Conditions {
         }
         smaller
     }
-
-    pub(crate) fn reads_files(&self) -> bool {
-        !self.data.files.is_empty()
-    }
-
-    /// Whether a scheme is sure to give the same trials under both, at any one SNR.
-    pub(crate) fn gives_trials_of(&self, other: &Self) -> bool {
-        // A fingerprint says nothing of a file's test users.
-        !self.reads_files()
-            && self.fingerprint == other.fingerprint
-            && self.scenario == other.scenario
-            && self.seed == other.seed
-            && self.directory == other.directory
-            && self.impairments == other.impairments
-            && self.motion == other.motion
-            && self.evaluation == other.evaluation
-            && self.training == other.training
-    }
 }

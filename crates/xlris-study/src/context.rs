@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use xlris_schemes::learned::Training;
 use xlris_schemes::learned::Words;
 use xlris_sim::ScenarioConfig;
 
+use crate::cache::digest;
 use crate::conditions::Conditions;
 use crate::experiment::{Experiment, Prior};
 use crate::learner::{Network, TrainingSpec};
@@ -25,9 +27,17 @@ pub struct Context<'a> {
     pub(crate) inputs: &'a RefCell<BTreeSet<PathBuf>>,
     /// Whether the study is read for a live surface that is tracked.
     pub(crate) is_tracking: bool,
+    /// What the kind that is being checked has seen beyond the case's keys, which joins the key of
+    /// its scores. `None` stands for a file whose contents only the kind knows.
+    pub(crate) seen: RefCell<Vec<Option<String>>>,
 }
 
 impl Context<'_> {
+    fn seeing<T: Debug>(&self, value: T) -> T {
+        self.seen.borrow_mut().push(Some(format!("{value:?}")));
+        value
+    }
+
     /// What schemes may know.
     pub fn site(&self) -> &Site {
         self.experiment.site()
@@ -50,7 +60,7 @@ impl Context<'_> {
 
     /// The `[training]`.
     pub fn training(&self) -> &Training {
-        self.conditions.training()
+        self.seeing(self.conditions.training())
     }
 
     /// The `[motion]`. A trial is then an episode of its steps.
@@ -60,12 +70,12 @@ impl Context<'_> {
 
     /// Whether the scheme will align its users step after step: under `[motion]`, or on a live surface.
     pub fn has_steps(&self) -> bool {
-        self.is_tracking || self.motion().is_some()
+        self.seeing(self.is_tracking) || self.motion().is_some()
     }
 
     /// The study's `memory_gb`, in bytes.
     pub fn memory_limit_bytes(&self) -> f64 {
-        self.conditions.memory_limit_bytes()
+        self.seeing(self.conditions.memory_limit_bytes())
     }
 
     /// The users who share the surface in a trial.
@@ -76,8 +86,14 @@ impl Context<'_> {
     /// Declares a file or a folder that the scheme reads, and gives its absolute path.
     ///
     /// The resolved study then says where paths count from, and a file becomes one of
-    /// [`Study::inputs`](crate::Study::inputs), which no command replaces.
+    /// [`Study::inputs`](crate::Study::inputs), which no command replaces. The scheme's scores are
+    /// not cached.
     pub fn input(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.seen.borrow_mut().push(None);
+        self.declare(path.as_ref())
+    }
+
+    fn declare(&self, path: &Path) -> PathBuf {
         let path: PathBuf = self.conditions.directory().join(path).components().collect();
         self.inputs.borrow_mut().insert(path.clone());
         path
@@ -133,7 +149,7 @@ impl Context<'_> {
         spec: &TrainingSpec,
         transfer: bool,
     ) -> Result<Network, Invalid> {
-        let path = self.input(folder.join(format!("{}.safetensors", spec.output)));
+        let path = self.declare(&folder.join(format!("{}.safetensors", spec.output)));
         let refusal = |problem: String| {
             Invalid::new("models", format!("holds {}, which {problem}", path.display()))
         };
@@ -161,7 +177,8 @@ impl Context<'_> {
             )));
         }
         let words = self.words_for(provenance, spec)?;
-        Ok(Network { predictor: model.predictor, words, history: model.history })
+        let digest = self.seeing(digest([&bytes[..]]));
+        Ok(Network { predictor: model.predictor, words, history: model.history, digest })
     }
 
     /// A saved model's own codewords while they mean the same, or else this site's.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use xlris_base::random::Purpose;
 use xlris_base::{Invalid, Matrix};
-use xlris_channel::{ChannelModel, TracedModel, UserCounts};
+use xlris_channel::{ChannelModel, TracedModel, TracedUser, UserCounts};
 use xlris_codebook::Beam;
 use xlris_files::{
     ChannelsConfig, CodebookConfig, LoadReport, Origin, PathsConfig, Reception, RecordingConfig,
@@ -26,7 +26,15 @@ pub(crate) struct Loaded<T: ?Sized> {
     pub content: Arc<T>,
     /// Of all that a network may learn from it.
     pub digest: String,
+    /// Of all else that it holds, which only scores depend on.
+    test_digest: String,
     report: LoadReport,
+}
+
+impl<T: ?Sized> Loaded<T> {
+    fn new(content: Arc<T>, digest: String, report: LoadReport) -> Self {
+        Self { content, digest, test_digest: String::new(), report }
+    }
 }
 
 /// A file that gives a case's users.
@@ -43,6 +51,15 @@ impl UserFile {
             Self::Recording(_, recording) => recording.content.counts(),
             Self::Channels(channels) => channels.content.counts(),
             Self::Paths(paths) => paths.content.counts().expect("traced users are a list"),
+        }
+    }
+
+    /// Of what the case's fingerprint leaves out.
+    pub fn test_digest(&self) -> &str {
+        match self {
+            Self::Recording(_, recording) => &recording.test_digest,
+            Self::Channels(channels) => &channels.test_digest,
+            Self::Paths(paths) => &paths.test_digest,
         }
     }
 }
@@ -183,7 +200,7 @@ impl Loader {
             let (points, report) = element_positions(Origin::Folder(directory), file)?;
             let coordinates: Vec<[f64; 3]> = points.iter().map(|&point| point.into()).collect();
             let digest = digest([bytemuck::cast_slice(&coordinates)]);
-            Ok(Loaded { digest, content: points.into(), report })
+            Ok(Loaded::new(points.into(), digest, report))
         })
     }
 
@@ -191,7 +208,7 @@ impl Loader {
         self.calibrations.get(directory.join(file), &mut self.usage, || {
             let (factors, report) = element_factors(Origin::Folder(directory), file)?;
             let digest = digest([bytemuck::cast_slice(factors.values())]);
-            Ok(Loaded { digest, content: Arc::new(factors), report })
+            Ok(Loaded::new(Arc::new(factors), digest, report))
         })
     }
 
@@ -209,8 +226,9 @@ impl Loader {
             let key = (directory.to_owned(), RecordingConfig { jitter_db: 0.0, ..table.clone() });
             let loaded = self.recordings.get(key, &mut self.usage, || {
                 let (recording, report) = table.load(origin, limit_bytes)?;
-                let sweeps = recording.training().iter().map(|sweep| bytemuck::cast_slice(sweep));
-                Ok(Loaded { digest: digest(sweeps), content: Arc::new(recording), report })
+                let [digest, test_digest] = [recording.training(), recording.test()]
+                    .map(|sweeps| digest(sweeps.iter().map(|sweep| bytemuck::cast_slice(sweep))));
+                Ok(Loaded { digest, test_digest, content: Arc::new(recording), report })
             })?;
             data.users = Some(UserFile::Recording(Box::new(table.clone()), loaded));
         }
@@ -232,7 +250,8 @@ impl Loader {
             let loaded = self.paths.get(key, &mut self.usage, || {
                 let (model, report) = table.load(origin, reception, limit_bytes)?;
                 let digest = traced_digest(&model, reception);
-                Ok(Loaded { digest, content: Arc::new(model), report })
+                let test_digest = traced_test_digest(&model);
+                Ok(Loaded { digest, test_digest, content: Arc::new(model), report })
             })?;
             data.users = Some(UserFile::Paths(loaded));
         }
@@ -242,8 +261,9 @@ impl Loader {
             let key = (directory.to_owned(), table.clone(), surface.clone(), has_steps);
             let loaded = self.channels.get(key, &mut self.usage, || {
                 let (channels, report) = load(table, origin, layout, limit_bytes)?;
-                let digest = digest(channels.training().rows().map(bytemuck::cast_slice));
-                Ok(Loaded { digest, content: Arc::new(channels), report })
+                let [digest, test_digest] = [channels.training(), channels.test()]
+                    .map(|users| digest(users.rows().map(bytemuck::cast_slice)));
+                Ok(Loaded { digest, test_digest, content: Arc::new(channels), report })
             })?;
             data.users = Some(UserFile::Channels(loaded));
         }
@@ -252,7 +272,7 @@ impl Loader {
             let loaded = self.codebooks.get(key, &mut self.usage, || {
                 let (beams, report) = table.load(origin, layout.surface(), limit_bytes)?;
                 let digest = digest(beams.iter().map(|beam| bytemuck::cast_slice(beam.weights())));
-                Ok(Loaded { digest, content: beams.into(), report })
+                Ok(Loaded::new(beams.into(), digest, report))
             })?;
             data.codebook = Some((table.clone(), loaded));
         }
@@ -272,6 +292,18 @@ fn traced_digest(model: &TracedModel, reception: Reception) -> String {
         let users = model.users(purpose);
         digests.push(users.len().to_string());
         digests.extend(users.iter().map(|user| hops_digest(&[&user.outgoing, &user.direct])));
+    }
+    digest(digests.iter().map(String::as_bytes))
+}
+
+/// Of the test users' paths, and of where all users are.
+fn traced_test_digest(model: &TracedModel) -> String {
+    let mut digests = Vec::new();
+    for user in model.users(Purpose::Training) {
+        digests.push(format!("{:?}", user.position));
+    }
+    for TracedUser { outgoing, direct, position } in model.users(Purpose::Test) {
+        digests.push(format!("{} {position:?}", hops_digest(&[outgoing, direct])));
     }
     digest(digests.iter().map(String::as_bytes))
 }

@@ -76,6 +76,13 @@ impl Experiment {
         }
     }
 
+    /// Says how many users are about to be scored, which decides how their best codewords are found.
+    pub(crate) fn expect_users(&self, count: usize) {
+        if let Some(site) = self.site().geometry() {
+            site.books().near.expect_labels(count);
+        }
+    }
+
     pub(crate) fn sizes(&self) -> Sizes {
         Sizes::of(self.site())
     }
@@ -129,6 +136,12 @@ pub(crate) struct LastSite {
 }
 
 impl LastSite {
+    pub fn is_site_of(&self, conditions: &Conditions) -> bool {
+        self.site
+            .as_ref()
+            .is_some_and(|last| last.fingerprint.has_site_of(conditions.fingerprint()))
+    }
+
     pub fn open(&mut self, conditions: &Conditions) -> Result<Experiment, Invalid> {
         let mut scenario = None;
         if let Some(config) = conditions.scenario() {
@@ -143,7 +156,9 @@ impl LastSite {
             scenario = Some(checked);
         }
         // Another site is dropped first, so that two are never held at once.
-        self.site.take_if(|last| !last.fingerprint.has_site_of(conditions.fingerprint()));
+        if !self.is_site_of(conditions) {
+            self.site = None;
+        }
         let site = match self.site.take() {
             Some(last) => last,
             None => Arc::new(SharedSite {

@@ -1,13 +1,14 @@
 //! The memory and the disk that a study will take, and how its work is cut to fit the memory.
 //!
-//! The sizes that no type gives were fitted to the peak resident memory of runs on Linux.
+//! Schemes, learners, codebooks and files state their own memory. The sizes here that no type gives
+//! were fitted to the peak resident memory of runs on Linux.
 
 use std::collections::HashSet;
 
 use xlris_base::Invalid;
 
+use crate::cache::Cache;
 use crate::case::Case;
-use crate::distribution::MOST_POINTS;
 use crate::figure::Figure;
 use crate::job::{Job, distinct_jobs};
 use crate::metric::Metrics;
@@ -15,36 +16,20 @@ use crate::record::Record;
 use crate::sizes::COMPLEX_BYTES;
 
 /// The program itself, a figure being drawn, and what the allocator keeps.
-const BASE_BYTES: f64 = 64e6;
-/// A case's config, conditions and parameters.
-const CASE_BYTES: f64 = 8e3;
-/// A variant's parameters and recipe.
-const VARIANT_BYTES: f64 = 1e3;
-/// A row's estimates, and its line of `results.csv`.
-const ROW_BYTES: f64 = 700.0;
-/// A point of a figure, and its line in the figure's CSV.
-const POINT_BYTES: f64 = 150.0;
+pub(crate) const BASE_BYTES: f64 = 64e6;
+/// A case's config and conditions, a variant's recipe, and a row's estimates with its line of text.
+const CASE_VARIANT_ROW_BYTES: [f64; 3] = [8e3, 1e3, 700.0];
+/// A point of a figure or a cell of a map, and its part of the figure's files.
+const POINT_BYTES: f64 = 200.0;
 /// A point with its interval while its figure is drawn, which happens one figure at a time.
 const DRAWN_POINT_BYTES: f64 = 2400.0;
-/// A moving user's place and metrics at one step, in lists that may be twice as long as they are full.
-const STEP_BYTES: f64 = 2.0 * (56 + size_of::<Metrics<f64>>()) as f64;
-/// A map's cell: its sums, its value, and its part of the figure's files.
-const CELL_BYTES: f64 = 200.0;
 /// A figure for print while it becomes a PNG, in three copies of up to 8 million pixels.
 const PRINT_BYTES: f64 = 96e6;
 /// The report draws no more in one figure.
 const DRAWN_CURVES: usize = 36;
-/// What the trainer keeps of each sample: its place in the order, and its label.
-const TRAINER_BYTES_A_SAMPLE: f64 = 48.0;
-/// A sample's label, and the lengths of its readings and gains.
-const SAMPLE_HEAD_BYTES: f64 = 20.0;
-/// A checkpoint holds the weights and Adam's two moments.
-const CHECKPOINT_MODELS: f64 = 3.0;
+/// What the trainer keeps of each sample, and what a dataset's file has beside its readings and gains.
+const SAMPLE_BYTES: f64 = 48.0;
 
-/// Users that are scored together, which makes their products with the codebook one matrix product.
-const CHUNK_USERS: usize = 64;
-/// Users that are labelled together.
-const LABELLED_USERS: usize = 256;
 /// Rows that are scored in one pass over the trials. More would only hold more metrics at once.
 pub(crate) const ROWS_A_PASS: usize = 1024;
 /// The most trials' metrics that wait to be summed, unless every thread's own chunk is more.
@@ -57,104 +42,81 @@ pub(crate) const WAITING_RECORDS: usize = 1 << 15;
 pub struct Forecast {
     /// The most memory held at once, in bytes.
     pub memory_bytes: f64,
-    /// Datasets and models in the cache, in bytes.
+    /// Datasets, models and scores in the cache, in bytes.
     pub disk_bytes: f64,
 }
 
 impl Forecast {
-    pub(crate) fn of(cases: &[Case], threads: usize) -> Self {
-        let mut forecast = Self::default();
+    /// Of scoring some `cases`, and of labelling and training some `jobs`.
+    pub(crate) fn of(cases: &[Case], jobs: &[Job], threads: usize) -> Self {
+        let mut peaks = Vec::new();
+        let mut disk_bytes = 0.0;
         for case in cases {
-            forecast.memory_bytes = forecast.memory_bytes.max(case.memory_bytes(threads));
+            let chunks = case.conditions.trials().div_ceil(case.chunk_trials());
+            peaks.push(case.scoring_memory().bytes(threads.min(chunks)));
+            disk_bytes += (case.row_count() * chunks) as f64 * case.stored_chunk_bytes();
         }
-
-        let jobs = distinct_jobs(cases);
-        let trainers = threads.min(jobs.len()).max(1);
+        disk_bytes = disk_bytes.min(Cache::SCORE_LIMIT_BYTES as f64);
         let mut datasets = HashSet::new();
-        for job in &jobs {
+        for job in jobs {
+            peaks.push(job.case.labelling_memory().bytes(threads));
+            peaks.push(job.training_memory().bytes(threads.min(jobs.len())));
             if datasets.insert(job.dataset_key()) {
-                forecast.disk_bytes += job.dataset_bytes();
+                let readings = COMPLEX_BYTES * (job.spec.probe_count * job.case.sizes.tones) as f64;
+                disk_bytes +=
+                    job.samples() * (SAMPLE_BYTES + readings + job.spec.gain_count as f64);
             }
-            forecast.disk_bytes += CHECKPOINT_MODELS * job.cost().model_bytes;
-            forecast.memory_bytes = forecast.memory_bytes.max(job.training_stage().bytes(trainers));
+            // A checkpoint holds the weights and Adam's two moments.
+            disk_bytes += 3.0 * job.cost().model_bytes;
         }
-        forecast
+        Self { memory_bytes: peaks.into_iter().fold(0.0, f64::max), disk_bytes }
     }
 }
 
-/// The parts of a study that it holds from its reading to its report.
-#[derive(Default)]
-pub(crate) struct StudySize {
-    pub file_bytes: usize,
-    pub cases: usize,
-    pub variants: usize,
-    pub rows: usize,
-    /// Over all figures.
-    pub points: usize,
-    /// In the largest figure.
-    pub drawn_points: usize,
-    /// What maps and distributions hold.
-    pub gathered_bytes: f64,
-    /// Whether a figure is for print.
-    pub has_print: bool,
+/// What the `figures` keep until the report is written, and what the largest takes while it is drawn.
+pub(crate) fn figure_bytes(figures: &[Figure], cases: &[Case]) -> f64 {
+    let mut kept = 0.0;
+    let mut drawn: f64 = 0.0;
+    for figure in figures {
+        let mut points = 0;
+        let mut values: f64 = 0.0;
+        // A curve runs along the cases, a case's variants, its SNRs or one row's points.
+        let mut longest_curve = cases.len();
+        for case in cases {
+            let rows = figure.held_rows(case);
+            let points_a_row = figure.points_a_row(case);
+            points += rows * points_a_row;
+            longest_curve = longest_curve
+                .max(points_a_row)
+                .max(case.variants.len())
+                .max(case.conditions.snrs().len());
+            if figure.keeps_values() {
+                values = values.max(rows as f64 * case.records_a_row() as f64);
+            }
+        }
+        let cells = figure.map_config().map_or(0, |map| map.panels * map.view.cells());
+        kept += POINT_BYTES * (points + cells) as f64 + size_of::<f32>() as f64 * values;
+        let print = if figure.look.width_mm.is_some() { PRINT_BYTES } else { 0.0 };
+        drawn =
+            drawn.max(print + DRAWN_POINT_BYTES * points.min(DRAWN_CURVES * longest_curve) as f64);
+    }
+    kept + drawn
 }
 
-impl StudySize {
-    pub fn add_figure(&mut self, figure: &Figure, cases: &[Case]) {
-        // A curve runs along the cases, a case's variants, its SNRs or one row's bins.
-        let within_case = |case: &Case| case.variants.len().max(case.conditions.snrs().len());
-        let mut longest_curve = cases.iter().map(within_case).fold(cases.len(), usize::max);
-        let mut points = figure.rows(cases).count();
-        if let Some(binning) = figure.binning() {
-            longest_curve = binning.count;
-            // Every row is binned, whatever `where` leaves.
-            points = self.rows * binning.count;
-        }
-        if let Some(map) = figure.map_config() {
-            self.gathered_bytes += CELL_BYTES * (map.panels * map.view.cells()) as f64;
-        }
-        if figure.keeps_values() {
-            let rows = |case| figure.rows(std::slice::from_ref(case)).count() as f64;
-            let values = cases.iter().map(|case| rows(case) * case.records_a_row() as f64);
-            self.gathered_bytes += size_of::<f32>() as f64 * values.fold(0.0, f64::max);
-        }
-        if figure.is_cdf() {
-            longest_curve =
-                cases.iter().map(Case::records_a_row).fold(1, usize::max).min(MOST_POINTS);
-            points *= longest_curve;
-        }
-        self.has_print |= figure.look.width_mm.is_some();
-        if let Some(most) = figure.most_steps() {
-            longest_curve =
-                cases.iter().map(|case| case.conditions.steps()).fold(1, usize::max).min(most);
-            points *= longest_curve;
-        }
-        self.points += points;
-        self.drawn_points = self.drawn_points.max(points.min(DRAWN_CURVES * longest_curve));
-    }
-
-    pub fn bytes(&self) -> f64 {
-        BASE_BYTES
-            + self.file_bytes as f64
-            + CASE_BYTES * self.cases as f64
-            + VARIANT_BYTES * self.variants as f64
-            + ROW_BYTES * self.rows as f64
-            + self.gathered_bytes
-            + if self.has_print { PRINT_BYTES } else { 0.0 }
-            + POINT_BYTES * self.points as f64
-            + DRAWN_POINT_BYTES * self.drawn_points as f64
-    }
-}
-
-/// The memory of one stage of a run.
+/// The memory of one stage of a run: labelling, training or scoring.
 #[derive(Clone, Copy)]
-pub(crate) struct Stage {
+pub(crate) struct StageMemory {
     shared_bytes: f64,
     worker_bytes: f64,
     limit_bytes: f64,
 }
 
-impl Stage {
+impl StageMemory {
+    fn of(case: &Case, shared_bytes: f64, worker_bytes: f64) -> Self {
+        let shared_bytes = case.study_bytes + case.sizes.codebook_bytes as f64 + shared_bytes;
+        Self { shared_bytes, worker_bytes, limit_bytes: case.conditions.memory_limit_bytes() }
+    }
+
     /// As many of `threads` as fit into the study's memory.
     pub fn workers(self, threads: usize) -> usize {
         (((self.limit_bytes - self.shared_bytes) / self.worker_bytes) as usize).clamp(1, threads)
@@ -166,81 +128,50 @@ impl Stage {
 }
 
 impl Case {
-    fn stage(&self, shared_bytes: f64, worker_bytes: f64) -> Stage {
-        Stage {
-            shared_bytes: self.study_bytes + self.sizes.codebook_bytes as f64 + shared_bytes,
-            worker_bytes,
-            limit_bytes: self.conditions.memory_limit_bytes(),
-        }
+    /// What its study holds for it from the reading to the report.
+    pub(crate) fn table_bytes(&self) -> f64 {
+        let [case, variant, row] = CASE_VARIANT_ROW_BYTES;
+        case + variant * self.variants.len() as f64 + row * self.row_count() as f64
     }
 
-    pub(crate) fn chunk_trials(&self) -> usize {
-        let alignments = self.conditions.evaluation().user_count * self.conditions.steps();
-        (self.sizes.chunk_users(CHUNK_USERS) / alignments).max(1)
+    /// One row's records of one chunk, as a file of whole blocks.
+    fn stored_chunk_bytes(&self) -> f64 {
+        size_of::<Record>() as f64 * self.chunk_records().min(self.records_a_row()) as f64 + 4096.0
     }
 
-    /// One row's in a whole chunk.
-    pub(crate) fn chunk_records(&self) -> usize {
-        self.chunk_trials() * self.conditions.evaluation().user_count * self.conditions.steps()
+    pub(crate) fn labelling_memory(&self) -> StageMemory {
+        StageMemory::of(self, 0.0, self.chunk_samples() as f64 * self.sizes.user_bytes())
     }
 
-    pub(crate) fn chunk_samples(&self) -> usize {
-        self.sizes.chunk_users(LABELLED_USERS)
-    }
-
-    pub(crate) fn labelling_stage(&self) -> Stage {
-        self.stage(0.0, self.chunk_samples() as f64 * self.sizes.user_bytes())
-    }
-
-    pub(crate) fn scoring_stage(&self) -> Stage {
-        let mut scheme_bytes = 0.0;
-        let mut common_bytes = 0.0;
-        let mut trial_bytes = 0.0;
-        for variant in &self.variants {
-            let cost = variant.recipe.cost;
-            scheme_bytes += cost.bytes;
-            common_bytes = cost.shared_bytes.max(common_bytes);
-            trial_bytes = cost.trial_bytes.max(trial_bytes);
-        }
-        for job in distinct_jobs(std::slice::from_ref(self)) {
-            scheme_bytes += job.cost().model_bytes;
-        }
+    pub(crate) fn scoring_memory(&self) -> StageMemory {
+        let costs = || self.variants.iter().map(|variant| variant.recipe.cost);
+        let models = distinct_jobs(std::slice::from_ref(self));
+        let mut shared = costs().map(|cost| cost.bytes).sum::<f64>()
+            + costs().map(|cost| cost.shared_bytes).fold(0.0, f64::max)
+            + models.iter().map(|job| job.cost().model_bytes).sum::<f64>();
 
         let rows = self.row_count().min(ROWS_A_PASS);
-        let trials = self.conditions.trials();
-        let metrics_bytes = |trials: usize| (trials * size_of::<Metrics<f64>>()) as f64;
-        let mut waiting_bytes = metrics_bytes(WAITING_TRIALS.min(rows * trials));
-        let chunk_trials = self.chunk_trials().min(trials);
-        let chunk_users = chunk_trials * self.conditions.evaluation().user_count;
-        let chunk_bytes =
-            chunk_users as f64 * self.sizes.user_bytes() + metrics_bytes(rows * chunk_trials);
-        if self.conditions.motion().is_some() {
-            // The sessions of a chunk's episodes are all held at once.
-            trial_bytes *= chunk_trials as f64;
-            trial_bytes += STEP_BYTES * (chunk_users * self.conditions.steps()) as f64;
-        }
+        let trials = self.chunk_trials().min(self.conditions.trials());
+        // The sessions of a chunk's episodes are all held at once.
+        let sessions = if self.conditions.motion().is_some() { trials } else { 1 };
+        let mut worker = sessions as f64 * costs().map(|cost| cost.trial_bytes).fold(0.0, f64::max)
+            + (trials * self.conditions.evaluation().user_count) as f64 * self.sizes.user_bytes()
+            + (rows * trials * size_of::<Metrics<f64>>()) as f64
+            // The row that is being scored, and its file in a list that may be half empty.
+            + 3.0 * self.stored_chunk_bytes();
+        shared += (WAITING_TRIALS.min(rows * self.conditions.trials()) * size_of::<Metrics<f64>>())
+            as f64;
         if self.has_records {
-            // Their lists may be twice as long as they are full.
-            let bytes = |records: usize| 2.0 * records as f64 * size_of::<Record>() as f64;
-            waiting_bytes += bytes(WAITING_RECORDS.min(rows.saturating_mul(self.records_a_row())));
-            trial_bytes += bytes(rows * self.chunk_records().min(self.records_a_row()));
+            worker += rows as f64 * self.stored_chunk_bytes();
+            shared += (WAITING_RECORDS.min(rows.saturating_mul(self.records_a_row()))
+                * size_of::<Record>()) as f64;
         }
-        self.stage(scheme_bytes + common_bytes + waiting_bytes, chunk_bytes + trial_bytes)
-    }
-
-    /// The peak of labelling and scoring on up to `threads` threads, and of training on one.
-    fn memory_bytes(&self, threads: usize) -> f64 {
-        let chunks = self.conditions.trials().div_ceil(self.chunk_trials());
-        let mut peak = self.scoring_stage().bytes(threads.min(chunks));
-        for job in self.variants.iter().flat_map(|variant| self.jobs(variant)) {
-            peak = peak.max(self.labelling_stage().bytes(threads));
-            peak = peak.max(job.training_stage().bytes(1));
-        }
-        peak
+        StageMemory::of(self, shared, worker)
     }
 
     pub(crate) fn check_memory(&self) -> Result<(), Invalid> {
-        let needed_gb = self.memory_bytes(1) / 1e9;
+        let cases = std::slice::from_ref(self);
+        let needed_gb = Forecast::of(cases, &distinct_jobs(cases), 1).memory_bytes / 1e9;
         let limit_gb = self.conditions.memory_limit_bytes() / 1e9;
         if needed_gb <= limit_gb {
             return Ok(());
@@ -261,26 +192,18 @@ impl Case {
 impl Job<'_> {
     /// The room that this training alone will take on one thread, its dataset included.
     pub fn forecast(&self) -> Forecast {
-        Forecast {
-            memory_bytes: self.training_stage().bytes(1).max(self.case.labelling_stage().bytes(1)),
-            disk_bytes: self.dataset_bytes() + CHECKPOINT_MODELS * self.cost().model_bytes,
-        }
+        Forecast::of(&[], &[*self], 1)
     }
 
     fn samples(&self) -> f64 {
         self.case.conditions.training().samples as f64
     }
 
-    pub(crate) fn training_stage(&self) -> Stage {
-        self.case.stage(0.0, self.cost().training_bytes + TRAINER_BYTES_A_SAMPLE * self.samples())
+    pub(crate) fn training_memory(&self) -> StageMemory {
+        StageMemory::of(self.case, 0.0, self.cost().training_bytes + SAMPLE_BYTES * self.samples())
     }
 
     pub(crate) fn training_flops(&self) -> f64 {
         self.cost().sample_flops * self.samples() * self.case.conditions.training().epochs as f64
-    }
-
-    fn dataset_bytes(&self) -> f64 {
-        let readings = COMPLEX_BYTES * (self.spec.probe_count * self.case.sizes.tones) as f64;
-        self.samples() * (SAMPLE_HEAD_BYTES + readings + self.spec.gain_count as f64)
     }
 }

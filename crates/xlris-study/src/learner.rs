@@ -141,6 +141,8 @@ pub struct Network {
     /// The codewords whose readings it takes.
     pub words: Words,
     pub(crate) history: Vec<Epoch>,
+    /// Of its file.
+    pub(crate) digest: String,
 }
 
 /// One model that a recipe needs.

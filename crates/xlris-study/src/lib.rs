@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod bins;
+mod build_id;
 mod cache;
 mod case;
 mod channel_model;
@@ -40,7 +41,7 @@ mod suggestion;
 mod timeline;
 mod view;
 
-pub use cache::Cache;
+pub use cache::{Cache, CacheEntry, EntryKind};
 pub use case::{Case, Variant};
 pub use channel_model::ChannelModelContext;
 pub use column::Column;

@@ -2,6 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
+use serde::{Deserialize, Serialize};
 use xlris_geometry::Point;
 use xlris_schemes::Cost;
 use xlris_sim::Score;
@@ -58,7 +59,7 @@ macro_rules! metrics {
         }
 
         /// One `T` for each metric.
-        #[derive(Clone, Copy, Debug, Default)]
+        #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
         pub(crate) struct Metrics<T> {
             $($column: T,)*
         }
@@ -158,15 +159,6 @@ pub(crate) struct Trial<'a> {
 }
 
 impl Metrics<f64> {
-    /// The mean over a trial's users.
-    pub fn mean_of(users: &[Self]) -> Self {
-        let mut means = Self::default();
-        for &metric in Metric::ALL {
-            means[metric] = users.iter().map(|user| user[metric]).sum::<f64>() / users.len() as f64;
-        }
-        means
-    }
-
     /// Adds one of the `count` values that this becomes the mean of.
     pub fn add_part(&mut self, part: &Self, count: usize) {
         for &metric in Metric::ALL {

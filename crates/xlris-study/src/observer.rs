@@ -11,6 +11,9 @@ pub trait Observer: Send + Sync {
     /// The stage has ended.
     fn end(&self) {}
 
+    /// Something that the user should know, such as that a stage's results came from the cache.
+    fn remark(&self, _line: &str) {}
+
     /// Whether the run should stop as soon as it can.
     fn is_stopped(&self) -> bool {
         false

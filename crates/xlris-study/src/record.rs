@@ -1,9 +1,9 @@
 //! One user's result at one step, which leaves the runner as soon as its turn comes.
 
+use serde::{Deserialize, Serialize};
 use toml::Value;
 use xlris_geometry::Point;
-use xlris_schemes::{Belief, BookId, Probe};
-use xlris_sim::Batch;
+use xlris_schemes::BookId;
 
 use crate::column::{Column, whole};
 use crate::conditions::Conditions;
@@ -13,7 +13,7 @@ use crate::metric::{Metric, Metrics};
 pub type RecordSink<'a> = dyn FnMut(&Record) -> std::io::Result<()> + Send + 'a;
 
 /// One user at one step of one trial, under one row of the results: a line of `trials.csv`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Record {
     /// Its index in [`Results::rows`](crate::Results::rows).
@@ -87,37 +87,6 @@ impl Record {
                     user.metrics[metric] = f64::NAN;
                 }
             }
-        }
-    }
-}
-
-/// One user of a batch, with a scheme's answer for it.
-pub(crate) struct Answered<'a> {
-    pub batch: &'a dyn Batch,
-    pub user: usize,
-    pub beam: &'a Probe,
-    pub belief: Option<Belief>,
-    pub estimate: Option<Point>,
-    pub metrics: Metrics<f64>,
-}
-
-impl Answered<'_> {
-    /// Its row is filled in as it leaves the runner.
-    pub fn record(&self, conditions: &Conditions, trial: usize, step: usize) -> Record {
-        let Self { batch, user, beam, belief, estimate, metrics } = *self;
-        Record {
-            row: 0,
-            trial,
-            step,
-            time_s: conditions.motion().map(|motion| step as f64 * motion.step_s),
-            user: user % conditions.evaluation().user_count,
-            position: batch.position(user),
-            is_blocked: batch.is_blocked(user),
-            estimate,
-            expected_efficiency: belief.map(|belief| belief.efficiency),
-            codeword: if let Probe::Word(book, index) = *beam { Some((book, index)) } else { None },
-            best_codeword: conditions.has_codebook().then(|| batch.best_codeword(user)),
-            metrics,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The kinds of scheme and of channel model that a study may name.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -30,11 +30,33 @@ type ModelKind = dyn Fn(Node) -> Result<PendingModel, Fault> + Send + Sync;
 pub struct Registry {
     kinds: BTreeMap<String, Box<Kind>>,
     channel_models: BTreeMap<String, Box<ModelKind>>,
+    repeatable: BTreeSet<String>,
 }
 
 impl Registry {
     pub(crate) fn empty() -> Self {
-        Self { kinds: BTreeMap::new(), channel_models: BTreeMap::new() }
+        Self {
+            kinds: BTreeMap::new(),
+            channel_models: BTreeMap::new(),
+            repeatable: BTreeSet::new(),
+        }
+    }
+
+    /// Lets the cache keep the scores of a kind of scheme or of channel model that was registered before.
+    ///
+    /// That is a promise: in one build of the program, the kind depends on nothing but its config, as
+    /// that is serialised, and on what its contexts give it. It reads no variable of the environment,
+    /// no clock and no file of its own, and has captured no value that differs from run to run.
+    pub fn declare_repeatable(&mut self, kind: &str) {
+        self.repeatable.insert(kind.to_owned());
+    }
+
+    pub(crate) fn is_repeatable(&self, kind: &str) -> bool {
+        self.repeatable.contains(kind)
+    }
+
+    pub(crate) fn kind_names(&self) -> Vec<String> {
+        self.kinds.keys().cloned().collect()
     }
 
     /// Adds a kind, or replaces one. It is refused where the grid is too large for a near codebook.
@@ -73,6 +95,7 @@ impl Registry {
             })?;
             Ok(Checked { config, recipe })
         };
+        self.repeatable.remove(kind);
         self.kinds.insert(kind.to_owned(), Box::new(decode_and_check));
     }
 
@@ -104,6 +127,7 @@ impl Registry {
             };
             Ok(PendingModel { kind: name.clone(), make: Box::new(make_model) })
         };
+        self.repeatable.remove(kind);
         self.channel_models.insert(kind.to_owned(), Box::new(decode_keys));
     }
 

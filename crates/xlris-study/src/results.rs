@@ -41,10 +41,6 @@ impl Outcome {
         let (_, points) = self.binned.iter().find(|(own, _)| *own == binning)?;
         Some(points)
     }
-
-    pub(crate) fn is_binned_by(&self, binnings: &[Binning]) -> bool {
-        binnings.iter().all(|&binning| self.points_of(binning).is_some())
-    }
 }
 
 /// The values behind a row, which it shares with the other rows of its variant and of its case.

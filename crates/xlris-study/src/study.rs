@@ -113,6 +113,6 @@ impl Study {
 
     /// The memory and the disk that a run on `threads` threads will take. [`Timing`](crate::Timing) has its time.
     pub fn forecast(&self, threads: usize) -> Forecast {
-        Forecast::of(&self.cases, threads)
+        Forecast::of(&self.cases, &self.jobs(), threads)
     }
 }

@@ -55,6 +55,7 @@ impl Timing {
 
 fn main() -> Result<()> {
     let job = std::env::args().nth(1).context("name a job")?;
+    // It is empty, so no time is that of reading scores back, and each includes storing them.
     let cache = tempfile::tempdir()?;
     let threads = if job == "two-threads" { 2 } else { 1 };
     let runner =

@@ -13,7 +13,7 @@ use xlris_study::{Observer, Registry, Study, threads_or_all};
 
 use crate::machine::{Machine, parse_threads};
 use crate::progress::{Progress, say};
-use crate::{cluster, describe, export, live, reproduce, run, templates, time_forecast};
+use crate::{cache, cluster, describe, export, live, reproduce, run, templates, time_forecast};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -149,6 +149,9 @@ enum Command {
         #[command(flatten)]
         machine: Machine,
     },
+    /// Show what the cache holds, or trim it
+    #[command(after_help = "Example:\n  xlris cache --trim 0.5")]
+    Cache(cache::CacheOptions),
     /// Print a shell's completion script
     #[command(after_help = COMPLETIONS_EXAMPLE)]
     Completions {
@@ -239,6 +242,7 @@ fn execute(command: Command, registry: &Registry, observer: &Arc<dyn Observer>) 
         Command::Sbatch { study, tasks, machine } => {
             say(cluster::script(&read(&study)?, &study, &machine.cache, tasks, observer)?)
         }
+        Command::Cache(options) => say(cache::show_and_trim(&options)?),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "xlris", &mut script);

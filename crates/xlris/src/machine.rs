@@ -15,9 +15,13 @@ pub(crate) struct Machine {
     /// Threads to use; results do not depend on them [default: every core]
     #[arg(long, value_name = "N", value_parser = parse_threads)]
     threads: Option<NonZero<usize>>,
-    /// The folder for datasets and models, which processes may share
+    /// The folder for datasets, models and scores, which processes may share
     #[arg(long, value_name = "DIR", env = "XLRIS_CACHE", default_value = "xlris-cache")]
     pub cache: PathBuf,
+    /// The disk that the cache's scores may take; with 0, all trials are scored anew
+    #[arg(long, value_name = "GB", env = "XLRIS_SCORES_GB", value_parser = parse_gigabytes)]
+    #[arg(default_value_t = Cache::SCORE_LIMIT_BYTES as f64 / 1e9)]
+    scores_gb: f64,
 }
 
 impl Machine {
@@ -26,7 +30,15 @@ impl Machine {
     }
 
     pub fn runner(&self, observer: &Arc<dyn Observer>) -> Result<Runner> {
-        Ok(Runner::new(Cache::new(&self.cache), self.threads, observer.clone())?)
+        let cache = Cache::new(&self.cache).with_score_limit((self.scores_gb * 1e9) as u64);
+        Ok(Runner::new(cache, self.threads, observer.clone())?)
+    }
+}
+
+pub(crate) fn parse_gigabytes(text: &str) -> Result<f64, String> {
+    match text.parse::<f64>() {
+        Ok(gigabytes) if (0.0..=1e6).contains(&gigabytes) => Ok(gigabytes),
+        _ => Err("give 0 to 1000000 gigabytes, as a plain number".to_owned()),
     }
 }
 

@@ -85,6 +85,10 @@ impl Observer for Progress {
         }
     }
 
+    fn remark(&self, line: &str) {
+        remark(line);
+    }
+
     fn is_stopped(&self) -> bool {
         interrupts::is_stopped()
     }

@@ -31,5 +31,7 @@ fn main() -> std::process::ExitCode {
         }
         Ok(Recipe::ready(cross.clone()))
     });
+    // It depends on its keys and its readings alone, so its scores may be cached.
+    registry.declare_repeatable("cross");
     xlris::main(&registry)
 }

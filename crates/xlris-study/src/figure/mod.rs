@@ -19,6 +19,7 @@ pub(crate) use self::map::{MAX_PANELS, Map, Subject};
 use self::motion::{TRACK, track_map};
 use crate::bins::Binning;
 use crate::case::Case;
+use crate::distribution::MOST_POINTS;
 use crate::gather::{Gathered, Gatherer};
 use crate::metric::Metric;
 use crate::parameters::{KeyNames, SNR_DB, last_part};
@@ -174,15 +175,22 @@ impl Figure {
 
     /// Whether it needs more of a row than its means.
     pub(crate) fn needs_records(&self) -> bool {
-        self.keeps_values() || self.map_config().is_some() || self.most_steps().is_some()
+        self.keeps_values() || matches!(self.axes, Axes::Map(_) | Axes::Time(_) | Axes::Track(_))
     }
 
-    /// The most points that it keeps of a row's steps, if it follows them.
-    pub(crate) fn most_steps(&self) -> Option<usize> {
+    /// The rows of a case that it holds points of. Every row is binned, whatever `where` leaves.
+    pub(crate) fn held_rows(&self, case: &Case) -> usize {
+        case.rows().filter(|(_, row)| self.binning().is_some() || self.filter.admits(row)).count()
+    }
+
+    /// The most points that it keeps of one of those rows.
+    pub(crate) fn points_a_row(&self, case: &Case) -> usize {
         match self.axes {
-            Axes::Time(timeline) => Some(timeline.bins),
-            Axes::Track(_) => Some(MOST_WAYPOINTS),
-            _ => None,
+            Axes::User(binning) => binning.count,
+            Axes::Cdf(_) => case.records_a_row().min(MOST_POINTS),
+            Axes::Time(timeline) => case.conditions.steps().min(timeline.bins),
+            Axes::Track(_) => case.conditions.steps().min(MOST_WAYPOINTS),
+            _ => 1,
         }
     }
 

@@ -24,9 +24,12 @@ impl Default for Registry {
         inference::register(&mut registry);
         model_free::register(&mut registry);
         neighbours::register(&mut registry);
-        command::register(&mut registry);
         #[cfg(feature = "resnet")]
         learned::register(&mut registry);
+        for kind in registry.kind_names() {
+            registry.declare_repeatable(&kind);
+        }
+        command::register(&mut registry);
         registry
     }
 }

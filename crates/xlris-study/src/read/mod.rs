@@ -27,7 +27,7 @@ use crate::document::{Choice, Document, Fault, MAX_VARIANTS, Node, Shown, decode
 use crate::error::{Error, Result};
 use crate::experiment::LastSite;
 use crate::figure::Figure;
-use crate::forecast::StudySize;
+use crate::forecast::{BASE_BYTES, figure_bytes};
 use crate::parameters::{KeyNames, Parameters};
 use crate::registry::Registry;
 use crate::study::Study;
@@ -127,19 +127,19 @@ fn read_study(text: &str, path: &Path, registry: &Registry, is_tracking: bool) -
         inputs: RefCell::default(),
         defaults: Defaults::default(),
         names: KeyNames::default(),
-        size: StudySize { cases: choices.len(), ..StudySize::default() },
+        rows: 0,
+        table_bytes: 0.0,
         is_tracking,
     };
     let mut cases = Vec::new();
     for choice in choices {
         cases.push(reader.read(choice)?);
     }
-    let CaseReader { schemes, inputs, defaults, names, mut size, .. } = reader;
+    let held_bytes = reader.held_bytes();
+    let CaseReader { schemes, inputs, defaults, names, .. } = reader;
 
     let figures = read_figures(root, &cases, &names)?;
-    for figure in &figures {
-        size.add_figure(figure, &cases);
-    }
+    let study_bytes = held_bytes + figure_bytes(&figures, &cases);
     let inputs = inputs.into_inner();
     let mut resolved = resolved::Writer::new(text)?;
     resolved.fill(&defaults, &schemes.defaults);
@@ -154,7 +154,7 @@ fn read_study(text: &str, path: &Path, registry: &Registry, is_tracking: bool) -
     let has_records = study.writes_trials() || study.figures.iter().any(Figure::needs_records);
     for case in &mut study.cases {
         case.has_records = has_records;
-        case.study_bytes = size.bytes();
+        case.study_bytes = study_bytes;
         case.check_memory().map_err(|invalid| head.blame(&invalid))?;
     }
     Ok(study)
@@ -171,7 +171,9 @@ struct CaseReader<'a> {
     inputs: RefCell<BTreeSet<PathBuf>>,
     defaults: Defaults,
     names: KeyNames,
-    size: StudySize,
+    /// Of the cases so far.
+    rows: usize,
+    table_bytes: f64,
     is_tracking: bool,
 }
 
@@ -190,6 +192,7 @@ impl CaseReader<'_> {
             experiment: &experiment,
             inputs: &self.inputs,
             is_tracking: self.is_tracking,
+            seen: RefCell::default(),
         };
         let variants = self.schemes.read(head, &context)?;
 
@@ -221,18 +224,21 @@ impl CaseReader<'_> {
 
     /// Refuses a study as soon as it is too large, before any more of its files are read.
     fn count(&mut self, case: &mut Case) -> std::result::Result<(), Invalid> {
-        self.size.file_bytes = self.loader.peak_bytes();
-        self.size.variants += case.variants.len();
-        self.size.rows += case.row_count();
-        if self.size.rows > MAX_ROWS {
+        self.table_bytes += case.table_bytes();
+        self.rows += case.row_count();
+        if self.rows > MAX_ROWS {
             let problem = format!(
                 "takes the study past the limit of {MAX_ROWS} rows of results: shorten the lists, \
                  or split the study"
             );
             return Err(Invalid::new("snr_db", problem));
         }
-        case.study_bytes = self.size.bytes();
+        case.study_bytes = self.held_bytes();
         case.check_memory()
+    }
+
+    fn held_bytes(&self) -> f64 {
+        BASE_BYTES + self.loader.peak_bytes() as f64 + self.table_bytes
     }
 }
 

@@ -36,6 +36,7 @@ struct CheckedVariant {
     every_steps: usize,
     config: Table,
     recipe: Recipe,
+    score_inputs: Option<Vec<String>>,
 }
 
 pub(super) struct SchemeReader<'a> {
@@ -64,7 +65,8 @@ impl<'a> SchemeReader<'a> {
                     let path = varied.last().map_or(SCHEME, String::as_str);
                     return Err(too_many_variants(table, path));
                 }
-                let CheckedVariant { kind, name, every_steps, config, recipe } = value;
+                let CheckedVariant { kind, name, every_steps, config, recipe, score_inputs } =
+                    value;
                 // Names, and kinds that serve as names, already have the first column.
                 varied.retain(|path| path != NAME && (path != KIND || name != kind));
                 let mut parameters = Parameters::of(SCHEME, &config);
@@ -72,7 +74,14 @@ impl<'a> SchemeReader<'a> {
                 parameters.add(SCHEME.to_owned(), name.as_str().into());
                 parameters.varied = varied;
                 let parameters = Arc::new(parameters);
-                variants.push(Variant { name, kind, parameters, every_steps, recipe });
+                variants.push(Variant {
+                    name,
+                    kind,
+                    parameters,
+                    every_steps,
+                    recipe,
+                    score_inputs,
+                });
                 defaults.keep_common(config);
             }
         }
@@ -107,8 +116,16 @@ fn check(
     if context.motion().is_some() {
         config.insert("every_steps".to_owned(), (every_steps as i64).into());
     }
+    let seen: Option<Vec<String>> = context.seen.take().into_iter().collect();
     let invalid = match recipe {
-        Ok(recipe) => return Ok(CheckedVariant { kind, name, every_steps, config, recipe }),
+        Ok(recipe) => {
+            let model = context.conditions.data.model.as_ref();
+            let is_repeatable = recipe.is_timed
+                && registry.is_repeatable(&kind)
+                && model.is_none_or(|model| registry.is_repeatable(&model.kind));
+            let score_inputs = if is_repeatable { seen } else { None };
+            return Ok(CheckedVariant { kind, name, every_steps, config, recipe, score_inputs });
+        }
         Err(invalid) => invalid,
     };
     // A key of the scheme's own that is left at its default may have a namesake in the case.

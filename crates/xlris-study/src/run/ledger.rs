@@ -1,6 +1,8 @@
 //! Where one case's records go: to the figures that need them, and to the caller.
 
-use super::portrait::Portrait;
+use super::portrait;
+use super::rows::CaseRows;
+use super::tally::Tally;
 use crate::case::Case;
 use crate::error::{Error, Result};
 use crate::figure::Figure;
@@ -39,17 +41,17 @@ impl<'a, 'b> Ledger<'a, 'b> {
         Self { figures, sink, first_row, accounts }
     }
 
-    /// Whether it needs more of the case than its means. Then every row must be scored, in order.
+    /// Whether it needs more of the case than its means.
     pub fn wants_records(&self) -> bool {
         self.sink.is_some() || self.figures.iter().any(Figure::needs_records)
     }
 
     /// Draws the maps of one user that show the case's `row`.
-    pub fn portray(&mut self, row: usize, portrait: &Portrait) -> Result<()> {
+    pub fn portray(&mut self, row: usize, rows: &mut CaseRows) -> Result<()> {
         let account = &mut self.accounts[row];
         for figure in self.figures {
             if let Some(map) = figure.map_of(&account.keys)
-                && let Some(panels) = portrait.panels(map)?
+                && let Some(panels) = portrait::panels(rows, row, map)?
             {
                 account.gathered.push((figure.number(), Gathered::Panels(panels)));
             }
@@ -57,8 +59,20 @@ impl<'a, 'b> Ledger<'a, 'b> {
         Ok(())
     }
 
-    /// Takes a record of the case's `row`.
-    pub fn add(&mut self, row: usize, record: &Record) -> Result<()> {
+    /// Takes one chunk's records of the case's rows from `first_row` on. It goes trial by trial, so
+    /// that their order does not depend on the chunks' size.
+    pub fn add_chunk(&mut self, first_row: usize, tallies: &[Tally]) -> Result<()> {
+        for trial in 0..tallies[0].records.len() {
+            for (row, tally) in (first_row..).zip(tallies) {
+                for record in &tally.records[trial] {
+                    self.add(row, record)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, row: usize, record: &Record) -> Result<()> {
         for (_, gatherer) in &mut self.accounts[row].gatherers {
             gatherer.add(record);
         }

@@ -1,11 +1,14 @@
 //! Running a study: training, then scoring.
 
 mod ledger;
-mod memo;
+mod measure;
 mod networks;
 mod portrait;
+mod rows;
+mod score_key;
 mod scoring;
 mod steps;
+mod tally;
 mod timing;
 mod training;
 
@@ -13,32 +16,31 @@ use std::collections::HashSet;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use xlris_dataset::Dataset;
 use xlris_schemes::Scheme;
+use xlris_sim::Answer;
 
 use self::ledger::Ledger;
-use self::memo::Memo;
+use self::measure::Measurer;
 use self::networks::Networks;
-use self::portrait::Portrait;
+use self::rows::CaseRows;
 use self::scoring::Scorer;
-use self::steps::Task;
-
+use self::tally::Summariser;
 pub use self::timing::Timing;
 use self::training::Trainer;
 use crate::bins::Binning;
-use crate::cache::Cache;
+use crate::cache::{Cache, ScoreStore};
 use crate::case::{Case, Variant};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::experiment::{Experiment, LastSite};
 use crate::figure::Figure;
 use crate::job::Job;
 use crate::observer::Observer;
-use crate::recipe::BuildContext;
 use crate::record::RecordSink;
-use crate::results::{Outcome, Results, Row, TrainingRow};
+use crate::results::{Results, Row, TrainingRow};
 use crate::study::Study;
-use xlris_sim::Answer;
 
 /// Runs studies. Its results depend neither on the threads, the cache's state nor other schemes.
 pub struct Runner {
@@ -46,8 +48,7 @@ pub struct Runner {
     pool: rayon::ThreadPool,
     observer: Arc<dyn Observer>,
     last_site: LastSite,
-    /// Outcomes with their trials, where those are kept.
-    memo: Option<Memo>,
+    keeps_trials: bool,
 }
 
 impl Runner {
@@ -58,12 +59,12 @@ impl Runner {
         observer: Arc<dyn Observer>,
     ) -> Result<Self> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads_or_all(threads)).build()?;
-        Ok(Self { cache, pool, observer, last_site: LastSite::default(), memo: None })
+        Ok(Self { cache, pool, observer, last_site: LastSite::default(), keeps_trials: false })
     }
 
-    /// Keeps every trial's metrics, for paired comparisons, and reuses an earlier study's rows.
+    /// Keeps every trial's metrics, for paired comparisons.
     pub fn keeping_trials(self) -> Self {
-        Self { memo: Some(Memo::default()), ..self }
+        Self { keeps_trials: true, ..self }
     }
 
     /// Where a job's model is kept.
@@ -101,7 +102,7 @@ impl Runner {
         Trainer { cache: &self.cache, pool: &self.pool, observer: &*self.observer }
     }
 
-    /// Trains what the cache lacks, and scores every variant.
+    /// Trains and scores what the cache lacks, and gives the results of every variant.
     pub fn run(&mut self, study: &Study) -> Result<Results> {
         self.run_with(study, None)
     }
@@ -116,8 +117,10 @@ impl Runner {
         let mut results = Results { names: study.names.clone(), ..Results::default() };
         let mut listed = HashSet::new();
         let binnings: Vec<Binning> = study.figures().iter().filter_map(Figure::binning).collect();
+        let store = ScoreStore::open(&self.cache);
         for (number, case) in (1..).zip(study.cases()) {
             let experiment = self.last_site.open(&case.conditions)?;
+            experiment.expect_users(case.records_a_row());
             let mut networks = Networks::new(self.cache.clone());
             for job in case.variants.iter().flat_map(|variant| case.jobs(variant)) {
                 if listed.insert(job.key()) {
@@ -125,18 +128,32 @@ impl Runner {
                 }
             }
 
-            self.observer.begin(&match study.cases().len() {
-                1 => "scoring".to_owned(),
-                count => format!("scoring case {number} of {count}"),
-            });
             let mut ledger =
                 Ledger::open(case, study.figures(), results.rows.len(), sink.as_deref_mut());
-            let outcomes = self.outcomes(case, &experiment, &binnings, &mut networks, &mut ledger);
-            self.observer.end();
-            let scored = outcomes?.into_iter().zip(ledger.close());
+            let summariser = Summariser::new(case, &experiment, &binnings, self.keeps_trials);
+            let with_tones = summariser.needs_tones();
+            let observer = &*self.observer;
+            let scorer = Scorer {
+                measurer: Measurer { case, experiment: &experiment, observer, with_tones },
+                summariser,
+                keys: score_key::of_rows(case, &mut networks)?,
+                store: &store,
+                pool: &self.pool,
+                recalled: AtomicUsize::new(0),
+            };
+            let mut rows = CaseRows::new(case, &experiment, &mut networks, &self.observer);
+            let title = match study.cases().len() {
+                1 => "scoring".to_owned(),
+                count => format!("scoring case {number} of {count}"),
+            };
+            let outcomes = scorer.score(&title, &mut rows, &mut ledger)?;
+            let scored = outcomes.into_iter().zip(ledger.close());
             for ((variant, keys), (outcome, gathered)) in case.rows().zip(scored) {
                 results.rows.push(Row { scheme: variant.name.clone(), outcome, keys, gathered });
             }
+        }
+        if let Some(cause) = store.refusal() {
+            self.observer.remark(&format!("note: a rerun will score some trials again: {cause}"));
         }
         Ok(results)
     }
@@ -151,89 +168,10 @@ impl Runner {
         self.train(&case.jobs(variant).collect::<Vec<_>>())?;
         let experiment = self.last_site.open(&case.conditions)?;
         let mut networks = Networks::new(self.cache.clone());
-        match self.build(case, variant, &experiment, &mut networks)? {
+        match CaseRows::new(case, &experiment, &mut networks, &self.observer).build(variant)? {
             Answer::Scheme(scheme) => Ok((experiment, Some(scheme))),
             Answer::BestCodeword | Answer::BestBeam(_) => Ok((experiment, None)),
         }
-    }
-
-    fn build(
-        &self,
-        case: &Case,
-        variant: &Variant,
-        experiment: &Experiment,
-        networks: &mut Networks,
-    ) -> Result<Answer<Arc<dyn Scheme>>> {
-        if self.observer.is_stopped() {
-            return Err(Error::Stopped);
-        }
-        let make = match &variant.recipe.make {
-            Answer::Scheme(make) => make,
-            Answer::BestCodeword => return Ok(Answer::BestCodeword),
-            Answer::BestBeam(beam) => return Ok(Answer::BestBeam(*beam)),
-        };
-        let context = BuildContext {
-            experiment,
-            seed: case.conditions.seed(),
-            networks: case.jobs(variant).map(|job| networks.get(&job)).collect::<Result<_>>()?,
-            observer: &self.observer,
-        };
-        match make(&context) {
-            Ok(scheme) => Ok(Answer::Scheme(scheme)),
-            Err(cause) => Err(Error::Scheme { name: variant.name.clone(), cause }),
-        }
-    }
-
-    /// The outcome of each variant at each SNR.
-    fn outcomes(
-        &mut self,
-        case: &Case,
-        experiment: &Experiment,
-        binnings: &[Binning],
-        networks: &mut Networks,
-        ledger: &mut Ledger,
-    ) -> Result<Vec<Arc<Outcome>>> {
-        let makes_records = ledger.wants_records();
-        let mut known = Vec::new();
-        let mut tasks = Vec::new();
-        for variant in &case.variants {
-            let mut unscored = Vec::new();
-            for &snr_db in case.conditions.snrs() {
-                let outcome = self.memo.as_ref().and_then(|memo| memo.get(case, variant, snr_db));
-                let outcome =
-                    outcome.filter(|known| !makes_records && known.is_binned_by(binnings));
-                if outcome.is_none() {
-                    unscored.push(snr_db);
-                }
-                known.push(outcome);
-            }
-            if !unscored.is_empty() {
-                let answer = self.build(case, variant, experiment, networks)?;
-                for snr_db in unscored {
-                    tasks.push(Task::new(case, variant, answer.clone(), snr_db));
-                }
-            }
-        }
-
-        if makes_records {
-            let portray = |(row, task)| ledger.portray(row, &Portrait { case, experiment, task });
-            self.pool.install(|| tasks.iter().enumerate().try_for_each(portray))?;
-        }
-        let scorer = Scorer {
-            case,
-            experiment,
-            observer: &*self.observer,
-            keeps_trials: self.memo.is_some(),
-            makes_records,
-            bins: scoring::bins_over(experiment, binnings),
-        };
-        let mut scored = self.pool.install(|| scorer.score(&tasks, ledger))?.into_iter();
-        let outcomes: Vec<Arc<Outcome>> =
-            known.into_iter().filter_map(|known| known.or_else(|| scored.next())).collect();
-        if let Some(memo) = &mut self.memo {
-            memo.add(case, &outcomes);
-        }
-        Ok(outcomes)
     }
 }
 

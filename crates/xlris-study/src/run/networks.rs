@@ -9,14 +9,14 @@ use std::thread::{self, ThreadId};
 use xlris_schemes::Readings;
 use xlris_schemes::learned::{Predictor, Scores};
 
-use crate::cache::Cache;
+use crate::cache::{Cache, EntryKind, digest};
 use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::learner::Network;
 use crate::provenance::Provenance;
 
 pub(super) fn model_path(cache: &Cache, job: &Job) -> PathBuf {
-    cache.path(&job.key(), "safetensors")
+    cache.path(&job.key(), EntryKind::Model)
 }
 
 /// The job's model, if the file is there and whole.
@@ -30,6 +30,7 @@ fn load(bytes: &[u8], job: &Job) -> Option<Network> {
         words: Provenance::parse(&model.trained_on).ok()?.into_words(),
         predictor: Arc::new(Remembering { model: model.predictor, last: Mutex::default() }),
         history: model.history,
+        digest: digest([bytes]),
     })
 }
 

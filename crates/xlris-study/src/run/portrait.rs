@@ -8,6 +8,7 @@ use xlris_base::Invalid;
 use xlris_geometry::Point;
 use xlris_schemes::{Probe, Watcher};
 
+use super::rows::CaseRows;
 use super::steps::Task;
 use crate::case::Case;
 use crate::error::{Error, Result};
@@ -22,25 +23,27 @@ const LEAST_SHARE: f64 = 1e-6;
 const DRAWS_A_CELL: usize = 64;
 const MOST_DRAWS: usize = 1 << 19;
 
+/// The panels of a map of one of a case's `rows`, unless it is a map of all users.
+pub(super) fn panels(rows: &mut CaseRows, row: usize, map: &Map) -> Result<Option<Vec<Panel>>> {
+    let CaseRows { case, experiment, .. } = *rows;
+    let mut portrait = || rows.task(row).map(|task| Portrait { case, experiment, task });
+    match &map.subject {
+        Subject::Metric(_) => Ok(None),
+        Subject::Beam { trial } => Ok(Some(vec![portrait()?.beam(&map.view, *trial)?])),
+        Subject::Belief { trial, after_pilots } => {
+            portrait()?.beliefs(&map.view, *trial, after_pilots.as_deref()).map(Some)
+        }
+    }
+}
+
 /// One row's way to a map.
-pub(super) struct Portrait<'a> {
-    pub case: &'a Case,
-    pub experiment: &'a Experiment,
-    pub task: &'a Task<'a>,
+struct Portrait<'a> {
+    case: &'a Case,
+    experiment: &'a Experiment,
+    task: Task<'a>,
 }
 
 impl Portrait<'_> {
-    /// The panels of a map, unless it is of all users.
-    pub fn panels(&self, map: &Map) -> Result<Option<Vec<Panel>>> {
-        match &map.subject {
-            Subject::Metric(_) => Ok(None),
-            Subject::Beam { trial } => Ok(Some(vec![self.beam(&map.view, *trial)?])),
-            Subject::Belief { trial, after_pilots } => {
-                self.beliefs(&map.view, *trial, after_pilots.as_deref()).map(Some)
-            }
-        }
-    }
-
     fn beam(&self, view: &View, trial: usize) -> Result<Panel> {
         let (probe, position) = self.align(trial, None)?;
         let site = self.experiment.site().geometry().expect("reading has checked the site");

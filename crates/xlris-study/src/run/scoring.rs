@@ -1,276 +1,187 @@
-//! Every scheme against the same users, a chunk at a time.
+//! Every row of a case against the same users, a chunk at a time, from the cache where it has them.
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
-use xlris_geometry::Point;
-use xlris_schemes::Alignment;
-use xlris_sim::Batch;
 
 use super::ledger::Ledger;
+use super::measure::{Measurer, TrialScores};
+use super::rows::CaseRows;
+use super::score_key;
 use super::steps::Task;
-use crate::bins::{BinSums, Binning, Bins};
-use crate::case::Case;
+use super::tally::{Summariser, Tally};
+use crate::cache::ScoreStore;
 use crate::error::{Error, Result};
-use crate::experiment::Experiment;
 use crate::forecast::{ROWS_A_PASS, WAITING_RECORDS, WAITING_TRIALS};
-use crate::metric::{Metric, Metrics, Trial, position_error_m};
-use crate::observer::Observer;
-use crate::record::{Answered, Record};
 use crate::results::Outcome;
-use crate::statistics::{GroupedSums, Moments};
 
 pub(super) struct Scorer<'a> {
-    pub case: &'a Case,
-    pub experiment: &'a Experiment,
-    pub observer: &'a dyn Observer,
-    pub keeps_trials: bool,
-    pub makes_records: bool,
-    pub bins: Vec<Bins>,
+    pub measurer: Measurer<'a>,
+    pub summariser: Summariser<'a>,
+    /// For each row that may be cached.
+    pub keys: Vec<Option<String>>,
+    pub store: &'a ScoreStore,
+    pub pool: &'a rayon::ThreadPool,
+    /// The trials that came from the cache, over all rows.
+    pub recalled: AtomicUsize,
 }
 
-/// Lays the figures' binnings over an experiment's users. Reading has refused users without a place.
-pub(super) fn bins_over(experiment: &Experiment, binnings: &[Binning]) -> Vec<Bins> {
-    let Some(simulator) = experiment.simulator() else { return Vec::new() };
-    let Some(site) = experiment.site().geometry() else { return Vec::new() };
-    binnings.iter().map(|&binning| Bins::new(binning, simulator, site.layout())).collect()
-}
-
-pub(super) struct Chunk {
-    /// One for each task.
-    measured: Vec<Measured>,
-    positions: Vec<Point>,
-}
-
-/// One task's trials in one chunk.
-#[derive(Clone, Default)]
-struct Measured {
-    trials: Vec<Metrics<f64>>,
-    /// The one metric that some users or steps may lack, with each trial as a group.
-    position_errors: GroupedSums,
-    /// The bins of each binning.
-    binned: Vec<Vec<BinSums>>,
-    /// Each trial's, step by step, if they are made.
-    records: Vec<Vec<Record>>,
-}
-
-/// One task's trials so far.
-#[derive(Clone, Default)]
-struct Tally {
-    moments: Metrics<Moments>,
-    position_errors: GroupedSums,
-    each_trial: Vec<Metrics<f64>>,
-    binned: Vec<Vec<BinSums>>,
-}
-
-impl Chunk {
-    /// Trial by trial, so that their order does not depend on the chunks' size.
-    fn enter_records(&self, enter: &mut dyn FnMut(usize, &Record) -> Result<()>) -> Result<()> {
-        for trial in 0..self.measured[0].records.len() {
-            for (task, measured) in self.measured.iter().enumerate() {
-                for record in &measured.records[trial] {
-                    enter(task, record)?;
-                }
-            }
-        }
-        Ok(())
-    }
+/// Some trials of the rows of one pass.
+struct ScoredChunk {
+    trials: Range<usize>,
+    /// For each row that has been scored.
+    tallies: Vec<Option<Tally>>,
 }
 
 impl Scorer<'_> {
-    /// With records, the `tasks` are all the case's rows, and the `ledger` gets those.
-    pub fn score(&self, tasks: &[Task], ledger: &mut Ledger) -> Result<Vec<Arc<Outcome>>> {
+    /// The outcome of each row, as one stage under `title`. The `ledger` gets the records.
+    pub fn score(
+        &self,
+        title: &str,
+        rows: &mut CaseRows,
+        ledger: &mut Ledger,
+    ) -> Result<Vec<Arc<Outcome>>> {
+        let observer = self.measurer.observer;
+        observer.begin(title);
+        let outcomes = self.passes(rows, ledger);
+        observer.end();
+        let recalled = self.recalled.load(Ordering::Relaxed);
+        if outcomes.is_ok() && recalled > 0 {
+            let all = self.keys.len() * self.measurer.case.conditions.trials();
+            observer.remark(&format!("{title}: {recalled} of {all} scores came from the cache"));
+        }
+        outcomes
+    }
+
+    fn passes(&self, rows: &mut CaseRows, ledger: &mut Ledger) -> Result<Vec<Arc<Outcome>>> {
+        let count = self.keys.len();
+        for row in 0..count {
+            ledger.portray(row, rows)?;
+        }
         let mut outcomes = Vec::new();
-        for pass in tasks.chunks(ROWS_A_PASS) {
-            let first_row = outcomes.len();
-            let mut enter = |task: usize, record: &Record| ledger.add(first_row + task, record);
-            outcomes.extend(self.pass(pass, pass.len() as f64 / tasks.len() as f64, &mut enter)?);
+        for pass in ranges(count, ROWS_A_PASS) {
+            let totals = self.pass(pass, rows, ledger)?;
+            outcomes.extend(totals.into_iter().map(|own| Arc::new(self.summariser.outcome(own))));
         }
         Ok(outcomes)
     }
 
-    /// Goes through all trials for some tasks, which are `share` of the stage.
+    /// Goes through all trials for the rows of one `pass`.
     ///
-    /// Chunks have a fixed size and are summed in order, so the threads change no digit.
+    /// Chunks have a fixed size and are summed in order, so neither threads nor cache change a digit.
     fn pass(
         &self,
-        tasks: &[Task],
-        share: f64,
-        enter: &mut dyn FnMut(usize, &Record) -> Result<()>,
-    ) -> Result<Vec<Arc<Outcome>>> {
-        let trials = self.case.conditions.trials();
-        let size = self.case.chunk_trials();
-        let chunks: Vec<Range<usize>> =
-            (0..trials).step_by(size).map(|first| first..trials.min(first + size)).collect();
-        let threads = rayon::current_num_threads();
-        let workers = self.case.scoring_stage().workers(threads);
+        pass: Range<usize>,
+        rows: &mut CaseRows,
+        ledger: &mut Ledger,
+    ) -> Result<Vec<Tally>> {
+        let case = self.measurer.case;
+        let with_records = ledger.wants_records();
+        let all_chunks = ranges(case.conditions.trials(), case.chunk_trials());
+        let mut totals = vec![self.summariser.empty(); pass.len()];
+        for group in all_chunks.chunks(self.chunks_at_once(pass.len(), with_records)) {
+            let recall = |trials| self.recall(&pass, trials, with_records);
+            let mut chunks: Vec<ScoredChunk> =
+                self.pool.install(|| group.par_iter().map(recall).collect());
+
+            let mut tasks = Vec::new();
+            for (slot, row) in pass.clone().enumerate() {
+                if chunks.iter().any(|chunk| chunk.tallies[slot].is_none()) {
+                    tasks.push((row, rows.task(row)?));
+                }
+            }
+            // Variants that share a network then follow one another with the same readings.
+            tasks.sort_by(|(_, a), (_, b)| {
+                a.snr_db.unwrap_or(0.0).total_cmp(&b.snr_db.unwrap_or(0.0))
+            });
+            let complete =
+                |chunk: &mut ScoredChunk| self.complete(&pass, &tasks, chunk, with_records);
+            self.pool.install(|| chunks.par_iter_mut().with_max_len(1).try_for_each(complete))?;
+
+            for chunk in chunks {
+                let tallies: Vec<Tally> = chunk.tallies.into_iter().flatten().collect();
+                ledger.add_chunk(pass.start, &tallies)?;
+                for (total, tally) in totals.iter_mut().zip(tallies) {
+                    self.summariser.merge(total, tally);
+                }
+            }
+        }
+        Ok(totals)
+    }
+
+    /// As many as may wait to be summed, or as there are workers if the memory limits those.
+    fn chunks_at_once(&self, rows: usize, with_records: bool) -> usize {
+        let case = self.measurer.case;
+        let threads = self.pool.current_num_threads();
+        let workers = case.scoring_memory().workers(threads);
         // A bin's sums take about as much room as a trial's metrics.
-        let bins: usize = self.bins.iter().map(|bins| bins.binning.count).sum();
-        let mut waiting = WAITING_TRIALS / ((size + bins) * tasks.len());
-        if self.makes_records {
-            waiting = waiting.min(WAITING_RECORDS / (self.case.chunk_records() * tasks.len()));
+        let mut waiting =
+            WAITING_TRIALS / ((case.chunk_trials() + self.summariser.bin_count()) * rows);
+        if with_records {
+            waiting = waiting.min(WAITING_RECORDS / (case.chunk_records() * rows));
         }
-        let at_once = if workers < threads { workers } else { waiting.max(workers) };
+        if workers < threads { workers } else { waiting.max(workers) }
+    }
 
-        let empty = Tally { binned: self.empty_sums(), ..Tally::default() };
-        let mut tallies = vec![empty; tasks.len()];
-        let mut positions = Vec::new();
-        let score_chunk = |chunk: &Range<usize>| {
-            let scored = self.chunk(tasks, chunk.clone())?;
-            self.observer.advance(share * chunk.len() as f64 / trials as f64);
-            Ok(scored)
-        };
-        for group in chunks.chunks(at_once) {
-            let scored: Vec<Chunk> =
-                group.par_iter().with_max_len(1).map(score_chunk).collect::<Result<_>>()?;
-            for chunk in scored {
-                chunk.enter_records(enter)?;
-                for (tally, measured) in tallies.iter_mut().zip(chunk.measured) {
-                    self.add(tally, measured);
-                }
-                if self.keeps_trials {
-                    positions.extend(chunk.positions);
-                }
+    fn key(&self, row: usize, trials: &Range<usize>) -> Option<String> {
+        Some(score_key::of_chunk(self.keys[row].as_ref()?, trials))
+    }
+
+    /// A chunk with those of its rows that the cache has.
+    fn recall(
+        &self,
+        pass: &Range<usize>,
+        trials: &Range<usize>,
+        with_records: bool,
+    ) -> ScoredChunk {
+        let mut tallies = Vec::with_capacity(pass.len());
+        for row in pass.clone() {
+            let mut scores: Option<Vec<TrialScores>> =
+                self.key(row, trials).and_then(|key| self.store.read(&key));
+            scores.take_if(|scores| self.measurer.with_tones && scores[0].tones.is_empty());
+            if scores.is_some() {
+                self.recalled.fetch_add(trials.len(), Ordering::Relaxed);
             }
+            tallies.push(scores.map(|scores| self.summariser.tally(scores, with_records)));
         }
-        let positions: Arc<[Point]> = positions.into();
-        Ok(tallies.into_iter().map(|tally| self.outcome(tally, positions.clone())).collect())
+        ScoredChunk { trials: trials.clone(), tallies }
     }
 
-    fn empty_sums(&self) -> Vec<Vec<BinSums>> {
-        self.bins.iter().map(Bins::empty_sums).collect()
-    }
-
-    fn add(&self, tally: &mut Tally, measured: Measured) {
-        for trial in &measured.trials {
-            for &metric in Metric::ALL {
-                tally.moments[metric].add(trial[metric]);
-            }
+    /// Measures the rows that a chunk lacks, and stores each as soon as it is done.
+    fn complete(
+        &self,
+        pass: &Range<usize>,
+        tasks: &[(usize, Task)],
+        chunk: &mut ScoredChunk,
+        with_records: bool,
+    ) -> Result<()> {
+        let Measurer { case, observer, .. } = self.measurer;
+        if observer.is_stopped() {
+            return Err(Error::Stopped);
         }
-        tally.position_errors.merge(&measured.position_errors);
-        let all_sums = tally.binned.iter_mut().flatten();
-        for (sums, more) in all_sums.zip(measured.binned.iter().flatten()) {
-            sums.merge(more);
-        }
-        if self.keeps_trials {
-            tally.each_trial.extend(measured.trials);
-        }
-    }
-
-    fn outcome(&self, tally: Tally, positions: Arc<[Point]>) -> Arc<Outcome> {
-        let conditions = &self.case.conditions;
-        let mut estimates = Metrics::default();
-        for &metric in Metric::ALL {
-            if !metric.is_measured_under(conditions) {
+        let trials = &chunk.trials;
+        let mut batch = None;
+        for (row, task) in tasks {
+            let tally = &mut chunk.tallies[row - pass.start];
+            if tally.is_some() {
                 continue;
             }
-            let estimate = tally.moments[metric].estimate();
-            if !estimate.mean.is_nan() {
-                estimates[metric] = Some(estimate);
-            } else if metric == Metric::PositionErrorM {
-                estimates[metric] = tally.position_errors.estimate();
+            let batch = batch.get_or_insert_with(|| self.measurer.batch(trials));
+            let scores = self.measurer.measure(task, &mut **batch, trials)?;
+            if let Some(key) = self.key(*row, trials) {
+                self.store.write(&key, &scores);
             }
+            *tally = Some(self.summariser.tally(scores, with_records));
         }
-        let mut binned = Vec::new();
-        for (bins, sums) in self.bins.iter().zip(&tally.binned) {
-            if estimates[bins.binning.metric].is_some() {
-                binned.push((bins.binning, sums.iter().filter_map(BinSums::point).collect()));
-            }
-        }
-        let each_trial = tally.each_trial;
-        Arc::new(Outcome { trials: conditions.trials(), estimates, each_trial, binned, positions })
+        let all = self.keys.len() as f64 * case.conditions.trials() as f64;
+        observer.advance((pass.len() * trials.len()) as f64 / all);
+        Ok(())
     }
+}
 
-    pub fn chunk(&self, tasks: &[Task], trials: Range<usize>) -> Result<Chunk> {
-        let user_count = self.case.conditions.evaluation().user_count;
-        let plan = self.case.conditions.evaluation().plan();
-        let mut batch = self.experiment.users().batch(plan, trials.clone(), 0);
-        // Variants that share a network then follow one another with the same readings.
-        let mut order: Vec<usize> = (0..tasks.len()).collect();
-        let snr_db = |number: usize| tasks[number].snr_db.unwrap_or(0.0);
-        order.sort_by(|&a, &b| snr_db(a).total_cmp(&snr_db(b)));
-
-        let mut measured = vec![Measured::default(); tasks.len()];
-        for number in order {
-            measured[number] = self.measure(&tasks[number], &mut *batch, trials.clone())?;
-        }
-        let first_users = (0..trials.len()).map(|trial| trial * user_count);
-        Ok(Chunk {
-            measured,
-            positions: first_users.filter_map(|user| batch.position(user)).collect(),
-        })
-    }
-
-    /// One task's metrics in each trial of a batch: the means over its users and steps.
-    fn measure(
-        &self,
-        task: &Task,
-        batch: &mut dyn Batch,
-        trials: Range<usize>,
-    ) -> Result<Measured> {
-        let evaluation = self.case.conditions.evaluation();
-        let noise_dbm = self.case.conditions.link_budget().map(|budget| budget.noise_dbm);
-        let mut stepper = task.stepper(self.case, self.experiment, trials.clone());
-        // Of each trial's users at each step.
-        let mut metrics = vec![Vec::new(); trials.len()];
-        let mut positions = vec![Vec::new(); trials.len()];
-        // Of each user on each tone, as the mean over the steps.
-        let mut tones = vec![Vec::new(); trials.len() * evaluation.user_count];
-        let mut records = vec![Vec::new(); trials.len()];
-        let steps = self.case.conditions.steps();
-        for step in 0..steps {
-            let aligned = stepper.step(batch, task.pilot_snr_db());
-            if self.observer.is_stopped() {
-                return Err(Error::Stopped);
-            }
-            let alignments =
-                aligned.map_err(|cause| Error::Scheme { name: task.name.to_owned(), cause })?;
-            for (number, alignment) in alignments.into_iter().enumerate() {
-                let Alignment { beams, cost, beliefs, positions: estimates, .. } = alignment;
-                let trial = Trial { evaluation, noise_dbm, snr_db: task.snr_db, cost };
-                for (user, (beam, (belief, estimate))) in (number * evaluation.user_count..)
-                    .zip(beams.iter().zip(beliefs.into_iter().zip(estimates)))
-                {
-                    let error_m = position_error_m(estimate, batch.position(user));
-                    let score = batch.score(user, beam);
-                    let own = Metrics::of_user(&trial, &score, error_m);
-                    if self.makes_records {
-                        let answer = Answered { batch, user, beam, belief, estimate, metrics: own };
-                        records[number].push(answer.record(
-                            &self.case.conditions,
-                            trials.start + number,
-                            step,
-                        ));
-                    }
-                    metrics[number].push(own);
-                    positions[number].push(batch.position(user));
-                    if self.bins.iter().any(Bins::is_across_tones) {
-                        let scores = batch.tone_scores(user, beam);
-                        tones[user].resize(scores.len(), Metrics::default());
-                        for (mean, score) in tones[user].iter_mut().zip(&scores) {
-                            mean.add_part(&Metrics::of_user(&trial, score, error_m), steps);
-                        }
-                    }
-                }
-            }
-        }
-
-        for users in records.iter_mut().flat_map(|own| own.chunks_mut(evaluation.user_count)) {
-            Record::complete(users, &self.case.conditions);
-        }
-        let mut measured = Measured { binned: self.empty_sums(), records, ..Measured::default() };
-        let tones = tones.chunks(evaluation.user_count);
-        for ((metrics, positions), tones) in metrics.iter().zip(&positions).zip(tones) {
-            for (bins, sums) in self.bins.iter().zip(&mut measured.binned) {
-                bins.add_trial(sums, positions, metrics);
-                bins.add_tones(sums, tones, metrics);
-            }
-            measured
-                .position_errors
-                .add_known(metrics.iter().map(|own| own[Metric::PositionErrorM]));
-            measured.trials.push(Metrics::mean_of(metrics));
-        }
-        Ok(measured)
-    }
+/// 0…`count` in pieces of `size`, the last of which may be shorter.
+pub(super) fn ranges(count: usize, size: usize) -> Vec<Range<usize>> {
+    (0..count).step_by(size).map(|first| first..count.min(first + size)).collect()
 }

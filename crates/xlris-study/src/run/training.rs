@@ -1,7 +1,6 @@
 //! Datasets and models into the cache.
 
 use std::io::Write;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
@@ -10,7 +9,8 @@ use rayon::prelude::*;
 use xlris_dataset::{Dataset, DatasetWriter, Labeller, Sample};
 
 use super::networks;
-use crate::cache::{Cache, write_whole};
+use super::scoring::ranges;
+use crate::cache::{Cache, EntryKind, write_whole};
 use crate::error::{Error, Result};
 use crate::experiment::Experiment;
 use crate::job::Job;
@@ -30,7 +30,7 @@ pub(super) struct Trainer<'a> {
 
 impl Trainer<'_> {
     fn dataset_path(&self, job: &Job) -> PathBuf {
-        self.cache.path(&job.dataset_key(), "dataset")
+        self.cache.path(&job.dataset_key(), EntryKind::Dataset)
     }
 
     pub fn dataset(&self, job: &Job, experiment: &Experiment) -> Result<Dataset> {
@@ -68,11 +68,9 @@ impl Trainer<'_> {
         let header = labeller.header(provenance.description());
         let mut writer = DatasetWriter::new(out, &header).map_err(Error::io("write", path))?;
 
-        let size = job.case.chunk_samples();
-        let chunks: Vec<Range<usize>> =
-            (0..samples).step_by(size).map(|first| first..samples.min(first + size)).collect();
+        let chunks = ranges(samples, job.case.chunk_samples());
         let at_once = CHUNKS_A_THREAD * self.pool.current_num_threads();
-        for group in chunks.chunks(job.case.labelling_stage().workers(at_once)) {
+        for group in chunks.chunks(job.case.labelling_memory().workers(at_once)) {
             if self.observer.is_stopped() {
                 return Err(Error::Stopped);
             }
@@ -100,7 +98,7 @@ impl Trainer<'_> {
         jobs.sort_by(|a, b| b.training_flops().total_cmp(&a.training_flops()));
         let mut workers = self.pool.current_num_threads().min(jobs.len());
         for job in &jobs {
-            workers = job.training_stage().workers(workers);
+            workers = job.training_memory().workers(workers);
         }
         let queue = Queue::new(jobs, SpareThreads::new(self.pool.current_num_threads(), workers));
 
@@ -140,7 +138,7 @@ impl Trainer<'_> {
         let conditions = &job.case.conditions;
         let dataset_path = self.dataset_path(job);
         let dataset = Dataset::open(&dataset_path).map_err(Error::io("read", &dataset_path))?;
-        let checkpoint = self.cache.path(&job.key(), "checkpoint");
+        let checkpoint = self.cache.path(&job.key(), EntryKind::Checkpoint);
         let epoch_share = queue.share_of(job) / conditions.training().epochs as f64;
         let advance = |epochs: f64| {
             self.observer.advance(epoch_share * epochs);

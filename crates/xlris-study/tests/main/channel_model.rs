@@ -96,6 +96,21 @@ fn a_models_defaults_are_resolved_and_its_files_are_inputs() {
 }
 
 #[test]
+fn scores_are_cached_only_under_a_model_that_is_declared_repeatable() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut registry = Registry::default();
+    registry.register_channel_model("curtain", curtain);
+    for is_declared in [false, true] {
+        if is_declared {
+            registry.declare_repeatable("curtain");
+        }
+        let study = Study::parse(&with_curtain(""), Path::new("study.toml"), &registry).unwrap();
+        runner(folder.path(), 1).run(&study).unwrap();
+        assert_eq!(folder.path().join("scores").exists(), is_declared);
+    }
+}
+
+#[test]
 fn mistakes_around_a_model_are_refused_at_their_line() {
     for (text, message) in [
         (

@@ -2,6 +2,7 @@
 
 mod band;
 mod baselines;
+mod cached_scores;
 mod channel_model;
 mod figures;
 mod gains;

@@ -1,7 +1,5 @@
 //! Results that follow their definitions, and depend on nothing but the study.
 
-use std::sync::Arc;
-
 use xlris_study::Metric::{self, EffectiveRate, Focus, Gain, LossDb, Pilots, Rate, Within1Db};
 use xlris_study::{Results, Row};
 
@@ -79,23 +77,18 @@ fn a_row_is_the_same_in_whichever_pass_it_is_scored() {
 }
 
 #[test]
-fn a_runner_that_keeps_trials_reuses_only_the_rows_that_are_the_same() {
+fn a_runner_keeps_the_same_trials_from_the_cache() {
     let cache = tempfile::tempdir().unwrap();
-    let mut runner = runner(cache.path(), 1).keeping_trials();
-    let text = format!("{SMALL}[evaluation]\ntrials = 9\n[[scheme]]\nkind = 'subset'\n");
-    let mut outcome =
-        |text: String| runner.run(&parse(&text).unwrap()).unwrap().rows.remove(0).outcome;
-    let first = outcome(text.clone());
-    assert_eq!(first.each_trial(Gain).count(), 9);
-    assert!(Arc::ptr_eq(&first, &outcome(format!("{text}name = 'other'"))));
-    for other in [
-        format!("{text}budget = 3"),
-        format!("seed = 2\n{text}"),
-        format!("{text}[impairments]\ndead_share = 0.5"),
-        text.replace("trials = 9", "trials = 9\nsnr_db = 1"),
-    ] {
-        assert!(!Arc::ptr_eq(&first, &outcome(other)));
-    }
+    let study =
+        parse(&format!("{SMALL}[evaluation]\ntrials = 70\n[[scheme]]\nkind = 'subset'")).unwrap();
+    let [first, again] = [1, 2].map(|threads| {
+        let mut results = runner(cache.path(), threads).keeping_trials().run(&study).unwrap();
+        results.rows.remove(0).outcome
+    });
+    assert_eq!([first.each_trial(Gain).count(), first.positions.len()], [70, 70]);
+    assert!(
+        first.each_trial(Gain).eq(again.each_trial(Gain)) && first.positions == again.positions
+    );
 }
 
 /// What holds for any scheme's row, on a surface of `elements` elements.

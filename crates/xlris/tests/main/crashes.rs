@@ -81,3 +81,29 @@ fn a_full_disk_or_a_folder_that_cannot_be_made_is_an_error_and_loses_nothing() {
     desk.ok("run study.toml --out out");
     assert_eq!(desk.read("out/results.csv"), expected);
 }
+
+#[test]
+fn a_rerun_says_what_came_from_the_cache_and_trimming_spares_models_and_other_files() {
+    let (desk, expected) = undisturbed();
+    let rerun = |options: &str| {
+        let (_, remarks) =
+            desk.ends(0, &format!("run study.toml --out out --cache calm-cache {options}"));
+        assert_eq!(desk.read("out/results.csv"), expected);
+        assert!(desk.read("out/trials.csv") == desk.read("calm/trials.csv"));
+        remarks
+    };
+    assert!(rerun("").contains("400 of 400 scores came from the cache"));
+    assert!(!rerun("--scores-gb 0").contains("cache"));
+
+    desk.write("calm-cache/mine.dataset", "mine");
+    let files = |options: &str| -> Vec<String> {
+        let table = desk.ok(&format!("cache --cache calm-cache {options}"));
+        table.lines().skip(2).map(|line| line.split_whitespace().nth(1).unwrap().into()).collect()
+    };
+    assert_eq!(files("--trim 1"), ["8", "1", "0", "2"]);
+    assert_eq!(files("--trim 0"), ["0", "0", "0", "2"]);
+    let remarks = rerun("");
+    assert!(!remarks.contains("cache") && !remarks.contains("training"), "{remarks}");
+    assert_eq!(files("--trim 0 --models"), ["0"; 4]);
+    assert_eq!(desk.read("calm-cache/mine.dataset"), "mine");
+}

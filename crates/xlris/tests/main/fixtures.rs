@@ -96,7 +96,7 @@ fn a_cached_model_is_not_trained_again() {
     desk.write(cached, fs::read(fixture("joint.safetensors")).unwrap());
     desk.write("model.toml", stored_study_with(&desk, STORED_JOINT));
     desk.ok("run model.toml");
-    assert_eq!(desk.listing("xlris-cache").len(), 1);
+    assert_eq!(desk.listing("xlris-cache")[1..], ["scores"]);
     assert_close(desk.numbers("results/model/results.csv", "gain")[0], STORED_JOINT_GAIN);
 }
 

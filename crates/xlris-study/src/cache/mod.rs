@@ -1,7 +1,10 @@
-//! Datasets and models on disk, shared between runs, processes and machines.
+//! Datasets, models and scores on disk, shared between runs, processes and machines.
 //!
 //! A lock only spares two processes the same work. Where the file system has none, or one for each
 //! machine, both make the entry, each under a name of its own, and either result serves.
+
+mod contents;
+mod scores;
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufWriter, Write};
@@ -10,6 +13,8 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
+pub use self::contents::{CacheEntry, EntryKind};
+pub(crate) use self::scores::ScoreStore;
 use crate::error::{Error, Result};
 use crate::observer::Observer;
 
@@ -32,17 +37,26 @@ pub(crate) fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
 #[derive(Clone, Debug)]
 pub struct Cache {
     folder: PathBuf,
+    score_limit_bytes: u64,
 }
 
 impl Cache {
+    /// The disk that scores may take, unless [`Self::with_score_limit`] says otherwise.
+    pub const SCORE_LIMIT_BYTES: u64 = 2_000_000_000;
+
     /// The cache in `folder`, which is made when it is first written to.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into() }
+        Self { folder: folder.into(), score_limit_bytes: Self::SCORE_LIMIT_BYTES }
+    }
+
+    /// The same cache with another limit on its scores. With 0, a run neither reads nor stores any.
+    pub fn with_score_limit(self, bytes: u64) -> Self {
+        Self { score_limit_bytes: bytes, ..self }
     }
 
     /// The file of `key`, whether or not it exists.
-    pub(crate) fn path(&self, key: &str, extension: &str) -> PathBuf {
-        self.folder.join(format!("{key}.{extension}"))
+    pub(crate) fn path(&self, key: &str, kind: EntryKind) -> PathBuf {
+        kind.folder_in(&self.folder).join(format!("{key}.{}", kind.extension()))
     }
 
     /// Reads an entry, or makes it while other processes wait. A damaged one is made again.
@@ -131,10 +145,10 @@ mod tests {
     fn writers_that_do_not_see_each_others_lock_both_get_the_entry() {
         let folder = tempfile::tempdir().unwrap();
         let cache = Cache::new(folder.path());
-        let path = cache.path("key", "dataset");
+        let path = cache.path("key", EntryKind::Dataset);
         let read = |path: &Path| fs::read(path).ok();
         let fill = |out: &mut dyn Write| out.write_all(b"whole").map_err(Error::io("write", &path));
-        fs::write(cache.path("key", "dataset.part"), "left by a killed run").unwrap();
+        fs::write(path.with_added_extension("part"), "left by a killed run").unwrap();
 
         let overtaken = |out: &mut dyn Write| {
             // The second writer then locks a file of its own, as it would on another machine.

@@ -1,0 +1,122 @@
+//! One row in one chunk of trials: the unit of scoring, and what the cache keeps of it.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use xlris_schemes::{Alignment, Probe};
+use xlris_sim::Batch;
+
+use super::steps::Task;
+use crate::case::Case;
+use crate::error::{Error, Result};
+use crate::experiment::Experiment;
+use crate::metric::{Metrics, Trial, position_error_m};
+use crate::observer::Observer;
+use crate::record::Record;
+
+/// All that is measured in one trial. Every table and figure is made from these.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct TrialScores {
+    /// Step by step and user by user, with each user's own metrics: see [`Record::complete`].
+    pub records: Vec<Record>,
+    /// Each user's metrics on each tone, as means over the steps. Empty unless they were asked for.
+    pub tones: Vec<Vec<Metrics<f64>>>,
+}
+
+pub(super) struct Measurer<'a> {
+    pub case: &'a Case,
+    pub experiment: &'a Experiment,
+    pub observer: &'a dyn Observer,
+    /// Whether a figure needs each tone's scores.
+    pub with_tones: bool,
+}
+
+impl<'a> Measurer<'a> {
+    /// The users of some trials, whom all rows can share.
+    pub fn batch(&self, trials: &Range<usize>) -> Box<dyn Batch + 'a> {
+        let plan = self.case.conditions.evaluation().plan();
+        self.experiment.users().batch(plan, trials.clone(), 0)
+    }
+
+    /// Takes one task through all steps of the `trials`, whose users are the `batch`.
+    pub fn measure(
+        &self,
+        task: &Task,
+        batch: &mut dyn Batch,
+        trials: &Range<usize>,
+    ) -> Result<Vec<TrialScores>> {
+        let mut stepper = task.stepper(self.case, self.experiment, trials.clone());
+        let mut scores: Vec<TrialScores> = trials.clone().map(|_| TrialScores::default()).collect();
+        for step in 0..self.case.conditions.steps() {
+            let aligned = stepper.step(batch, task.pilot_snr_db());
+            if self.observer.is_stopped() {
+                return Err(Error::Stopped);
+            }
+            let alignments =
+                aligned.map_err(|cause| Error::Scheme { name: task.name.to_owned(), cause })?;
+            for (number, alignment) in alignments.iter().enumerate() {
+                let trial = trials.start + number;
+                let first_user = number * alignment.beams.len();
+                let aligned = AlignedStep { batch, alignment, trial, step, first_user };
+                self.add_step(&mut scores[number], &aligned, task.snr_db);
+            }
+        }
+        Ok(scores)
+    }
+
+    fn add_step(&self, scores: &mut TrialScores, aligned: &AlignedStep, snr_db: Option<f64>) {
+        let AlignedStep { batch, alignment, trial, step, first_user } = *aligned;
+        let conditions = &self.case.conditions;
+        let common = Trial {
+            evaluation: conditions.evaluation(),
+            noise_dbm: conditions.link_budget().map(|budget| budget.noise_dbm),
+            snr_db,
+            cost: alignment.cost,
+        };
+        if step == 0 {
+            scores.records.reserve_exact(alignment.beams.len() * conditions.steps());
+        }
+        for (user, beam) in alignment.beams.iter().enumerate() {
+            let in_batch = first_user + user;
+            let position = batch.position(in_batch);
+            let estimate = alignment.positions[user];
+            let error_m = position_error_m(estimate, position);
+            scores.records.push(Record {
+                row: 0,
+                trial,
+                step,
+                time_s: conditions.motion().map(|motion| step as f64 * motion.step_s),
+                user,
+                position,
+                is_blocked: batch.is_blocked(in_batch),
+                estimate,
+                expected_efficiency: alignment.beliefs[user].map(|belief| belief.efficiency),
+                codeword: if let Probe::Word(book, index) = *beam {
+                    Some((book, index))
+                } else {
+                    None
+                },
+                best_codeword: conditions.has_codebook().then(|| batch.best_codeword(in_batch)),
+                metrics: Metrics::of_user(&common, &batch.score(in_batch, beam), error_m),
+            });
+            if self.with_tones {
+                let tones = batch.tone_scores(in_batch, beam);
+                scores.tones.resize(alignment.beams.len(), Vec::new());
+                scores.tones[user].resize(tones.len(), Metrics::default());
+                for (mean, score) in scores.tones[user].iter_mut().zip(&tones) {
+                    mean.add_part(&Metrics::of_user(&common, score, error_m), conditions.steps());
+                }
+            }
+        }
+    }
+}
+
+/// One trial at one step, with the scheme's answers for its users.
+struct AlignedStep<'a> {
+    batch: &'a dyn Batch,
+    alignment: &'a Alignment,
+    trial: usize,
+    step: usize,
+    /// Where its users start in the batch.
+    first_user: usize,
+}

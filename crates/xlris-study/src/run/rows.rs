@@ -1,0 +1,69 @@
+//! A case's rows as tasks. A scheme is built when a row first needs it, which the cache may spare.
+
+use std::sync::Arc;
+
+use xlris_schemes::Scheme;
+use xlris_sim::Answer;
+
+use super::networks::Networks;
+use super::steps::Task;
+use crate::case::{Case, Variant};
+use crate::error::{Error, Result};
+use crate::experiment::Experiment;
+use crate::observer::Observer;
+use crate::recipe::BuildContext;
+
+pub(super) struct CaseRows<'a> {
+    pub case: &'a Case,
+    pub experiment: &'a Experiment,
+    networks: &'a mut Networks,
+    observer: &'a Arc<dyn Observer>,
+    /// For each variant.
+    built: Vec<Option<Answer<Arc<dyn Scheme>>>>,
+}
+
+impl<'a> CaseRows<'a> {
+    pub fn new(
+        case: &'a Case,
+        experiment: &'a Experiment,
+        networks: &'a mut Networks,
+        observer: &'a Arc<dyn Observer>,
+    ) -> Self {
+        Self { case, experiment, networks, observer, built: vec![None; case.variants.len()] }
+    }
+
+    /// The task of a row, which counts through the variants and each one's SNRs.
+    pub fn task(&mut self, row: usize) -> Result<Task<'a>> {
+        let snrs = self.case.conditions.snrs();
+        let number = row / snrs.len();
+        let variant = &self.case.variants[number];
+        let answer = match self.built[number].clone() {
+            Some(answer) => answer,
+            None => self.build(variant)?,
+        };
+        self.built[number] = Some(answer.clone());
+        Ok(Task::new(self.case, variant, answer, snrs[row % snrs.len()]))
+    }
+
+    pub fn build(&mut self, variant: &Variant) -> Result<Answer<Arc<dyn Scheme>>> {
+        if self.observer.is_stopped() {
+            return Err(Error::Stopped);
+        }
+        let make = match &variant.recipe.make {
+            Answer::Scheme(make) => make,
+            Answer::BestCodeword => return Ok(Answer::BestCodeword),
+            Answer::BestBeam(beam) => return Ok(Answer::BestBeam(*beam)),
+        };
+        let networks = self.case.jobs(variant).map(|job| self.networks.get(&job));
+        let context = BuildContext {
+            experiment: self.experiment,
+            seed: self.case.conditions.seed(),
+            networks: networks.collect::<Result<_>>()?,
+            observer: self.observer,
+        };
+        match make(&context) {
+            Ok(scheme) => Ok(Answer::Scheme(scheme)),
+            Err(cause) => Err(Error::Scheme { name: variant.name.clone(), cause }),
+        }
+    }
+}
