@@ -58,12 +58,12 @@ impl ChannelModelContext<'_> {
 
 /// A model, and its keys with the defaults that it filled in.
 type Made = (Arc<dyn ChannelModel>, Table);
-type Make = dyn FnOnce(&ChannelModelContext) -> Result<Made, Invalid>;
+type MakeModel = dyn FnOnce(&ChannelModelContext) -> Result<Made, Invalid>;
 
 /// A model whose keys have been decoded, and which waits for its scenario.
 pub(crate) struct PendingModel {
     pub kind: String,
-    pub make: Box<Make>,
+    pub make: Box<MakeModel>,
 }
 
 /// The channel model of one case.

@@ -2,13 +2,13 @@
 
 use toml::Value;
 
-type Cell<R> = dyn Fn(&R) -> Option<Value> + Send + Sync;
+type CellReader<R> = dyn Fn(&R) -> Option<Value> + Send + Sync;
 
 /// One column of a table whose rows are `R`s. Its cells are made when they are asked for.
 pub struct Column<R> {
     /// Its header.
     pub name: String,
-    cell: Box<Cell<R>>,
+    cell: Box<CellReader<R>>,
 }
 
 impl<R> Column<R> {

@@ -10,7 +10,7 @@ use xlris_sim::{ScenarioConfig, Trials};
 
 use crate::channel_model::PendingModel;
 use crate::config::{CaseConfig, EvaluationConfig};
-use crate::data::{Data, Loader, UserFile};
+use crate::data::{CaseFiles, Loader, UserFile};
 use crate::error::Result;
 use crate::fingerprint::Fingerprint;
 
@@ -88,7 +88,7 @@ pub struct Conditions {
     training: Training,
     fingerprint: Fingerprint,
     has_codebook: bool,
-    pub(crate) data: Data,
+    pub(crate) data: CaseFiles,
 }
 
 impl Conditions {

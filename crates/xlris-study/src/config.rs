@@ -340,12 +340,12 @@ impl EvaluationConfig {
 }
 
 fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<f64>>, D::Error> {
-    deserializer.deserialize_any(Numbers).map(Some)
+    deserializer.deserialize_any(NumbersVisitor).map(Some)
 }
 
-struct Numbers;
+struct NumbersVisitor;
 
-impl<'de> Visitor<'de> for Numbers {
+impl<'de> Visitor<'de> for NumbersVisitor {
     type Value = Vec<f64>;
 
     fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {

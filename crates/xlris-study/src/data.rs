@@ -66,7 +66,7 @@ impl UserFile {
 
 /// The data of one case.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Data {
+pub(crate) struct CaseFiles {
     pub users: Option<UserFile>,
     pub codebook: Option<(CodebookConfig, Arc<Loaded<[Beam]>>)>,
     /// The elements of `scenario.surface.positions`.
@@ -78,7 +78,7 @@ pub(crate) struct Data {
     pub files: Vec<PathBuf>,
 }
 
-impl Data {
+impl CaseFiles {
     pub fn reports(&self) -> impl Iterator<Item = &LoadReport> {
         let users = self.users.as_ref().map(|file| match file {
             UserFile::Recording(_, recording) => &recording.report,
@@ -174,8 +174,8 @@ impl Loader {
         config: &CaseConfig,
         model: Option<PendingModel>,
         directory: &Path,
-    ) -> Result<(Option<Arc<Scenario>>, Data)> {
-        let mut data = Data { files: files(config, directory)?, ..Data::default() };
+    ) -> Result<(Option<Arc<Scenario>>, CaseFiles)> {
+        let mut data = CaseFiles { files: files(config, directory)?, ..CaseFiles::default() };
         let mut scenario = None;
         if let Some(table) = &config.scenario {
             if let Some(file) = &table.surface.positions {
@@ -217,7 +217,7 @@ impl Loader {
         config: &CaseConfig,
         scenario: Option<&Scenario>,
         directory: &Path,
-        data: &mut Data,
+        data: &mut CaseFiles,
     ) -> Result<()> {
         let origin = Origin::Folder(directory);
         let limit_bytes = config.memory_gb * 1e9;

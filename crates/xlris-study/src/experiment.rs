@@ -32,12 +32,12 @@ pub enum Prior {
 /// The site and the users of one case.
 pub struct Experiment {
     site: Arc<SharedSite>,
-    origin: Origin,
+    origin: UserSource,
     /// The scenario's own users, whatever file stands beside it.
     modelled: Option<Simulator>,
 }
 
-enum Origin {
+enum UserSource {
     Simulated(Simulator),
     Replayed(Replay),
 }
@@ -63,16 +63,16 @@ impl Experiment {
     /// The training and test users.
     pub fn users(&self) -> &dyn Users {
         match &self.origin {
-            Origin::Simulated(simulator) => simulator,
-            Origin::Replayed(replay) => replay,
+            UserSource::Simulated(simulator) => simulator,
+            UserSource::Replayed(replay) => replay,
         }
     }
 
     /// The same users, if their channels are known.
     pub fn simulator(&self) -> Option<&Simulator> {
         match &self.origin {
-            Origin::Simulated(simulator) => Some(simulator),
-            Origin::Replayed(_) => None,
+            UserSource::Simulated(simulator) => Some(simulator),
+            UserSource::Replayed(_) => None,
         }
     }
 
@@ -178,25 +178,36 @@ impl LastSite {
         let origin = match &conditions.data.users {
             Some(UserFile::Recording(config, recording)) => {
                 let sweeps = recording.content.clone();
-                Origin::Replayed(Replay::new(site.site.clone(), sweeps, config.jitter_db, seed)?)
+                UserSource::Replayed(Replay::new(
+                    site.site.clone(),
+                    sweeps,
+                    config.jitter_db,
+                    seed,
+                )?)
             }
             Some(UserFile::Channels(channels)) => {
                 let geometry = site.site.geometric()?.clone();
-                Origin::Simulated(Simulator::imported(geometry, channels.content.clone(), seed)?)
+                UserSource::Simulated(Simulator::imported(
+                    geometry,
+                    channels.content.clone(),
+                    seed,
+                )?)
             }
             Some(UserFile::Paths(paths)) => {
                 let scenario = scenario.as_deref().ok_or_else(no_scenario)?;
                 let traced = self.scenario.with_model(scenario, SharedModel(paths.content.clone()));
                 let geometry = site.site.geometric()?.clone();
                 let impairments = conditions.impairments().clone();
-                Origin::Simulated(Simulator::on_site(geometry, &traced, impairments, seed)?)
+                UserSource::Simulated(Simulator::on_site(geometry, &traced, impairments, seed)?)
             }
-            None => Origin::Simulated(modelled.clone().ok_or_else(no_scenario)?),
+            None => UserSource::Simulated(modelled.clone().ok_or_else(no_scenario)?),
         };
         let origin = match (origin, conditions.motion()) {
-            (Origin::Simulated(still), Some(&motion)) => Origin::Simulated(still.moving(motion)?),
-            (Origin::Replayed(still), Some(motion)) => {
-                Origin::Replayed(still.in_episodes_of(motion.steps)?)
+            (UserSource::Simulated(still), Some(&motion)) => {
+                UserSource::Simulated(still.moving(motion)?)
+            }
+            (UserSource::Replayed(still), Some(motion)) => {
+                UserSource::Replayed(still.in_episodes_of(motion.steps)?)
             }
             (origin, None) => origin,
         };

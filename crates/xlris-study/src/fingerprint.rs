@@ -21,7 +21,7 @@ use xlris_sim::{
 
 use crate::cache::digest;
 use crate::channel_model::OutsideModel;
-use crate::data::{Data, Loaded, UserFile};
+use crate::data::{CaseFiles, Loaded, UserFile};
 use crate::parameters::{Parameters, last_part};
 
 const VERSION: u32 = 1;
@@ -106,7 +106,7 @@ impl FileFingerprint {
 
 impl Fingerprint {
     /// A key that decides how a file is read needs no field: the digest is of what was read.
-    pub(crate) fn of(scenario: Option<&Scenario>, data: &Data) -> Self {
+    pub(crate) fn of(scenario: Option<&Scenario>, data: &CaseFiles) -> Self {
         let mut fingerprint = Self {
             version: VERSION,
             scenario: scenario.map(ScenarioFingerprint::of),

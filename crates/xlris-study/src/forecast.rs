@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use xlris_base::Invalid;
 
-use crate::cache::Cache;
+use crate::cache::{BLOCK_BYTES, Cache};
 use crate::case::Case;
 use crate::figure::Figure;
 use crate::job::{Job, distinct_jobs};
@@ -54,7 +54,8 @@ impl Forecast {
         for case in cases {
             let chunks = case.conditions.trials().div_ceil(case.chunk_trials());
             peaks.push(case.scoring_memory().bytes(threads.min(chunks)));
-            disk_bytes += (case.row_count() * chunks) as f64 * case.stored_chunk_bytes();
+            disk_bytes += (case.row_count() * chunks) as f64
+                * (case.chunk_record_bytes() + BLOCK_BYTES as f64);
         }
         disk_bytes = disk_bytes.min(Cache::SCORE_LIMIT_BYTES as f64);
         let mut datasets = HashSet::new();
@@ -134,9 +135,9 @@ impl Case {
         case + variant * self.variants.len() as f64 + row * self.row_count() as f64
     }
 
-    /// One row's records of one chunk, as a file of whole blocks.
-    fn stored_chunk_bytes(&self) -> f64 {
-        size_of::<Record>() as f64 * self.chunk_records().min(self.records_a_row()) as f64 + 4096.0
+    /// One row's records of one chunk, in memory or in their file.
+    fn chunk_record_bytes(&self) -> f64 {
+        size_of::<Record>() as f64 * self.chunk_records().min(self.records_a_row()) as f64
     }
 
     pub(crate) fn labelling_memory(&self) -> StageMemory {
@@ -158,11 +159,11 @@ impl Case {
             + (trials * self.conditions.evaluation().user_count) as f64 * self.sizes.user_bytes()
             + (rows * trials * size_of::<Metrics<f64>>()) as f64
             // The row that is being scored, and its file in a list that may be half empty.
-            + 3.0 * self.stored_chunk_bytes();
+            + 3.0 * self.chunk_record_bytes();
         shared += (WAITING_TRIALS.min(rows * self.conditions.trials()) * size_of::<Metrics<f64>>())
             as f64;
         if self.has_records {
-            worker += rows as f64 * self.stored_chunk_bytes();
+            worker += rows as f64 * self.chunk_record_bytes();
             shared += (WAITING_RECORDS.min(rows.saturating_mul(self.records_a_row()))
                 * size_of::<Record>()) as f64;
         }
@@ -176,7 +177,8 @@ impl Case {
         if needed_gb <= limit_gb {
             return Ok(());
         }
-        let remedy = if self.study_bytes > self.conditions.memory_limit_bytes() {
+        let work_bytes = needed_gb * 1e9 - self.study_bytes;
+        let remedy = if self.study_bytes - BASE_BYTES > work_bytes {
             "shorter lists or smaller files"
         } else {
             "a larger `step_m`, fewer elements or a smaller `batch`"

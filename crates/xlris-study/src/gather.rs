@@ -5,7 +5,7 @@ use crate::metric::Metric;
 use crate::record::Record;
 use crate::statistics::Estimate;
 use crate::timeline::{TimeSums, TrackLog, Waypoint};
-use crate::view::{Panel, View};
+use crate::view::{MapPanel, MapView};
 
 /// Takes in one row's records for one figure.
 pub(crate) enum Gatherer {
@@ -18,7 +18,7 @@ pub(crate) enum Gatherer {
     /// The sum and the count in each cell.
     Cells {
         metric: Metric,
-        view: View,
+        view: MapView,
         sums: Vec<(f64, f64)>,
     },
     Times(TimeSums),
@@ -30,7 +30,7 @@ pub(crate) enum Gatherer {
 pub(crate) enum Gathered {
     Points(Vec<(f64, f64)>),
     Value(f64),
-    Panels(Vec<Panel>),
+    Panels(Vec<MapPanel>),
     Estimates(Vec<(f64, Estimate)>),
     Track(Vec<Waypoint>),
 }
@@ -40,7 +40,7 @@ impl Gatherer {
         Self::Values { metric, percentile, values: Vec::with_capacity(count) }
     }
 
-    pub fn of_cells(metric: Metric, view: View) -> Self {
+    pub fn of_cells(metric: Metric, view: MapView) -> Self {
         Self::Cells { metric, view, sums: vec![(0.0, 0.0); view.cells()] }
     }
 
@@ -79,7 +79,7 @@ impl Gatherer {
             Self::Cells { sums, .. } if sums.iter().all(|(_, count)| *count == 0.0) => None,
             Self::Cells { view, sums, .. } => {
                 let values = view.rows_of(|cell| sums[cell].0 / sums[cell].1);
-                Some(Gathered::Panels(vec![Panel { title: String::new(), values, user: None }]))
+                Some(Gathered::Panels(vec![MapPanel { title: String::new(), values, user: None }]))
             }
         }
     }

@@ -27,11 +27,11 @@ impl fmt::Debug for SharedModel {
 /// Remembers the last scenario that was checked, which the next case often shares.
 #[derive(Default)]
 pub(crate) struct LastScenario {
-    checked: Option<Checked>,
+    checked: Option<CheckedScenario>,
     remodelled: Option<(SharedModel, Arc<Scenario>)>,
 }
 
-struct Checked {
+struct CheckedScenario {
     config: ScenarioConfig,
     elements: Option<Arc<[Point]>>,
     factors: Option<Arc<Matrix>>,
@@ -58,8 +58,12 @@ impl LastScenario {
         *self = Self::default();
         let scenario =
             Arc::new(Scenario::with_files(config, elements.as_deref(), factors.as_deref())?);
-        self.checked =
-            Some(Checked { config: config.clone(), elements, factors, scenario: scenario.clone() });
+        self.checked = Some(CheckedScenario {
+            config: config.clone(),
+            elements,
+            factors,
+            scenario: scenario.clone(),
+        });
         Ok(scenario)
     }
 

@@ -150,7 +150,7 @@ impl Metric {
 }
 
 /// What the users of one trial have in common.
-pub(crate) struct Trial<'a> {
+pub(crate) struct TrialTerms<'a> {
     pub evaluation: &'a Evaluation,
     /// The noise's power in dBm, under a link budget.
     pub noise_dbm: Option<f64>,
@@ -167,7 +167,7 @@ impl Metrics<f64> {
     }
 
     /// The equations are those of [`Metric`].
-    pub fn of_user(trial: &Trial, score: &Score, position_error_m: Option<f64>) -> Self {
+    pub fn of_user(trial: &TrialTerms, score: &Score, position_error_m: Option<f64>) -> Self {
         let gain = score.gain.unwrap_or(0.0);
         let loss_db = -decibels(gain);
         let rate = score.rate(trial.snr_db.unwrap_or(0.0)).unwrap_or(0.0);

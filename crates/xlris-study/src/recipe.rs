@@ -12,11 +12,11 @@ use crate::experiment::{Experiment, Prior};
 use crate::learner::{Network, TrainingSpec};
 use crate::observer::Observer;
 
-type Make = dyn Fn(&BuildContext) -> xlris_schemes::Result<Arc<dyn Scheme>> + Send + Sync;
+type MakeScheme = dyn Fn(&BuildContext) -> xlris_schemes::Result<Arc<dyn Scheme>> + Send + Sync;
 
 /// A scheme that is still to be built, with what it will cost.
 pub struct Recipe {
-    pub(crate) make: Answer<Box<Make>>,
+    pub(crate) make: Answer<Box<MakeScheme>>,
     pub(crate) specs: Vec<TrainingSpec>,
     pub(crate) cost: RecipeCost,
     pub(crate) is_timed: bool,
@@ -54,7 +54,7 @@ impl Recipe {
         Self::of(Answer::BestBeam(beam))
     }
 
-    fn of(make: Answer<Box<Make>>) -> Self {
+    fn of(make: Answer<Box<MakeScheme>>) -> Self {
         Self { make, specs: Vec::new(), cost: RecipeCost::default(), is_timed: true }
     }
 
@@ -66,7 +66,7 @@ impl Recipe {
     /// Hides each step's beam from the next, so that the scheme searches from nothing every time.
     pub fn afresh(self) -> Self {
         let Answer::Scheme(make) = self.make else { return self };
-        let make: Box<Make> = Box::new(move |build| Ok(Arc::new(Afresh(make(build)?))));
+        let make: Box<MakeScheme> = Box::new(move |build| Ok(Arc::new(Afresh(make(build)?))));
         Self { make: Answer::Scheme(make), ..self }
     }
 

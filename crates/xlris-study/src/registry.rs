@@ -17,13 +17,13 @@ use crate::recipe::Recipe;
 use crate::suggestion::suggestion;
 
 /// What a kind made of one variant's keys.
-pub(crate) struct Checked {
+pub(crate) struct CheckedKeys {
     /// Its config, with the defaults that it filled in.
     pub config: Table,
     pub recipe: Result<Recipe, Invalid>,
 }
 
-type Kind = dyn Fn(Node, &Context) -> Result<Checked, Fault> + Send + Sync;
+type Kind = dyn Fn(Node, &Context) -> Result<CheckedKeys, Fault> + Send + Sync;
 type ModelKind = dyn Fn(Node) -> Result<PendingModel, Fault> + Send + Sync;
 
 /// Kinds of scheme and of channel model, by name. The default holds the built-in schemes.
@@ -93,7 +93,7 @@ impl Registry {
             let config = Table::try_from(&config).map_err(|cause| {
                 node.fault(format!("this `kind` has a config that is no TOML table: {cause}"))
             })?;
-            Ok(Checked { config, recipe })
+            Ok(CheckedKeys { config, recipe })
         };
         self.repeatable.remove(kind);
         self.kinds.insert(kind.to_owned(), Box::new(decode_and_check));

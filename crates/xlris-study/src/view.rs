@@ -14,10 +14,10 @@ const MOST_WAVES: usize = 1 << 29;
 /// One picture of a map.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Panel {
+pub struct MapPanel {
     /// What tells it from the map's others.
     pub title: String,
-    /// The rows of its [`View`], the lowest first. A cell without a value has NaN.
+    /// The rows of its [`MapView`], the lowest first. A cell without a value has NaN.
     pub values: Vec<Vec<f64>>,
     /// Where its one user is, along the view's axes.
     pub user: Option<(f64, f64)>,
@@ -25,7 +25,7 @@ pub struct Panel {
 
 /// A rectangle along two of the site's axes, cut into cells that are about square.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct View {
+pub struct MapView {
     /// Across and up: 0 for x, 1 for y and 2 for z.
     axes: [usize; 2],
     spans: [Span; 2],
@@ -33,7 +33,7 @@ pub struct View {
     rows: usize,
 }
 
-impl View {
+impl MapView {
     /// The box `bounds` from above, or from the front or the side if only that shows it as an area.
     /// It is one cell so far.
     pub fn of(bounds: [Span; 3]) -> Self {

@@ -9,7 +9,7 @@ use super::Cache;
 use crate::error::{Error, Result};
 
 /// A file takes whole blocks of the disk, which mostly have this size.
-const BLOCK_BYTES: u64 = 4096;
+pub(crate) const BLOCK_BYTES: u64 = 4096;
 /// The hexadecimal digits of a [digest](super::digest).
 const KEY_LENGTH: usize = 32;
 

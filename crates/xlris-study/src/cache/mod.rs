@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
+pub(crate) use self::contents::BLOCK_BYTES;
 pub use self::contents::{CacheEntry, EntryKind};
 pub(crate) use self::scores::ScoreStore;
 use crate::error::{Error, Result};

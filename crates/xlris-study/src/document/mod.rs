@@ -5,6 +5,6 @@ mod node;
 mod variants;
 
 pub(crate) use decode::decode;
-pub(crate) use node::{Document, Fault, Node, Shown};
+pub(crate) use node::{Document, Fault, Node, VisibleKeys};
 pub use variants::MAX_VARIANTS;
-pub(crate) use variants::{Choice, expand, too_many_variants};
+pub(crate) use variants::{Combination, expand, too_many_variants};

@@ -46,7 +46,7 @@ impl<'a> Document<'a> {
     }
 
     pub fn root(&self) -> Node<'_> {
-        Node { offset: 0, value: &self.0, picks: &[], shown: Shown::All }
+        Node { offset: 0, value: &self.0, picks: &[], shown: VisibleKeys::All }
     }
 }
 
@@ -60,7 +60,7 @@ pub(crate) struct Pick {
 
 /// Which keys of a table are read. The others are read elsewhere.
 #[derive(Clone, Copy)]
-pub(crate) enum Shown {
+pub(crate) enum VisibleKeys {
     All,
     Only(&'static [&'static str]),
     AllBut(&'static [&'static str]),
@@ -73,7 +73,7 @@ pub(crate) struct Node<'a> {
     pub offset: usize,
     value: &'a Spanned<DeValue<'a>>,
     picks: &'a [Pick],
-    shown: Shown,
+    shown: VisibleKeys,
 }
 
 impl<'a> Node<'a> {
@@ -81,13 +81,13 @@ impl<'a> Node<'a> {
         self.value.get_ref()
     }
 
-    pub fn showing(self, shown: Shown) -> Self {
+    pub fn showing(self, shown: VisibleKeys) -> Self {
         Self { shown, ..self }
     }
 
     /// The keys that belong in this table and are read elsewhere.
     pub fn hidden_keys(self) -> &'static [&'static str] {
-        if let Shown::AllBut(keys) = self.shown { keys } else { &[] }
+        if let VisibleKeys::AllBut(keys) = self.shown { keys } else { &[] }
     }
 
     /// This table, with one item in place of each of some lists within it.
@@ -108,7 +108,7 @@ impl<'a> Node<'a> {
             let item = &items[pick.item];
             return self.child(item.span().start, item);
         }
-        Self { offset, value, picks: self.picks, shown: Shown::All }
+        Self { offset, value, picks: self.picks, shown: VisibleKeys::All }
     }
 
     /// A list's items.
@@ -125,9 +125,9 @@ impl<'a> Node<'a> {
         for (key, value) in written {
             let name: &str = key.get_ref();
             let is_shown = match self.shown {
-                Shown::All => true,
-                Shown::Only(keys) => keys.contains(&name),
-                Shown::AllBut(keys) => !keys.contains(&name),
+                VisibleKeys::All => true,
+                VisibleKeys::Only(keys) => keys.contains(&name),
+                VisibleKeys::AllBut(keys) => !keys.contains(&name),
             };
             if is_shown {
                 entries.push((name, self.child(key.span().start, value)));

@@ -10,7 +10,7 @@ use crate::parameters::{joined, last_part};
 pub const MAX_VARIANTS: usize = 10_000;
 
 /// One item from each list.
-pub(crate) struct Choice<T> {
+pub(crate) struct Combination<T> {
     pub value: T,
     pub picks: Vec<Pick>,
     /// The paths of the keys that were lists, in the file's order.
@@ -22,7 +22,7 @@ pub(crate) fn expand<T>(
     table: Node,
     path: &str,
     decode: impl Fn(Node) -> Result<T, Fault>,
-) -> Result<Vec<Choice<T>>, Fault> {
+) -> Result<Vec<Combination<T>>, Fault> {
     let mut expansion = Expansion { table, path, decode, choices: Vec::new() };
     expansion.descend(Vec::new(), Vec::new(), 1)?;
     Ok(expansion.choices)
@@ -32,7 +32,7 @@ struct Expansion<'a, T, F> {
     table: Node<'a>,
     path: &'a str,
     decode: F,
-    choices: Vec<Choice<T>>,
+    choices: Vec<Combination<T>>,
 }
 
 impl<T, F: Fn(Node) -> Result<T, Fault>> Expansion<'_, T, F> {
@@ -46,7 +46,7 @@ impl<T, F: Fn(Node) -> Result<T, Fault>> Expansion<'_, T, F> {
         let table = self.table.picking(&picks);
         let fault = match (self.decode)(table) {
             Ok(value) => {
-                self.choices.push(Choice { value, picks, varied });
+                self.choices.push(Combination { value, picks, varied });
                 return Ok(());
             }
             Err(fault) => fault,

@@ -3,7 +3,7 @@
 use xlris_base::{Invalid, within};
 
 use super::config::FigureConfig;
-use super::map::{Map, SUM_RATE_HAS_NO_PLACE, no_positions};
+use super::map::{MapFigure, SUM_RATE_HAS_NO_PLACE, no_positions};
 use super::motion::{STEP, TIME, TrackMap, timeline};
 use crate::bins::{Across, Binning, Coordinate};
 use crate::case::Case;
@@ -28,7 +28,7 @@ pub(super) enum Axes {
     Metric { x: Metric, y: Metric },
     User(Binning),
     Cdf(Metric),
-    Map(Map),
+    Map(MapFigure),
     Time(Timeline),
     Track(TrackMap),
     Epoch { y: EpochValue },

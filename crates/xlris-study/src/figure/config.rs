@@ -62,7 +62,7 @@ pub(crate) struct FigureConfig {
     colour_limits: Option<Span>,
     /// It stands `"inside"` where it hides least, `"top-left"`, `"top-right"`, `"bottom-left"`,
     /// `"bottom-right"` or `"outside"`, or there is `"none"`.
-    legend: Option<Legend>,
+    legend: Option<LegendConfig>,
     /// The width on paper, from 40 to 250: 89 for an IEEE column, and 181 for its page.
     width_mm: Option<f64>,
     /// The height on paper, from 40 to 250. A map takes none. Default: three quarters of the width,
@@ -73,7 +73,7 @@ pub(crate) struct FigureConfig {
 /// Where a figure's legend stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Legend {
+pub enum LegendConfig {
     /// Beside the plot, or below one of a given width.
     Outside,
     /// Where it hides least of the curves.
@@ -109,7 +109,7 @@ pub struct Look {
     /// The values of a map's darkest and lightest colour.
     pub colour_limits: Option<Span>,
     /// Where the legend stands.
-    pub legend: Option<Legend>,
+    pub legend: Option<LegendConfig>,
     /// The width on paper.
     pub width_mm: Option<f64>,
     /// The height on paper.

@@ -10,9 +10,9 @@ use crate::results::RowKeys;
 
 /// The value, or the values, that each path must have. Rows without the path pass.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Filter(Vec<(String, Value)>);
+pub(super) struct RowFilter(Vec<(String, Value)>);
 
-impl Filter {
+impl RowFilter {
     pub fn new(table: &Table, cases: &[Case], names: &KeyNames) -> Result<Self, Invalid> {
         let mut filter = Self::default();
         for (key, wanted) in Parameters::of("", table).iter() {

@@ -8,7 +8,7 @@ use crate::case::{Case, Variant};
 use crate::experiment::{Experiment, LastSite};
 use crate::metric::Metric;
 use crate::suggestion::suggestion;
-use crate::view::View;
+use crate::view::MapView;
 
 /// More would be too small to read.
 pub(crate) const MAX_PANELS: usize = 24;
@@ -24,7 +24,7 @@ const MARGIN_SHARE: f64 = 0.05;
 
 /// What a map's colours show.
 #[derive(Clone, Debug)]
-pub(crate) enum Subject {
+pub(crate) enum MapSubject {
     /// The mean over the users in each cell.
     Metric(Metric),
     /// The beam of this trial's first user.
@@ -34,14 +34,14 @@ pub(crate) enum Subject {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Map {
-    pub subject: Subject,
-    pub view: View,
+pub(crate) struct MapFigure {
+    pub subject: MapSubject,
+    pub view: MapView,
     /// At most so many.
     pub panels: usize,
 }
 
-impl Map {
+impl MapFigure {
     /// The map of `name` over the `rows` that the figure's `where` leaves.
     pub(super) fn new(
         name: &str,
@@ -51,7 +51,7 @@ impl Map {
     ) -> Result<Self, Invalid> {
         let subject = subject(name, config, rows)?;
         let (most_rows, panels) = match &subject {
-            Subject::Belief { after_pilots, .. } => {
+            MapSubject::Belief { after_pilots, .. } => {
                 (1, after_pilots.as_ref().map_or(MAX_PANELS, Vec::len))
             }
             _ => (MAX_PANELS, rows.len()),
@@ -72,15 +72,15 @@ impl Map {
             check(&subject, case, variant)?;
             corners.extend(corners_of(&last_site.open(&case.conditions)?, &subject)?);
         }
-        let view = View::of(bounds(corners));
+        let view = MapView::of(bounds(corners));
         let (view, cells) = match subject {
-            Subject::Metric(_) => {
+            MapSubject::Metric(_) => {
                 let users = rows.iter().map(|(case, _)| case.records_a_row()).min().unwrap_or(0);
                 let cells = (users / USERS_A_CELL).isqrt();
                 (view, cells.clamp(*METRIC_CELLS.start(), *METRIC_CELLS.end()))
             }
-            Subject::Beam { .. } => (view.padded(MARGIN_SHARE, true), BEAM_CELLS),
-            Subject::Belief { .. } => (view.padded(MARGIN_SHARE, false), BELIEF_CELLS),
+            MapSubject::Beam { .. } => (view.padded(MARGIN_SHARE, true), BEAM_CELLS),
+            MapSubject::Belief { .. } => (view.padded(MARGIN_SHARE, false), BELIEF_CELLS),
         };
         let cells = within("bins", config.bins.unwrap_or(cells), 1..=MAX_CELLS)?;
         let view = view.limited([look.x_limits, look.y_limits]).divided(cells);
@@ -90,9 +90,9 @@ impl Map {
     /// The column of its values.
     pub fn quantity(&self) -> &'static str {
         match self.subject {
-            Subject::Metric(metric) => metric.name(),
-            Subject::Beam { .. } => "focus_db",
-            Subject::Belief { .. } => "posterior_db",
+            MapSubject::Metric(metric) => metric.name(),
+            MapSubject::Beam { .. } => "focus_db",
+            MapSubject::Belief { .. } => "posterior_db",
         }
     }
 }
@@ -101,21 +101,21 @@ fn subject(
     name: &str,
     config: &FigureConfig,
     rows: &[(&Case, &Variant)],
-) -> Result<Subject, Invalid> {
+) -> Result<MapSubject, Invalid> {
     let trial = config.trial.unwrap_or(0);
     if name == "beam" {
-        return Ok(Subject::Beam { trial });
+        return Ok(MapSubject::Beam { trial });
     }
     if name == "belief" {
         let after_pilots = config.after_pilots.clone();
         if let (Some(counts), Some((_, variant))) = (&after_pilots, rows.first()) {
             check_pilots(counts, variant)?;
         }
-        return Ok(Subject::Belief { trial, after_pilots });
+        return Ok(MapSubject::Belief { trial, after_pilots });
     }
     match Metric::named(name) {
         Some(Metric::SumRate) => Err(Invalid::new("map", SUM_RATE_HAS_NO_PLACE)),
-        Some(metric) => Ok(Subject::Metric(metric)),
+        Some(metric) => Ok(MapSubject::Metric(metric)),
         None => {
             let mut choices = vec!["beam", "belief", "track"];
             choices.extend(Metric::ALL.iter().map(|metric| metric.name()));
@@ -150,9 +150,9 @@ fn check_pilots(counts: &[usize], variant: &Variant) -> Result<(), Invalid> {
     Ok(())
 }
 
-fn check(subject: &Subject, case: &Case, variant: &Variant) -> Result<(), Invalid> {
+fn check(subject: &MapSubject, case: &Case, variant: &Variant) -> Result<(), Invalid> {
     match *subject {
-        Subject::Metric(metric) => {
+        MapSubject::Metric(metric) => {
             if let Some(lack) = metric.lack(&case.conditions) {
                 let name = metric.name();
                 let problem = format!("names {name:?}, which this study cannot draw: {lack}");
@@ -162,12 +162,12 @@ fn check(subject: &Subject, case: &Case, variant: &Variant) -> Result<(), Invali
                 return Err(no_positions("map", metric.name()));
             }
         }
-        Subject::Beam { trial } | Subject::Belief { trial, .. } => {
+        MapSubject::Beam { trial } | MapSubject::Belief { trial, .. } => {
             within("trial", trial, 0..=case.conditions.trials() - 1)?;
         }
     }
     let searches_places = variant.kind == "bayes" && variant.parameters.get("prior").is_none();
-    if matches!(subject, Subject::Belief { .. }) && !searches_places {
+    if matches!(subject, MapSubject::Belief { .. }) && !searches_places {
         let problem = format!(
             "names \"belief\", and `{}` has none of where a user is: pick a `bayes` without a \
              `prior` in `where`",
@@ -179,7 +179,7 @@ fn check(subject: &Subject, case: &Case, variant: &Variant) -> Result<(), Invali
 }
 
 /// Two opposite corners of the box around a file's test users, or else around the region.
-fn corners_of(experiment: &Experiment, subject: &Subject) -> Result<[Point; 2], Invalid> {
+fn corners_of(experiment: &Experiment, subject: &MapSubject) -> Result<[Point; 2], Invalid> {
     let Some(site) = experiment.site().geometry() else {
         let problem = "needs a site, and a recording alone has none: add its [scenario]";
         return Err(Invalid::new("map", problem));
@@ -191,7 +191,7 @@ fn corners_of(experiment: &Experiment, subject: &Subject) -> Result<[Point; 2], 
     {
         spans = bounds((0..counts.test).filter_map(|row| simulator.test_position(row)));
     }
-    if matches!(subject, Subject::Belief { .. }) {
+    if matches!(subject, MapSubject::Belief { .. }) {
         // A belief's front and back are shown as one, as `position_error_m` counts them.
         let Span { low, high } = spans[1];
         spans[1] = Span::between(low.max(-high).max(0.0), high.max(-low));

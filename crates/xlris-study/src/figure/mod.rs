@@ -11,11 +11,11 @@ use xlris_base::{Invalid, within};
 
 use self::axes::Axes;
 pub(crate) use self::config::FigureConfig;
-pub use self::config::{Legend, Look};
+pub use self::config::{LegendConfig, Look};
 pub use self::curves::Curve;
 use self::curves::Curves;
-use self::filter::Filter;
-pub(crate) use self::map::{MAX_PANELS, Map, Subject};
+use self::filter::RowFilter;
+pub(crate) use self::map::{MAX_PANELS, MapFigure, MapSubject};
 use self::motion::{TRACK, track_map};
 use crate::bins::Binning;
 use crate::case::Case;
@@ -26,7 +26,7 @@ use crate::parameters::{KeyNames, SNR_DB, last_part};
 use crate::results::{Results, Row, RowKeys};
 use crate::statistics::Estimate;
 use crate::timeline::{MOST_WAYPOINTS, TimeSums, TrackLog, Waypoint};
-use crate::view::{Panel, View};
+use crate::view::{MapPanel, MapView};
 
 /// The keys that set a scheme's pilots, along which its curve runs against a metric.
 const COST_KEYS: [&str; 2] = ["scheme.budget", "scheme.every"];
@@ -56,7 +56,7 @@ pub struct Figure {
     number: usize,
     log_x: Option<bool>,
     axes: Axes,
-    filter: Filter,
+    filter: RowFilter,
 }
 
 impl Figure {
@@ -80,7 +80,7 @@ impl Figure {
             number: 0,
             log_x: None,
             axes,
-            filter: Filter::default(),
+            filter: RowFilter::default(),
         }
     }
 
@@ -91,7 +91,7 @@ impl Figure {
         names: &KeyNames,
     ) -> Result<Self, Invalid> {
         config.check_sort()?;
-        let filter = Filter::new(&config.filter, cases, names)?;
+        let filter = RowFilter::new(&config.filter, cases, names)?;
         let mut x = config.x.clone();
         let mut y = config.y.clone();
         let axes = match &config.map {
@@ -108,7 +108,7 @@ impl Figure {
                     let left = case.rows().filter(|(_, row)| filter.admits(row));
                     rows.extend(left.map(|(variant, _)| (case, variant)));
                 }
-                let map = Map::new(name, &config, &config.look(false)?, &rows)?;
+                let map = MapFigure::new(name, &config, &config.look(false)?, &rows)?;
                 [x, y] = map.view.names().map(str::to_owned);
                 Axes::Map(map)
             }
@@ -156,16 +156,16 @@ impl Figure {
 
     /// If it is a map: the part of the site that it shows, and the name of its values. Those are a
     /// metric, `focus_db` for a beam, or `posterior_db` for a belief.
-    pub fn map(&self) -> Option<(View, &'static str)> {
+    pub fn map(&self) -> Option<(MapView, &'static str)> {
         self.map_config().map(|map| (map.view, map.quantity()))
     }
 
-    pub(crate) fn map_config(&self) -> Option<&Map> {
+    pub(crate) fn map_config(&self) -> Option<&MapFigure> {
         if let Axes::Map(map) = &self.axes { Some(map) } else { None }
     }
 
     /// Its map, if it is one that shows `row`.
-    pub(crate) fn map_of(&self, row: &RowKeys) -> Option<&Map> {
+    pub(crate) fn map_of(&self, row: &RowKeys) -> Option<&MapFigure> {
         if self.filter.admits(row) { self.map_config() } else { None }
     }
 
@@ -229,7 +229,7 @@ impl Figure {
             Axes::Key { y, .. } | Axes::Metric { y, .. } => {
                 Some(Gatherer::of_values(y, Some(self.percentile?), records))
             }
-            Axes::Map(Map { subject: Subject::Metric(metric), view, .. }) => {
+            Axes::Map(MapFigure { subject: MapSubject::Metric(metric), view, .. }) => {
                 Some(Gatherer::of_cells(metric, view))
             }
             Axes::Time(timeline) => {
@@ -256,7 +256,7 @@ impl Figure {
     }
 
     /// A map's pictures: one for each row that is left and has its metric, or those of one belief.
-    pub fn panels(&self, results: &Results) -> Vec<Panel> {
+    pub fn panels(&self, results: &Results) -> Vec<MapPanel> {
         let mut all = Vec::new();
         for row in &results.rows {
             let Some(Gathered::Panels(panels)) = self.gathered(row) else { continue };

@@ -37,8 +37,8 @@ macro_rules! config {
         }
 
         impl $name {
-            fn networks(&mut self, default: Architecture, probes: ProbeSet) -> Networks<'_> {
-                Networks {
+            fn networks(&mut self, default: Architecture, probes: ProbeSet) -> NetworkKeys<'_> {
+                NetworkKeys {
                     architecture: *self.network.get_or_insert(default),
                     input: self.input,
                     probes,
@@ -93,7 +93,7 @@ fn joint(config: &mut JointConfig, context: &Context) -> Result<Recipe, Invalid>
 }
 
 /// What a scheme's networks have in common.
-struct Networks<'a> {
+struct NetworkKeys<'a> {
     architecture: Architecture,
     input: Input,
     probes: ProbeSet,
@@ -101,7 +101,7 @@ struct Networks<'a> {
     transfer: bool,
 }
 
-impl Networks<'_> {
+impl NetworkKeys<'_> {
     /// One network for the grid's column and one for its row, with a shortlist of their best.
     fn separate(&self, context: &Context, top_x: usize, top_y: usize) -> Result<Recipe, Invalid> {
         let shape = context.site().shape();

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::channel_model::{CHANNEL_MODEL, PendingModel};
 use crate::config::CaseConfig;
-use crate::document::{Fault, Node, Shown, decode};
+use crate::document::{Fault, Node, VisibleKeys, decode};
 use crate::registry::Registry;
 
 const KIND: &[&str] = &["kind"];
@@ -21,7 +21,8 @@ struct KindConfig {
 
 impl Head {
     pub fn decode(table: Node, registry: &Registry) -> Result<Self, Fault> {
-        let config = decode(table.showing(Shown::AllBut(&["scheme", "figure", CHANNEL_MODEL])));
+        let config =
+            decode(table.showing(VisibleKeys::AllBut(&["scheme", "figure", CHANNEL_MODEL])));
         let model = table.get(CHANNEL_MODEL).map(|node| decode_model(node, registry)).transpose();
         match (config, model) {
             (Ok(config), Ok(model)) => Ok(Self { config, model }),
@@ -33,9 +34,9 @@ impl Head {
 }
 
 fn decode_model(table: Node, registry: &Registry) -> Result<PendingModel, Fault> {
-    let decoded = decode(table.showing(Shown::Only(KIND))).and_then(|KindConfig { kind }| {
+    let decoded = decode(table.showing(VisibleKeys::Only(KIND))).and_then(|KindConfig { kind }| {
         let decode_keys = registry.channel_model(&kind).map_err(|invalid| table.blame(&invalid))?;
-        decode_keys(table.showing(Shown::AllBut(KIND)))
+        decode_keys(table.showing(VisibleKeys::AllBut(KIND)))
     });
     decoded.map_err(|mut fault| {
         if let Some(keys) = &mut fault.list {

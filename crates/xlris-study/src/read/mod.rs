@@ -23,7 +23,9 @@ use crate::case::Case;
 use crate::conditions::Conditions;
 use crate::context::Context;
 use crate::data::Loader;
-use crate::document::{Choice, Document, Fault, MAX_VARIANTS, Node, Shown, decode, expand};
+use crate::document::{
+    Combination, Document, Fault, MAX_VARIANTS, Node, VisibleKeys, decode, expand,
+};
 use crate::error::{Error, Result};
 use crate::experiment::LastSite;
 use crate::figure::Figure;
@@ -113,7 +115,7 @@ fn read_study(text: &str, path: &Path, registry: &Registry, is_tracking: bool) -
     }
     let document = Document::parse(text)?;
     let root = document.root();
-    let head = root.showing(Shown::AllBut(&["scheme", "figure"]));
+    let head = root.showing(VisibleKeys::AllBut(&["scheme", "figure"]));
     let choices = expand(head, "", |table| Head::decode(table, registry))?;
     let written = choices.iter().map(|choice| &choice.value.config.directory);
     let directories = Directories::new(path, written).map_err(Refusal::Other)?;
@@ -178,8 +180,8 @@ struct CaseReader<'a> {
 }
 
 impl CaseReader<'_> {
-    fn read(&mut self, choice: Choice<Head>) -> Refusable<Case> {
-        let Choice { value: Head { mut config, model }, picks, varied } = choice;
+    fn read(&mut self, choice: Combination<Head>) -> Refusable<Case> {
+        let Combination { value: Head { mut config, model }, picks, varied } = choice;
         let head = self.head.picking(&picks);
         let directory = self.directories.absolute(&config.directory).to_owned();
         let conditions = Conditions::new(&mut config, model, directory, &mut self.loader)

@@ -11,10 +11,10 @@ use xlris_channel::MAX_STEPS;
 use super::resolved::Defaults;
 use crate::case::Variant;
 use crate::context::Context;
-use crate::document::{Choice, Fault, Node, Shown, decode, expand, too_many_variants};
+use crate::document::{Combination, Fault, Node, VisibleKeys, decode, expand, too_many_variants};
 use crate::parameters::{Parameters, SCHEME};
 use crate::recipe::Recipe;
-use crate::registry::{Checked, Registry};
+use crate::registry::{CheckedKeys, Registry};
 
 const HEAD: &[&str] = &["kind", "name", "every_steps"];
 const KIND: &str = "scheme.kind";
@@ -60,7 +60,7 @@ impl<'a> SchemeReader<'a> {
         for (&table, defaults) in self.tables.iter().zip(&mut self.defaults) {
             let choices =
                 expand(table, SCHEME, |table| check(table, case, self.registry, context))?;
-            for Choice { value, mut varied, .. } in choices {
+            for Combination { value, mut varied, .. } in choices {
                 if variants.len() == self.limit {
                     let path = varied.last().map_or(SCHEME, String::as_str);
                     return Err(too_many_variants(table, path));
@@ -99,7 +99,7 @@ fn check(
     if table.get("kind").is_none() {
         return Err(table.fault("this scheme has no `kind`: add one, such as kind = \"sweep\""));
     }
-    let HeadConfig { kind, name, every_steps } = decode(table.showing(Shown::Only(HEAD)))?;
+    let HeadConfig { kind, name, every_steps } = decode(table.showing(VisibleKeys::Only(HEAD)))?;
     let check_kind = registry.kind(&kind).map_err(|invalid| table.blame(&invalid))?;
     let name = name.unwrap_or_else(|| kind.clone());
     let is_too_long = name.chars().count() > MAX_NAME_LETTERS;
@@ -111,8 +111,9 @@ fn check(
     let every_steps =
         check_period(every_steps, context).map_err(|invalid| table.blame(&invalid))?;
 
-    let Checked { mut config, recipe } = check_kind(table.showing(Shown::AllBut(HEAD)), context)
-        .map_err(|fault| naming_kind(fault, table, &kind))?;
+    let CheckedKeys { mut config, recipe } =
+        check_kind(table.showing(VisibleKeys::AllBut(HEAD)), context)
+            .map_err(|fault| naming_kind(fault, table, &kind))?;
     if context.motion().is_some() {
         config.insert("every_steps".to_owned(), (every_steps as i64).into());
     }

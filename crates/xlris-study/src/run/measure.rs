@@ -10,7 +10,7 @@ use super::steps::Task;
 use crate::case::Case;
 use crate::error::{Error, Result};
 use crate::experiment::Experiment;
-use crate::metric::{Metrics, Trial, position_error_m};
+use crate::metric::{Metrics, TrialTerms, position_error_m};
 use crate::observer::Observer;
 use crate::record::Record;
 
@@ -67,7 +67,7 @@ impl<'a> Measurer<'a> {
     fn add_step(&self, scores: &mut TrialScores, aligned: &AlignedStep, snr_db: Option<f64>) {
         let AlignedStep { batch, alignment, trial, step, first_user } = *aligned;
         let conditions = &self.case.conditions;
-        let common = Trial {
+        let common = TrialTerms {
             evaluation: conditions.evaluation(),
             noise_dbm: conditions.link_budget().map(|budget| budget.noise_dbm),
             snr_db,

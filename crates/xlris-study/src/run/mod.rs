@@ -1,9 +1,8 @@
 //! Running a study: training, then scoring.
 
-mod ledger;
 mod measure;
 mod networks;
-mod portrait;
+mod router;
 mod rows;
 mod score_key;
 mod scoring;
@@ -11,6 +10,7 @@ mod steps;
 mod tally;
 mod timing;
 mod training;
+mod user_map;
 
 use std::collections::HashSet;
 use std::num::NonZero;
@@ -22,14 +22,14 @@ use xlris_dataset::Dataset;
 use xlris_schemes::Scheme;
 use xlris_sim::Answer;
 
-use self::ledger::Ledger;
 use self::measure::Measurer;
-use self::networks::Networks;
+use self::networks::LoadedNetworks;
+use self::router::RecordRouter;
 use self::rows::CaseRows;
 use self::scoring::Scorer;
 use self::tally::Summariser;
 pub use self::timing::Timing;
-use self::training::Trainer;
+use self::training::JobTrainer;
 use crate::bins::Binning;
 use crate::cache::{Cache, ScoreStore};
 use crate::case::{Case, Variant};
@@ -98,8 +98,8 @@ impl Runner {
         self.trainer().train(missing)
     }
 
-    fn trainer(&self) -> Trainer<'_> {
-        Trainer { cache: &self.cache, pool: &self.pool, observer: &*self.observer }
+    fn trainer(&self) -> JobTrainer<'_> {
+        JobTrainer { cache: &self.cache, pool: &self.pool, observer: &*self.observer }
     }
 
     /// Trains and scores what the cache lacks, and gives the results of every variant.
@@ -121,15 +121,15 @@ impl Runner {
         for (number, case) in (1..).zip(study.cases()) {
             let experiment = self.last_site.open(&case.conditions)?;
             experiment.expect_users(case.records_a_row());
-            let mut networks = Networks::new(self.cache.clone());
+            let mut networks = LoadedNetworks::new(self.cache.clone());
             for job in case.variants.iter().flat_map(|variant| case.jobs(variant)) {
                 if listed.insert(job.key()) {
                     results.training.extend(training_rows(&job, &mut networks)?);
                 }
             }
 
-            let mut ledger =
-                Ledger::open(case, study.figures(), results.rows.len(), sink.as_deref_mut());
+            let mut router =
+                RecordRouter::open(case, study.figures(), results.rows.len(), sink.as_deref_mut());
             let summariser = Summariser::new(case, &experiment, &binnings, self.keeps_trials);
             let with_tones = summariser.needs_tones();
             let observer = &*self.observer;
@@ -146,8 +146,8 @@ impl Runner {
                 1 => "scoring".to_owned(),
                 count => format!("scoring case {number} of {count}"),
             };
-            let outcomes = scorer.score(&title, &mut rows, &mut ledger)?;
-            let scored = outcomes.into_iter().zip(ledger.close());
+            let outcomes = scorer.score(&title, &mut rows, &mut router)?;
+            let scored = outcomes.into_iter().zip(router.close());
             for ((variant, keys), (outcome, gathered)) in case.rows().zip(scored) {
                 results.rows.push(Row { scheme: variant.name.clone(), outcome, keys, gathered });
             }
@@ -167,7 +167,7 @@ impl Runner {
     ) -> Result<(Experiment, Option<Arc<dyn Scheme>>)> {
         self.train(&case.jobs(variant).collect::<Vec<_>>())?;
         let experiment = self.last_site.open(&case.conditions)?;
-        let mut networks = Networks::new(self.cache.clone());
+        let mut networks = LoadedNetworks::new(self.cache.clone());
         match CaseRows::new(case, &experiment, &mut networks, &self.observer).build(variant)? {
             Answer::Scheme(scheme) => Ok((experiment, Some(scheme))),
             Answer::BestCodeword | Answer::BestBeam(_) => Ok((experiment, None)),
@@ -175,7 +175,7 @@ impl Runner {
     }
 }
 
-fn training_rows(job: &Job, networks: &mut Networks) -> Result<Vec<TrainingRow>> {
+fn training_rows(job: &Job, networks: &mut LoadedNetworks) -> Result<Vec<TrainingRow>> {
     let mut rows = Vec::new();
     for (number, epoch) in (1..).zip(networks.get(job)?.history) {
         rows.push(TrainingRow {

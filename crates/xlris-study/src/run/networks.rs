@@ -28,19 +28,19 @@ fn load(bytes: &[u8], job: &Job) -> Option<Network> {
     let model = job.spec.learner.load(bytes).ok()?;
     Some(Network {
         words: Provenance::parse(&model.trained_on).ok()?.into_words(),
-        predictor: Arc::new(Remembering { model: model.predictor, last: Mutex::default() }),
+        predictor: Arc::new(MemoizedPredictor { model: model.predictor, last: Mutex::default() }),
         history: model.history,
         digest: digest([bytes]),
     })
 }
 
 /// The networks of one case. Each is read once, and its variants share it.
-pub(super) struct Networks {
+pub(super) struct LoadedNetworks {
     cache: Cache,
     by_path: HashMap<PathBuf, Network>,
 }
 
-impl Networks {
+impl LoadedNetworks {
     pub fn new(cache: Cache) -> Self {
         Self { cache, by_path: HashMap::new() }
     }
@@ -71,13 +71,13 @@ impl Networks {
 }
 
 /// Answers a repeated question from memory, as variants that differ in their shortlist ask it.
-struct Remembering {
+struct MemoizedPredictor {
     model: Arc<dyn Predictor>,
     /// Each thread scores users of its own.
     last: Mutex<HashMap<ThreadId, (Vec<Readings>, Scores)>>,
 }
 
-impl Predictor for Remembering {
+impl Predictor for MemoizedPredictor {
     fn scores(&self, users: &[Readings]) -> xlris_schemes::Result<Scores> {
         let thread = thread::current().id();
         let last = || self.last.lock().unwrap_or_else(PoisonError::into_inner);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use xlris_schemes::Scheme;
 use xlris_sim::Answer;
 
-use super::networks::Networks;
+use super::networks::LoadedNetworks;
 use super::steps::Task;
 use crate::case::{Case, Variant};
 use crate::error::{Error, Result};
@@ -16,7 +16,7 @@ use crate::recipe::BuildContext;
 pub(super) struct CaseRows<'a> {
     pub case: &'a Case,
     pub experiment: &'a Experiment,
-    networks: &'a mut Networks,
+    networks: &'a mut LoadedNetworks,
     observer: &'a Arc<dyn Observer>,
     /// For each variant.
     built: Vec<Option<Answer<Arc<dyn Scheme>>>>,
@@ -26,7 +26,7 @@ impl<'a> CaseRows<'a> {
     pub fn new(
         case: &'a Case,
         experiment: &'a Experiment,
-        networks: &'a mut Networks,
+        networks: &'a mut LoadedNetworks,
         observer: &'a Arc<dyn Observer>,
     ) -> Self {
         Self { case, experiment, networks, observer, built: vec![None; case.variants.len()] }

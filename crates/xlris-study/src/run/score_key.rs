@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use serde_json::json;
 
-use super::networks::Networks;
+use super::networks::LoadedNetworks;
 use crate::build_id::BUILD_ID;
 use crate::cache::digest;
 use crate::case::Case;
@@ -19,7 +19,7 @@ const IDLE_KEYS: [&str; 4] = [SNR_DB, "evaluation.trials_csv", "memory_gb", "dir
 const IDLE_TABLE: &str = "training.";
 
 /// For each of a case's rows, what its chunks' keys are made from, unless it may not be cached.
-pub(super) fn of_rows(case: &Case, networks: &mut Networks) -> Result<Vec<Option<String>>> {
+pub(super) fn of_rows(case: &Case, networks: &mut LoadedNetworks) -> Result<Vec<Option<String>>> {
     let case_key = of_case(case);
     let mut keys = Vec::with_capacity(case.row_count());
     for variant in &case.variants {

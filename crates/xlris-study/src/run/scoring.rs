@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use super::ledger::Ledger;
 use super::measure::{Measurer, TrialScores};
+use super::router::RecordRouter;
 use super::rows::CaseRows;
 use super::score_key;
 use super::steps::Task;
@@ -36,16 +36,16 @@ struct ScoredChunk {
 }
 
 impl Scorer<'_> {
-    /// The outcome of each row, as one stage under `title`. The `ledger` gets the records.
+    /// The outcome of each row, as one stage under `title`. The `router` gets the records.
     pub fn score(
         &self,
         title: &str,
         rows: &mut CaseRows,
-        ledger: &mut Ledger,
+        router: &mut RecordRouter,
     ) -> Result<Vec<Arc<Outcome>>> {
         let observer = self.measurer.observer;
         observer.begin(title);
-        let outcomes = self.passes(rows, ledger);
+        let outcomes = self.passes(rows, router);
         observer.end();
         let recalled = self.recalled.load(Ordering::Relaxed);
         if outcomes.is_ok() && recalled > 0 {
@@ -55,14 +55,14 @@ impl Scorer<'_> {
         outcomes
     }
 
-    fn passes(&self, rows: &mut CaseRows, ledger: &mut Ledger) -> Result<Vec<Arc<Outcome>>> {
+    fn passes(&self, rows: &mut CaseRows, router: &mut RecordRouter) -> Result<Vec<Arc<Outcome>>> {
         let count = self.keys.len();
         for row in 0..count {
-            ledger.portray(row, rows)?;
+            router.draw_user_maps(row, rows)?;
         }
         let mut outcomes = Vec::new();
         for pass in ranges(count, ROWS_A_PASS) {
-            let totals = self.pass(pass, rows, ledger)?;
+            let totals = self.pass(pass, rows, router)?;
             outcomes.extend(totals.into_iter().map(|own| Arc::new(self.summariser.outcome(own))));
         }
         Ok(outcomes)
@@ -75,10 +75,10 @@ impl Scorer<'_> {
         &self,
         pass: Range<usize>,
         rows: &mut CaseRows,
-        ledger: &mut Ledger,
+        router: &mut RecordRouter,
     ) -> Result<Vec<Tally>> {
         let case = self.measurer.case;
-        let with_records = ledger.wants_records();
+        let with_records = router.wants_records();
         let all_chunks = ranges(case.conditions.trials(), case.chunk_trials());
         let mut totals = vec![self.summariser.empty(); pass.len()];
         for group in all_chunks.chunks(self.chunks_at_once(pass.len(), with_records)) {
@@ -102,7 +102,7 @@ impl Scorer<'_> {
 
             for chunk in chunks {
                 let tallies: Vec<Tally> = chunk.tallies.into_iter().flatten().collect();
-                ledger.add_chunk(pass.start, &tallies)?;
+                router.add_chunk(pass.start, &tallies)?;
                 for (total, tally) in totals.iter_mut().zip(tallies) {
                     self.summariser.merge(total, tally);
                 }

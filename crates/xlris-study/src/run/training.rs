@@ -22,13 +22,13 @@ use crate::spare_threads::SpareThreads;
 /// Chunks that a thread labels between two writes, so that few wait for the slowest.
 const CHUNKS_A_THREAD: usize = 4;
 
-pub(super) struct Trainer<'a> {
+pub(super) struct JobTrainer<'a> {
     pub cache: &'a Cache,
     pub pool: &'a rayon::ThreadPool,
     pub observer: &'a dyn Observer,
 }
 
-impl Trainer<'_> {
+impl JobTrainer<'_> {
     fn dataset_path(&self, job: &Job) -> PathBuf {
         self.cache.path(&job.dataset_key(), EntryKind::Dataset)
     }

@@ -137,7 +137,7 @@ fn a_figure_across_the_tones_measures_them_once() {
     let mut bench = Bench::new();
     let band = |keys| {
         study(keys)
-            .replace("[scenario]", "[scenario]\ncascade = 'sum'\ntones = 2\nbandwidth_ghz = 1")
+            .replace("[scenario]", "[scenario]\ncascade = 'sum'\ntones = 2\nbandwidth_ghz = 0.1")
     };
     let figure = "[[figure]]\nx = 'frequency_ghz'\ny = 'focus'";
     let costs = ["", figure, figure, ""].map(|keys| bench.cost(&band(keys)));

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 use xlris_geometry::Span;
 use xlris_report::{Chart, LegendPlace, Series};
-use xlris_study::{Curve, Figure, Legend, Metric, Results};
+use xlris_study::{Curve, Figure, LegendConfig, Metric, Results};
 
 use super::drawing::{Drawing, print_size};
 use super::labels::{label_in, percentile_label};
@@ -67,15 +67,15 @@ pub(crate) fn has_focused_snr(results: &Results) -> bool {
     results.rows.iter().all(|row| row.get("snr_after_gain") == Some(true.into()))
 }
 
-fn legend_place(legend: Legend) -> LegendPlace {
+fn legend_place(legend: LegendConfig) -> LegendPlace {
     match legend {
-        Legend::Outside => LegendPlace::Outside,
-        Legend::Inside => LegendPlace::Inside,
-        Legend::TopLeft => LegendPlace::At(0.0, 0.0),
-        Legend::TopRight => LegendPlace::At(1.0, 0.0),
-        Legend::BottomLeft => LegendPlace::At(0.0, 1.0),
-        Legend::BottomRight => LegendPlace::At(1.0, 1.0),
-        Legend::None => LegendPlace::Hidden,
+        LegendConfig::Outside => LegendPlace::Outside,
+        LegendConfig::Inside => LegendPlace::Inside,
+        LegendConfig::TopLeft => LegendPlace::At(0.0, 0.0),
+        LegendConfig::TopRight => LegendPlace::At(1.0, 0.0),
+        LegendConfig::BottomLeft => LegendPlace::At(0.0, 1.0),
+        LegendConfig::BottomRight => LegendPlace::At(1.0, 1.0),
+        LegendConfig::None => LegendPlace::Hidden,
     }
 }
 

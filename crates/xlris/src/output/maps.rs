@@ -3,7 +3,7 @@
 use anyhow::Result;
 use xlris_geometry::Span;
 use xlris_report::{Map, MapPanel};
-use xlris_study::{Figure, Metric, Results, View};
+use xlris_study::{Figure, MapView, Metric, Results};
 
 use super::drawing::{Drawing, print_size};
 use super::labels::{axis_label, label_in};
@@ -12,7 +12,7 @@ use super::labels::{axis_label, label_in};
 const DECIBEL_LIMITS: Span = Span::between(-30.0, 0.0);
 
 /// The map of `quantity` over a `view`, without its panels.
-pub(crate) fn empty_map(view: &View, quantity: &str) -> Map {
+pub(crate) fn empty_map(view: &MapView, quantity: &str) -> Map {
     let [x, y] = view.names();
     let [across, up] = view.spans();
     Map {
@@ -28,7 +28,7 @@ pub(crate) fn empty_map(view: &View, quantity: &str) -> Map {
 pub(super) fn draw(
     name: String,
     figure: &Figure,
-    (view, quantity): (View, &str),
+    (view, quantity): (MapView, &str),
     results: &Results,
 ) -> Result<Drawing> {
     let look = &figure.look;

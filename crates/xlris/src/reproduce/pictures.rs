@@ -5,7 +5,7 @@ use xlris_base::Matrix;
 use xlris_codebook::BookId;
 use xlris_geometry::{Field, Point};
 use xlris_report::{Map, MapPanel};
-use xlris_study::{Experiment, Metric, Results, Row, Study, View};
+use xlris_study::{Experiment, MapView, Metric, Results, Row, Study};
 
 use crate::output::{Drawing, empty_map};
 
@@ -58,7 +58,7 @@ pub(super) fn draw(study: &Study, results: &Results) -> Result<Vec<Drawing>> {
     let books = site.books();
     let user = Matrix::new(layout.surface().elements(), layout.cascade_to(USER, Field::Near));
 
-    let region = View::of(layout.region().bounds());
+    let region = MapView::of(layout.region().bounds());
     let mut drawings = Vec::new();
     for picture in &BEAMS {
         let book = books.book(picture.book);
@@ -85,7 +85,7 @@ pub(super) fn draw(study: &Study, results: &Results) -> Result<Vec<Drawing>> {
 }
 
 fn drawing(
-    view: &View,
+    view: &MapView,
     name: String,
     caption: String,
     quantity: &str,
@@ -100,7 +100,7 @@ fn drawing(
     Ok(Drawing { name, caption, svg: map.svg(), csv, is_for_print: false })
 }
 
-fn mean_gains(view: &View, row: &Row) -> Vec<Vec<f64>> {
+fn mean_gains(view: &MapView, row: &Row) -> Vec<Vec<f64>> {
     let mut sums = vec![(0.0, 0.0); view.cells()];
     for (&position, gain) in row.outcome.positions.iter().zip(row.outcome.each_trial(Metric::Gain))
     {

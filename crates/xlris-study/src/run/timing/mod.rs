@@ -12,7 +12,7 @@ use std::sync::Arc;
 use self::training::TrainingTimes;
 use self::trials::{CasePace, ends_and_middle};
 use super::Runner;
-use super::networks::Networks;
+use super::networks::LoadedNetworks;
 use crate::cache::Cache;
 use crate::error::Result;
 use crate::job::Job;
@@ -38,7 +38,7 @@ impl Timing {
     pub fn sample(studies: &[&Study], observer: Arc<dyn Observer>) -> Result<Self> {
         // The sampled networks are held in memory, so nothing looks into this cache.
         let mut runner = Runner::new(Cache::new(""), NonZero::new(1), observer)?;
-        let mut networks = Networks::new(Cache::new(""));
+        let mut networks = LoadedNetworks::new(Cache::new(""));
         let mut timing = Self::default();
         for study in studies {
             let mut paces = Vec::new();

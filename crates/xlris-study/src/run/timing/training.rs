@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::experiment::Experiment;
 use crate::job::Job;
 use crate::learner::TrainingRun;
-use crate::run::training::Trainer;
+use crate::run::training::JobTrainer;
 use crate::spare_threads::SpareThreads;
 
 /// The first step warms up, and the others are timed.
@@ -47,7 +47,7 @@ impl TrainingTimes {
     /// Times a job on a small dataset in a temporary folder, and gives that barely trained model.
     pub fn sample(
         &mut self,
-        trainer: &Trainer,
+        trainer: &JobTrainer,
         job: &Job,
         experiment: &Experiment,
     ) -> Result<Vec<u8>> {

@@ -8,7 +8,7 @@ use crate::case::{Case, Variant};
 use crate::error::Result;
 use crate::run::Runner;
 use crate::run::measure::Measurer;
-use crate::run::networks::Networks;
+use crate::run::networks::LoadedNetworks;
 use crate::run::rows::CaseRows;
 use crate::run::steps::Task;
 
@@ -35,7 +35,7 @@ impl CasePace {
     pub fn sample(
         case: &Case,
         runner: &mut Runner,
-        networks: &mut Networks,
+        networks: &mut LoadedNetworks,
         training: &mut TrainingTimes,
     ) -> Result<Self> {
         let is_at_known_site = runner.last_site.is_site_of(&case.conditions);

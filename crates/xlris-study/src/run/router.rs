@@ -1,8 +1,8 @@
 //! Where one case's records go: to the figures that need them, and to the caller.
 
-use super::portrait;
 use super::rows::CaseRows;
 use super::tally::Tally;
+use super::user_map;
 use crate::case::Case;
 use crate::error::{Error, Result};
 use crate::figure::Figure;
@@ -10,35 +10,35 @@ use crate::gather::{Gathered, Gatherer};
 use crate::record::{Record, RecordSink};
 use crate::results::RowKeys;
 
-pub(super) struct Ledger<'a, 'b> {
+pub(super) struct RecordRouter<'a, 'b> {
     figures: &'a [Figure],
     sink: Option<&'a mut RecordSink<'b>>,
     /// The index of the case's first row among the study's.
     first_row: usize,
-    accounts: Vec<Account>,
+    row_gatherers: Vec<RowGatherers>,
 }
 
 /// One row's part of each figure, by the figure's number.
-struct Account {
+struct RowGatherers {
     keys: RowKeys,
     gatherers: Vec<(usize, Gatherer)>,
     gathered: Vec<(usize, Gathered)>,
 }
 
-impl<'a, 'b> Ledger<'a, 'b> {
+impl<'a, 'b> RecordRouter<'a, 'b> {
     pub fn open(
         case: &Case,
         figures: &'a [Figure],
         first_row: usize,
         sink: Option<&'a mut RecordSink<'b>>,
     ) -> Self {
-        let mut accounts = Vec::new();
+        let mut row_gatherers = Vec::new();
         for (_, keys) in case.rows() {
             let gatherer = |own: &Figure| Some((own.number(), own.gatherer(case, &keys)?));
             let gatherers = figures.iter().filter_map(gatherer).collect();
-            accounts.push(Account { keys, gatherers, gathered: Vec::new() });
+            row_gatherers.push(RowGatherers { keys, gatherers, gathered: Vec::new() });
         }
-        Self { figures, sink, first_row, accounts }
+        Self { figures, sink, first_row, row_gatherers }
     }
 
     /// Whether it needs more of the case than its means.
@@ -47,13 +47,13 @@ impl<'a, 'b> Ledger<'a, 'b> {
     }
 
     /// Draws the maps of one user that show the case's `row`.
-    pub fn portray(&mut self, row: usize, rows: &mut CaseRows) -> Result<()> {
-        let account = &mut self.accounts[row];
+    pub fn draw_user_maps(&mut self, row: usize, rows: &mut CaseRows) -> Result<()> {
+        let own = &mut self.row_gatherers[row];
         for figure in self.figures {
-            if let Some(map) = figure.map_of(&account.keys)
-                && let Some(panels) = portrait::panels(rows, row, map)?
+            if let Some(map) = figure.map_of(&own.keys)
+                && let Some(panels) = user_map::panels(rows, row, map)?
             {
-                account.gathered.push((figure.number(), Gathered::Panels(panels)));
+                own.gathered.push((figure.number(), Gathered::Panels(panels)));
             }
         }
         Ok(())
@@ -73,7 +73,7 @@ impl<'a, 'b> Ledger<'a, 'b> {
     }
 
     fn add(&mut self, row: usize, record: &Record) -> Result<()> {
-        for (_, gatherer) in &mut self.accounts[row].gatherers {
+        for (_, gatherer) in &mut self.row_gatherers[row].gatherers {
             gatherer.add(record);
         }
         let Some(sink) = &mut self.sink else { return Ok(()) };
@@ -82,12 +82,12 @@ impl<'a, 'b> Ledger<'a, 'b> {
 
     /// What each row keeps for the figures.
     pub fn close(self) -> Vec<Vec<(usize, Gathered)>> {
-        let finish = |Account { gatherers, mut gathered, .. }| {
+        let finish = |RowGatherers { gatherers, mut gathered, .. }| {
             for (number, gatherer) in gatherers {
                 gathered.extend(gatherer.finish().map(|own| (number, own)));
             }
             gathered
         };
-        self.accounts.into_iter().map(finish).collect()
+        self.row_gatherers.into_iter().map(finish).collect()
     }
 }

@@ -13,9 +13,9 @@ use super::steps::Task;
 use crate::case::Case;
 use crate::error::{Error, Result};
 use crate::experiment::Experiment;
-use crate::figure::{MAX_PANELS, Map, Subject};
+use crate::figure::{MAX_PANELS, MapFigure, MapSubject};
 use crate::metric::in_front;
-use crate::view::{Panel, View};
+use crate::view::{MapPanel, MapView};
 
 /// A map's values stop here, 60 dB down.
 const LEAST_SHARE: f64 = 1e-6;
@@ -24,27 +24,31 @@ const DRAWS_A_CELL: usize = 64;
 const MOST_DRAWS: usize = 1 << 19;
 
 /// The panels of a map of one of a case's `rows`, unless it is a map of all users.
-pub(super) fn panels(rows: &mut CaseRows, row: usize, map: &Map) -> Result<Option<Vec<Panel>>> {
+pub(super) fn panels(
+    rows: &mut CaseRows,
+    row: usize,
+    map: &MapFigure,
+) -> Result<Option<Vec<MapPanel>>> {
     let CaseRows { case, experiment, .. } = *rows;
-    let mut portrait = || rows.task(row).map(|task| Portrait { case, experiment, task });
+    let mut user_map = || rows.task(row).map(|task| UserMap { case, experiment, task });
     match &map.subject {
-        Subject::Metric(_) => Ok(None),
-        Subject::Beam { trial } => Ok(Some(vec![portrait()?.beam(&map.view, *trial)?])),
-        Subject::Belief { trial, after_pilots } => {
-            portrait()?.beliefs(&map.view, *trial, after_pilots.as_deref()).map(Some)
+        MapSubject::Metric(_) => Ok(None),
+        MapSubject::Beam { trial } => Ok(Some(vec![user_map()?.beam(&map.view, *trial)?])),
+        MapSubject::Belief { trial, after_pilots } => {
+            user_map()?.beliefs(&map.view, *trial, after_pilots.as_deref()).map(Some)
         }
     }
 }
 
 /// One row's way to a map.
-struct Portrait<'a> {
+struct UserMap<'a> {
     case: &'a Case,
     experiment: &'a Experiment,
     task: Task<'a>,
 }
 
-impl Portrait<'_> {
-    fn beam(&self, view: &View, trial: usize) -> Result<Panel> {
+impl UserMap<'_> {
+    fn beam(&self, view: &MapView, trial: usize) -> Result<MapPanel> {
         let (probe, position) = self.align(trial, None)?;
         let site = self.experiment.site().geometry().expect("reading has checked the site");
         let level = position.unwrap_or(site.layout().region().uniform_point([0.5; 3]));
@@ -52,17 +56,22 @@ impl Portrait<'_> {
         for value in values.iter_mut().flatten() {
             *value = decibels(*value);
         }
-        Ok(Panel { title: String::new(), values, user: position.map(|own| view.place_of(own)) })
+        Ok(MapPanel { title: String::new(), values, user: position.map(|own| view.place_of(own)) })
     }
 
-    fn beliefs(&self, view: &View, trial: usize, wanted: Option<&[usize]>) -> Result<Vec<Panel>> {
-        let album = Album { view, wanted, pages: RefCell::default() };
-        let (_, position) = self.align(trial, Some(&album))?;
+    fn beliefs(
+        &self,
+        view: &MapView,
+        trial: usize,
+        wanted: Option<&[usize]>,
+    ) -> Result<Vec<MapPanel>> {
+        let snapshots = BeliefSnapshots { view, wanted, pages: RefCell::default() };
+        let (_, position) = self.align(trial, Some(&snapshots))?;
         let user = position.map(|own| view.place_of(in_front(own)));
         let mut panels = Vec::new();
-        for (pilots, values) in album.pages.into_inner() {
+        for (pilots, values) in snapshots.pages.into_inner() {
             let title = if pilots == 1 { "1 pilot".to_owned() } else { format!("{pilots} pilots") };
-            panels.push(Panel { title, values, user });
+            panels.push(MapPanel { title, values, user });
         }
         if panels.is_empty() {
             let problem = format!(
@@ -89,13 +98,13 @@ impl Portrait<'_> {
 }
 
 /// Keeps a search's belief after the `wanted` numbers of pilots, or else after each and the last.
-struct Album<'a> {
-    view: &'a View,
+struct BeliefSnapshots<'a> {
+    view: &'a MapView,
     wanted: Option<&'a [usize]>,
     pages: RefCell<Vec<(usize, Vec<Vec<f64>>)>>,
 }
 
-impl Watcher for Album<'_> {
+impl Watcher for BeliefSnapshots<'_> {
     fn see(&self, pilots: usize, is_last: bool, draw: &dyn Fn(usize) -> Vec<Point>) {
         let mut pages = self.pages.borrow_mut();
         let last = pages.last().map(|(pilots, _)| *pilots);
@@ -114,7 +123,7 @@ impl Watcher for Album<'_> {
 }
 
 /// The draws in each cell, against those in the fullest.
-fn density_db(view: &View, draws: &[Point]) -> Vec<Vec<f64>> {
+fn density_db(view: &MapView, draws: &[Point]) -> Vec<Vec<f64>> {
     let mut counts = vec![0.0; view.cells()];
     for cell in draws.iter().filter_map(|&draw| view.cell_of(in_front(draw))) {
         counts[cell] += 1.0;
