@@ -80,12 +80,16 @@ impl Desk {
         names
     }
 
-    /// The bytes of each file in a folder, by name.
+    /// The bytes of each file in a folder and below it, by name.
     fn contents(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
         let mut contents = BTreeMap::new();
         for name in self.listing(folder) {
-            let bytes = fs::read(self.path(folder).join(&name)).unwrap();
-            contents.insert(name, bytes);
+            let path = format!("{folder}/{name}");
+            if self.path(&path).is_dir() {
+                contents.extend(self.contents(&path));
+            } else {
+                contents.insert(name, fs::read(self.path(&path)).unwrap());
+            }
         }
         contents
     }
