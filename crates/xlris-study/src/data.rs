@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use xlris_base::random::Purpose;
 use xlris_base::{Invalid, Matrix};
-use xlris_channel::{ChannelModel, TracedModel, TracedUser, UserCounts};
+use xlris_channel::{ChannelModel, TracedModel, UserCounts};
 use xlris_codebook::Beam;
 use xlris_files::{
     ChannelsConfig, CodebookConfig, LoadReport, Origin, PathsConfig, Reception, RecordingConfig,
@@ -302,8 +302,9 @@ fn traced_test_digest(model: &TracedModel) -> String {
     for user in model.users(Purpose::Training) {
         digests.push(format!("{:?}", user.position));
     }
-    for TracedUser { outgoing, direct, position } in model.users(Purpose::Test) {
-        digests.push(format!("{} {position:?}", hops_digest(&[outgoing, direct])));
+    for user in model.users(Purpose::Test) {
+        // The text has every field in full, whichever are added.
+        digests.push(digest([format!("{user:?}").as_bytes()]));
     }
     digest(digests.iter().map(String::as_bytes))
 }

@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 use xlris_base::Invalid;
 use xlris_schemes::model_free::{Csm, Greedy};
 
-use super::shared::lazy_round;
 use crate::context::Context;
 use crate::recipe::Recipe;
 use crate::registry::Registry;
