@@ -177,6 +177,7 @@ def test_what_would_give_wrong_channels_is_refused():
         (lambda data: np.subtract(data.delay, data.delay[:, [1]], out=data.delay), "straight line"),
         (lambda data: data.aod_az[1].fill(np.nan), r"and \[6.0, -3.0, 1.5\].*not finite"),
         (lambda data: data.rt_params.update(frequency=3.5e9), "different carriers"),
+        (lambda data: setattr(data, "inter_pos", None), 'load it with matrices="all"'),
     ],
 )
 def test_damaged_data_is_refused(change, refusal):

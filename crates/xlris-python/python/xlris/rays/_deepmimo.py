@@ -68,14 +68,13 @@ def from_deepmimo(dataset: Any) -> Trace:
 
 
 def _vertices(dataset: Any, transmitters_m: NDArray[Any], receivers_m: NDArray[Any]) -> Vertices:
-    try:
-        codes = np.nan_to_num(np.asarray(dataset.inter)).astype(np.int64)[:, np.newaxis]
-        points_m = np.asarray(dataset.inter_pos)[:, np.newaxis]
-    except KeyError as name:
+    if dataset.inter is None or dataset.inter_pos is None:
         raise Error(
-            f"this DeepMIMO data set was loaded without {name}, which tells how curved each wave "
+            "this DeepMIMO data set lacks `inter` or `inter_pos`, which tell how curved each wave "
             'is: load it with matrices="all"'
-        ) from None
+        )
+    codes = np.nan_to_num(np.asarray(dataset.inter)).astype(np.int64)[:, np.newaxis]
+    points_m = np.asarray(dataset.inter_pos)[:, np.newaxis]
 
     # A code has a digit for each vertex, with the values of `Interaction`.
     depth = points_m.shape[3]
