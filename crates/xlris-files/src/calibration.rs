@@ -6,7 +6,7 @@ use xlris_base::{Complex32, Matrix};
 use xlris_geometry::MAX_ELEMENTS;
 
 use crate::input::{FileError, Input, Origin};
-use crate::report::{LoadReport, clause, counted, quoted};
+use crate::report::{LoadReport, counted, quoted};
 use crate::text::{Cell, Column, for_each_record};
 
 const NAMES: [&str; 4] = ["column", "row", "gain", "phase_deg"];
@@ -20,9 +20,8 @@ pub fn element_factors(origin: Origin, file: &Path) -> Result<(Matrix, LoadRepor
     let input = Input { origin, name: file };
     let factors = read(input).map_err(|problem| input.error(problem))?;
     let what = format!("the calibration of {}", counted(factors.values().len(), "element"));
-    let bytes = size_of_val(factors.values());
-    let summary = format!("Read {}.", clause(&what, input, &[]));
-    Ok((factors, LoadReport { summary, held_bytes: bytes, peak_bytes: bytes }))
+    let report = LoadReport::of(&what, input, size_of_val(factors.values()));
+    Ok((factors, report))
 }
 
 fn read(input: Input) -> Result<Matrix, String> {

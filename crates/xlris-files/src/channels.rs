@@ -6,15 +6,16 @@ use num_complex::{Complex32, Complex64};
 use serde::{Deserialize, Serialize};
 use xlris_base::Matrix;
 use xlris_geometry::Layout;
-use xlris_sim::ImportedChannels;
 
 use crate::arrays::is_array_file;
-use crate::conventions::{ElementOrder, FirstRow, PhaseSign};
-use crate::elements::{ConventionKeys, ElementArray, not_finite};
-use crate::fit::{self, BetterFit};
+use crate::conventions::{Conventions, ElementOrder, FirstColumn, FirstRow, PhaseSign};
+use crate::elements::{ConventionKeys, ElementArray, RowKind, not_finite};
+use crate::fit::Fit;
 use crate::input::{FileError, Input, Origin};
 use crate::report::{LoadReport, Memory, clause, counted};
 use crate::split::Split;
+use crate::trajectory::{disorder, unlikeness};
+use xlris_sim::ImportedChannels;
 
 /// A user whose ‖h‖² is below this share of the file's mean has no path: `f32` could not hold the
 /// squares of its values.
@@ -22,7 +23,7 @@ const NO_PATH: f64 = 1e-25;
 
 /// Cascaded channels h in a .npy, .npz or .mat file: users × N, or users × the surface's two axes.
 ///
-/// Over a band, the tones are an axis between the users and the elements.
+/// Over a band, the tones are an axis before the elements or after them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ChannelsConfig {
@@ -38,6 +39,8 @@ pub struct ChannelsConfig {
     pub element_order: Option<ElementOrder>,
     /// The row of elements that is counted first.
     pub first_row: Option<FirstRow>,
+    /// The column of elements that is counted first.
+    pub first_column: Option<FirstColumn>,
     /// `Minus` for conjugated channels.
     pub phase_sign: Option<PhaseSign>,
 }
@@ -111,24 +114,30 @@ impl ChannelsConfig {
             matrices.push(matrix.map_err(|problem| survey.input.error(problem))?);
         }
         let mut clauses = Vec::new();
-        for (survey, matrix) in surveys.iter_mut().zip(&matrices) {
-            self.check_fit(survey, matrix, layout)
-                .map_err(|problem| survey.input.error(problem))?;
+        let mut warnings = Vec::new();
+        for (survey, matrix) in surveys.iter().zip(&matrices) {
+            let doubt =
+                self.check_fit(survey, matrix, layout).map_err(|it| survey.input.error(it))?;
+            warnings.extend(doubt.map(|doubt| survey.input.warning(&doubt)));
             let what = format!("the channels of {}", counted(survey.users.len(), "user"));
             clauses.push(clause(&what, survey.input, &survey.notes));
         }
         let test = matrices.remove(1);
         let training = matrices.remove(0);
+        if is_in_time_order && let Some(tested) = surveys.last() {
+            let rows: Vec<_> = test.rows().map(|row| &row[..width / tones]).collect();
+            warnings.extend(disorder(tested.input, &rows, |a, b| unlikeness(a, b)));
+        }
         clauses.push(format!("{} train and {} test", training.height(), test.height()));
         memory.release_to(count * width * size_of::<Complex32>());
         let channels = ImportedChannels::new(training, test)
             .map_err(|invalid| surveys[0].input.error(invalid.problem))?;
-        Ok((channels, memory.report(&clauses)))
+        Ok((channels, LoadReport { warnings, ..memory.report(&clauses) }))
     }
 
     fn keys(&self) -> ConventionKeys {
-        let Self { element_order, first_row, phase_sign, .. } = *self;
-        ConventionKeys { element_order, first_row, phase_sign }
+        let Self { element_order, first_row, first_column, phase_sign, .. } = *self;
+        ConventionKeys { element_order, first_row, first_column, phase_sign }
     }
 
     fn survey<'a>(
@@ -138,32 +147,26 @@ impl ChannelsConfig {
         memory: &mut Memory,
     ) -> Result<Survey<'a>, String> {
         if !is_array_file(input) {
+            input.refuse_touchstone()?;
             return Err("is not a .npy, .npz or .mat file, as channels must be".to_owned());
         }
         let surface = layout.surface();
-        let shape = [surface.array().columns(), surface.array().rows()];
-        let names = (self.array.as_deref(), "channels");
+        let wanted = (self.array.as_deref(), RowKind::Channels);
         let mut notes = Vec::new();
-        let mut array = ElementArray::open(
-            input,
-            names,
-            self.keys(),
-            shape,
-            Some(surface.band()),
-            memory,
-            &mut notes,
-        )?;
+        let mut array = ElementArray::open(input, wanted, self.keys(), layout, memory, &mut notes)?;
         if !array.is_complex {
             return Err(
                 "holds real values, and a channel has a phase: save it as complex".to_owned()
             );
         }
-        memory
-            .reserve_rows::<Complex32>(array.height, surface.band().tones() * surface.elements())?;
-        let mut powers = vec![0.0; array.height];
+        memory.reserve_rows::<Complex32>(
+            array.axes.height,
+            surface.band().tones() * surface.elements(),
+        )?;
+        let mut powers = vec![0.0; array.axes.height];
         // A ray tracer may write NaN for a user without a path, but only for all of its elements.
-        let mut has_values = vec![false; array.height];
-        let mut first_nan = vec![None; array.height];
+        let mut has_values = vec![false; array.axes.height];
+        let mut first_nan = vec![None; array.axes.height];
         array.for_each_value(|row, element, value| {
             if value.is_nan() {
                 first_nan[row].get_or_insert(element);
@@ -198,42 +201,31 @@ impl ChannelsConfig {
         let [only] = surveys else {
             return Ok(surveys.iter().map(|survey| survey.users.clone()).enumerate().collect());
         };
-        let trains = self.split.unwrap_or_default().trains(only.users.len(), "user");
-        let trains = trains.map_err(|problem| only.input.error(problem))?;
-        let mut parts = vec![(0, Vec::new()); 2];
-        for (&row, trains) in only.users.iter().zip(trains) {
-            parts[usize::from(!trains)].1.push(row);
-        }
-        Ok(parts)
+        let parts = self.split.unwrap_or_default().divide(only.users.clone(), "user");
+        let (training, test) = parts.map_err(|problem| only.input.error(problem))?;
+        Ok(vec![(0, training), (0, test)])
     }
 
+    /// Refuses `users` that were read in the wrong way, or gives a doubt about them.
     fn check_fit(
         &self,
-        survey: &mut Survey,
+        survey: &Survey,
         users: &Matrix,
         layout: &Layout,
-    ) -> Result<(), String> {
-        if survey.array.states_its_order {
-            return Ok(());
+    ) -> Result<Option<String>, String> {
+        let ElementArray { axes, phase_sign, states_its_order, .. } = &survey.array;
+        let read_in = Conventions { phase_sign: *phase_sign, ..self.keys().resolved() };
+        let has_either_order = axes.has_tones_first && axes.has_tones_last && !states_its_order;
+        let fit = Fit::of(users, read_in, has_either_order, layout);
+        let Some(better) = (if *states_its_order { None } else { fit.better() }) else {
+            return Ok(fit.doubt());
+        };
+        let finding = better.finding(fit.as_read());
+        if better.has_tones_last {
+            return Err(format!("{finding}: swap the axes, to users × tones × elements"));
         }
-        let mut read_in = self.keys().resolved();
-        read_in.phase_sign = survey.array.phase_sign;
-        let Some(BetterFit { conventions, fit, fit_as_read }) =
-            fit::better_fit(users, read_in, layout)
-        else {
-            return Ok(());
-        };
-        let keys = match fit::keys(conventions).join(" and ") {
-            keys if keys.is_empty() => "no key".to_owned(),
-            keys => keys,
-        };
-        let finding = format!(
-            "fits the scenario far better with {keys}, where a focused beam collects {fit:.2} of a \
-             user's power, than as it stands, with {fit_as_read:.2}"
-        );
         if self.keys() != ConventionKeys::default() {
-            survey.notes.push(format!("it {finding}"));
-            return Ok(());
+            return Ok(Some(finding));
         }
         Err(format!(
             "{finding}: add that to [channels], or `element_order = \"column-by-column\"` if the \
@@ -254,7 +246,7 @@ impl Survey<'_> {
 
     /// h / `rms` of the file's `rows`, which are in rising order.
     fn scaled_rows(&mut self, rows: &[usize], width: usize, rms: f64) -> Result<Matrix, String> {
-        let mut slots = vec![None; self.array.height];
+        let mut slots = vec![None; self.array.axes.height];
         for (slot, &row) in rows.iter().enumerate() {
             slots[row] = Some(slot);
         }

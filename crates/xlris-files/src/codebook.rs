@@ -1,16 +1,19 @@
 //! The `[codebook]` of a study.
 
+use std::f64::consts::TAU;
 use std::path::PathBuf;
 
 use num_complex::{Complex32, Complex64};
 use serde::{Deserialize, Serialize};
+use xlris_base::Matrix;
 use xlris_codebook::Beam;
-use xlris_geometry::Surface;
+use xlris_geometry::Layout;
 
 use crate::arrays::is_array_file;
 use crate::codebook_csv::CsvCodebook;
-use crate::conventions::{ElementOrder, FirstRow, PhaseSign};
-use crate::elements::{ConventionKeys, ElementArray, not_finite};
+use crate::conventions::{Conventions, ElementOrder, FirstColumn, FirstRow, PhaseSign};
+use crate::elements::{ConventionKeys, ElementArray, RowKind, not_finite};
+use crate::fit::Fit;
 use crate::input::{FileError, Input, Origin, changed};
 use crate::report::{LoadReport, Memory, clause, counted, row_bytes};
 
@@ -44,6 +47,8 @@ pub struct CodebookConfig {
     pub element_order: Option<ElementOrder>,
     /// The row of elements that is counted first.
     pub first_row: Option<FirstRow>,
+    /// The column of elements that is counted first.
+    pub first_column: Option<FirstColumn>,
     /// `Minus` for phases that are delays.
     pub phase_sign: Option<PhaseSign>,
     /// The lines above the codewords of a CSV file, where it leaves that open.
@@ -75,6 +80,7 @@ struct Survey {
     is_complex: bool,
     are_signs: bool,
     are_whole: bool,
+    are_steep: bool,
     low: f64,
     high: f64,
 }
@@ -84,39 +90,37 @@ impl CodebookConfig {
     pub fn load(
         &self,
         origin: Origin,
-        surface: &Surface,
+        layout: &Layout,
         memory_limit_bytes: f64,
     ) -> Result<(Vec<Beam>, LoadReport), FileError> {
         let input = Input { origin, name: &self.file };
-        let shape = [surface.array().columns(), surface.array().rows()];
-        self.read(input, shape, Memory::new(memory_limit_bytes)).map_err(|it| input.error(it))
+        self.read(input, layout, Memory::new(memory_limit_bytes)).map_err(|it| input.error(it))
     }
 
     fn read(
         &self,
         input: Input,
-        shape: [usize; 2],
+        layout: &Layout,
         mut memory: Memory,
     ) -> Result<(Vec<Beam>, LoadReport), String> {
-        let Self { element_order, first_row, phase_sign, .. } = *self;
-        let keys = ConventionKeys { element_order, first_row, phase_sign };
+        let Self { element_order, first_row, first_column, phase_sign, .. } = *self;
+        let keys = ConventionKeys { element_order, first_row, first_column, phase_sign };
         let mut notes = Vec::new();
         let mut codewords = if is_array_file(input) {
-            let names = (self.array.as_deref(), "codebook");
+            let wanted = (self.array.as_deref(), RowKind::Codewords);
             Codewords::Array(ElementArray::open(
                 input,
-                names,
+                wanted,
                 keys,
-                shape,
-                None,
+                layout,
                 &mut memory,
                 &mut notes,
             )?)
         } else {
             let bounds = [self.header_rows, self.label_columns];
-            Codewords::Csv(CsvCodebook::new(input, keys, shape, bounds))
+            Codewords::Csv(CsvCodebook::new(input, keys, layout, bounds))
         };
-        let survey = Survey::of(&mut codewords)?;
+        let survey = Survey::of(&mut codewords, layout, &mut memory)?;
         let (is_complex, sign) = match &codewords {
             Codewords::Array(array) => (array.is_complex, array.phase_sign),
             Codewords::Csv(table) => {
@@ -126,7 +130,7 @@ impl CodebookConfig {
         let unit =
             if is_complex { None } else { self.unit.map_or(survey.unit(), |it| Ok(Some(it)))? };
 
-        let elements = shape[0] * shape[1];
+        let elements = layout.surface().elements();
         memory.reserve_rows::<Complex32>(survey.count, elements)?;
         let mut weights = vec![vec![Complex32::ONE; elements]; survey.count];
         codewords.for_each_value(&mut |codeword, element, value| {
@@ -150,18 +154,45 @@ impl CodebookConfig {
             Some(PhaseUnit::Degrees) => "degrees".to_owned(),
         });
         memory.release_to(survey.count * row_bytes::<Complex32>(elements));
-        let report = memory.report(&[clause(&counted(survey.count, "codeword"), input, &notes)]);
+        let mut report =
+            memory.report(&[clause(&counted(survey.count, "codeword"), input, &notes)]);
+        let states_its_order = match codewords {
+            Codewords::Array(array) => array.states_its_order,
+            Codewords::Csv(table) => {
+                report.codeword_names = table.names;
+                table.stated_sign.is_some()
+            }
+        };
+        if !states_its_order && keys == ConventionKeys::default() {
+            report.warnings.extend(other_convention(&weights, layout).map(|it| input.warning(&it)));
+        }
         Ok((weights.into_iter().map(|row| Beam::from_weights(&row)).collect(), report))
     }
 }
 
+/// A codeword focuses on the user whose channel is its conjugate. A codebook need not focus at all,
+/// so a better fit is only mentioned.
+fn other_convention(weights: &[Vec<Complex32>], layout: &Layout) -> Option<String> {
+    const TRIED: usize = 32;
+    let tried = weights.iter().step_by(weights.len().div_ceil(TRIED));
+    let users = tried.map(|row| row.iter().map(Complex32::conj).collect::<Vec<_>>());
+    let users = Matrix::from_rows(layout.surface().elements(), users);
+    let fit = Fit::of(&users, Conventions::default(), false, layout);
+    let finding = fit.better()?.finding(fit.as_read());
+    Some(format!("{finding}: add that to [codebook] if its beams are meant for these users"))
+}
+
 impl Survey {
-    fn of(codewords: &mut Codewords) -> Result<Self, String> {
+    fn of(codewords: &mut Codewords, layout: &Layout, memory: &mut Memory) -> Result<Self, String> {
+        let held_bytes = memory.held_bytes();
+        let elements = layout.surface().elements();
+        let mut reals: Vec<Vec<f32>> = Vec::new();
         let mut survey = Self {
             count: 0,
             is_complex: false,
             are_signs: true,
             are_whole: true,
+            are_steep: false,
             low: f64::INFINITY,
             high: f64::NEG_INFINITY,
         };
@@ -169,7 +200,11 @@ impl Survey {
             if !value.is_finite() {
                 return Err(not_finite(codeword, element));
             }
-            survey.count = survey.count.max(codeword + 1);
+            while reals.len() <= codeword {
+                memory.reserve_rows::<f32>(1, elements)?;
+                reals.push(vec![0.0; elements]);
+            }
+            reals[codeword][element] = value.re as f32;
             survey.is_complex |= value.im != 0.0;
             survey.are_signs &= value.re.abs() == 1.0;
             survey.are_whole &= value.re.fract() == 0.0;
@@ -177,6 +212,9 @@ impl Survey {
             survey.high = survey.high.max(value.re);
             Ok(())
         })?;
+        survey.count = reals.len();
+        survey.are_steep = reals.iter().any(|phases| is_steeper_than_any_wave(phases, layout));
+        memory.release_to(held_bytes);
         Ok(survey)
     }
 
@@ -186,7 +224,10 @@ impl Survey {
             (self.low >= 0.0 && self.high <= 360.0) || (self.low >= -180.0 && self.high <= 180.0);
         if self.are_signs {
             Ok(None)
-        } else if self.are_whole || (is_one_turn && self.high - self.low > SPAN_OF_DEGREES) {
+        } else if self.are_whole
+            || self.are_steep
+            || (is_one_turn && self.high - self.low > SPAN_OF_DEGREES)
+        {
             Err(format!(
                 "holds numbers from {} to {} that look like degrees or states: set \
                  `unit = \"degrees\"` or `unit = \"radians\"`, and save states as their phases",
@@ -196,4 +237,20 @@ impl Survey {
             Ok(Some(PhaseUnit::Radians))
         }
     }
+}
+
+/// Between two elements d apart, the two hops together turn a phase by at most 2·2π·d/λ, and the
+/// wrapping of each adds a turn. Numbers that step by more are no radians.
+fn is_steeper_than_any_wave(phases: &[f32], layout: &Layout) -> bool {
+    let array = layout.array();
+    for step in [1, array.rows()] {
+        for n in step..phases.len() {
+            let turns = f64::from(phases[n] - phases[n - step]).abs() / TAU;
+            let distance_m = || (array.element(n) - array.element(n - step)).norm();
+            if turns > 2.0 && turns > 2.0 + 2.0 * distance_m() / layout.surface().wavelength_m() {
+                return true;
+            }
+        }
+    }
+    false
 }

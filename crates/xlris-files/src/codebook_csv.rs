@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 
 use num_complex::Complex64;
+use xlris_geometry::Layout;
 
 use crate::elements::ConventionKeys;
 use crate::input::Input;
 use crate::report::quoted;
+use crate::stated::ExportedSite;
 use crate::text::{Cell, Row, complex, for_each_row, simplified};
 
 /// The relative error of a sum of printed numbers.
@@ -15,14 +17,15 @@ const ROUNDING: f64 = 1e-3;
 pub(crate) struct CsvCodebook<'a> {
     input: Input<'a>,
     keys: ConventionKeys,
-    /// The surface's columns and rows.
-    shape: [usize; 2],
+    layout: &'a Layout,
     header_rows: Option<usize>,
     label_columns: Option<usize>,
     /// An export's `phase_sign`, once the values have been visited.
     pub stated_sign: Option<f64>,
     /// Whether imaginary parts have columns of their own, once the values have been visited.
     pub has_imaginary_columns: bool,
+    /// The word before each row's values, once they have been visited, if every row has one.
+    pub names: Vec<String>,
 }
 
 /// Where a row has its values.
@@ -30,23 +33,26 @@ struct Columns {
     /// The element, its column, and the column of its imaginary part if that has its own.
     values: Vec<(usize, usize, Option<usize>)>,
     phase_sign: Option<usize>,
+    /// An export's description, and whether it gives each codeword's focus.
+    scenario: Option<(usize, bool)>,
 }
 
 impl<'a> CsvCodebook<'a> {
     pub fn new(
         input: Input<'a>,
         keys: ConventionKeys,
-        shape: [usize; 2],
+        layout: &'a Layout,
         [header_rows, label_columns]: [Option<usize>; 2],
     ) -> Self {
         Self {
             input,
             keys,
-            shape,
+            layout,
             header_rows,
             label_columns,
             stated_sign: None,
             has_imaginary_columns: false,
+            names: Vec::new(),
         }
     }
 
@@ -57,6 +63,7 @@ impl<'a> CsvCodebook<'a> {
     ) -> Result<(), String> {
         let mut columns: Option<Columns> = None;
         let mut count = 0;
+        let mut names = Vec::new();
         let mut first_numbers = None;
         let mut empty_row = None;
         let mut totals = Totals::new(self.elements());
@@ -71,7 +78,7 @@ impl<'a> CsvCodebook<'a> {
             if count == 0 {
                 let is_heading = match self.header_rows {
                     Some(header_rows) => row.line <= header_rows,
-                    None => self.is_heading(row, numbers),
+                    None => self.is_heading(row),
                 };
                 if is_heading || row.is_comment {
                     columns = self.named_columns(row)?.or(columns.take());
@@ -97,6 +104,19 @@ impl<'a> CsvCodebook<'a> {
                 totals.add(element, value);
             }
             totals.last_line = row.line;
+            let labels = row.fields.iter().take(columns.values[0].1);
+            names.extend(
+                labels
+                    .rev()
+                    .find(|field| Cell::parse(field) == Cell::Text)
+                    .map(|&name| name.to_owned()),
+            );
+            if let Some((column, is_focused)) = columns.scenario
+                && let Some(site) =
+                    row.fields.get(column).and_then(|json| ExportedSite::parse(json))
+            {
+                site.check(self.layout, is_focused)?;
+            }
             match columns.phase_sign {
                 Some(column) if count == 0 => self.stated_sign = Some(value_at(row, column)?.re),
                 None if *first_numbers.get_or_insert(numbers) < numbers => {
@@ -110,18 +130,26 @@ impl<'a> CsvCodebook<'a> {
         if count == 0 {
             return Err(format!("has no row of {} numbers, one for each element", self.elements()));
         }
-        if count > 2 && totals.end_in_their_sum() {
+        if count > 2 && totals.end_in_their_sum(names.last()) {
             return Err(format!("row {} is the sum of the others: remove it", totals.last_line));
         }
+        self.names = if names.len() == count { names } else { Vec::new() };
         Ok(())
     }
 
     fn elements(&self) -> usize {
-        self.shape[0] * self.shape[1]
+        self.layout.surface().elements()
+    }
+
+    fn shape(&self) -> [usize; 2] {
+        [self.layout.array().columns(), self.layout.array().rows()]
     }
 
     /// A row of words or of dashes for units, or one that numbers the elements as pandas does.
-    fn is_heading(&self, row: &Row, numbers: usize) -> bool {
+    fn is_heading(&self, row: &Row) -> bool {
+        // A spreadsheet's (1.5) or 1.5- is a number gone wrong, and no word.
+        let bare = row.fields.iter().map(|field| field.trim_matches(['(', ')', '-']));
+        let numbers = bare.filter(|field| value(field).is_some()).count();
         let has_words = row.fields.iter().any(|field| Cell::parse(field) == Cell::Text);
         let is_unitless = row.fields.iter().all(|field| ["", "-"].contains(field));
         is_unitless
@@ -140,7 +168,7 @@ impl<'a> CsvCodebook<'a> {
         else {
             return self.numbered_columns(header).map(|columns| self.in_order(columns)).transpose();
         };
-        let [columns, rows] = self.shape;
+        let [columns, rows] = self.shape();
         let find =
             |prefix: &str, column, row| names.get(&format!("{prefix}c{column}r{row}")).copied();
         let other_shape =
@@ -155,7 +183,8 @@ impl<'a> CsvCodebook<'a> {
             let imaginary = if prefix == "re" { Some(find("im")?) } else { None };
             values.push((element, find(prefix)?, imaginary));
         }
-        Ok(Some(Columns { values, phase_sign: names.get("phasesign").copied() }))
+        let scenario = names.get("scenario").map(|&column| (column, names.contains_key("xm")));
+        Ok(Some(Columns { values, phase_sign: names.get("phasesign").copied(), scenario }))
     }
 
     /// The columns of a header's names that count the places from 0 or from 1, in their order.
@@ -200,10 +229,10 @@ impl<'a> CsvCodebook<'a> {
     }
 
     fn in_order(&self, columns: Vec<usize>) -> Result<Columns, String> {
-        let elements = self.keys.elements(None, self.shape)?;
+        let elements = self.keys.elements(None, self.shape())?;
         let values =
             elements.into_iter().zip(columns).map(|(element, column)| (element, column, None));
-        Ok(Columns { values: values.collect(), phase_sign: None })
+        Ok(Columns { values: values.collect(), phase_sign: None, scenario: None })
     }
 }
 
@@ -227,10 +256,13 @@ impl Totals {
         *sum += std::mem::replace(last, value);
     }
 
-    /// Within the others' range it may be chance: two rows of 0 and π can add up to a third.
-    fn end_in_their_sum(&self) -> bool {
+    /// Within the others' range it may be chance, as two rows of 0 and π can add up to a third. Then
+    /// the row's `name` must say so.
+    fn end_in_their_sum(&self, name: Option<&String>) -> bool {
+        let name = name.map_or(String::new(), |name| name.to_lowercase());
+        let is_beyond = |(_, last): &(_, Complex64)| last.norm() > (1.0 + ROUNDING) * self.greatest;
         self.values.iter().all(|(sum, last)| (sum - last).norm() <= ROUNDING * (1.0 + sum.norm()))
-            && self.values.iter().any(|(_, last)| last.norm() > (1.0 + ROUNDING) * self.greatest)
+            && (name.contains("total") || name.contains("sum") || self.values.iter().any(is_beyond))
     }
 }
 

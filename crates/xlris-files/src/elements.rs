@@ -1,18 +1,20 @@
 //! An array with a row for each user or codeword, and a value for each element, on each tone.
 
 use num_complex::Complex64;
-use xlris_geometry::Band;
+use xlris_geometry::{Band, Layout};
 
 use crate::arrays::{ArrayFile, squeezed};
-use crate::conventions::{Conventions, ElementOrder, FirstRow, PhaseSign};
+use crate::conventions::{Conventions, ElementOrder, FirstColumn, FirstRow, PhaseSign};
 use crate::input::Input;
-use crate::report::Memory;
+use crate::report::{Memory, counted};
+use crate::stated::{check_carrier, check_site};
 
 /// The conventions that a study gives for a file.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct ConventionKeys {
     pub element_order: Option<ElementOrder>,
     pub first_row: Option<FirstRow>,
+    pub first_column: Option<FirstColumn>,
     pub phase_sign: Option<PhaseSign>,
 }
 
@@ -21,8 +23,8 @@ impl ConventionKeys {
         Conventions {
             element_order: self.element_order.unwrap_or_default(),
             first_row: self.first_row.unwrap_or_default(),
+            first_column: self.first_column.unwrap_or_default(),
             phase_sign: self.phase_sign.unwrap_or_default(),
-            ..Conventions::default()
         }
     }
 
@@ -44,15 +46,24 @@ impl ConventionKeys {
         [columns, rows]: [usize; 2],
     ) -> Result<Vec<usize>, String> {
         let given = self.resolved().elements(columns, rows);
-        let has_keys = self.element_order.is_some() || self.first_row.is_some();
+        let has_keys = Self { phase_sign: None, ..self } != Self::default();
         match stated {
-            Some(stated) if has_keys && stated != given => {
-                Err("states its own order of the elements: remove `element_order` and `first_row`"
-                    .to_owned())
-            }
+            Some(stated) if has_keys && stated != given => Err(
+                "states its own order of the elements: remove `element_order`, `first_row` and \
+                     `first_column`"
+                    .to_owned(),
+            ),
             _ => Ok(stated.unwrap_or(given)),
         }
     }
+}
+
+/// What the rows of an array are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum RowKind {
+    /// With values on each tone of the band.
+    Channels,
+    Codewords,
 }
 
 pub(crate) struct ElementArray<'a> {
@@ -61,59 +72,64 @@ pub(crate) struct ElementArray<'a> {
     /// xlris's element at each place of a row.
     elements: Vec<usize>,
     tones: usize,
-    pub height: usize,
+    pub axes: Axes,
     pub is_complex: bool,
     pub phase_sign: PhaseSign,
     /// Whether the file says which element stands at each place, as an export does.
     pub states_its_order: bool,
 }
 
+/// How an array's axes are read.
+pub(crate) struct Axes {
+    pub height: usize,
+    /// Whether the shape lets the tones come before the elements, and after them. Before wins.
+    pub has_tones_first: bool,
+    pub has_tones_last: bool,
+}
+
 impl<'a> ElementArray<'a> {
-    /// Opens the array `array`, or else `usual`, for a surface of `shape` = [columns, rows].
-    /// Channels have a `band`, and codewords none.
+    /// Opens the array `array`, or else the usual one for its `kind`, and checks what the file states.
     pub fn open(
         input: Input<'a>,
-        (array, usual): (Option<&str>, &str),
+        (array, kind): (Option<&str>, RowKind),
         keys: ConventionKeys,
-        shape: [usize; 2],
-        band: Option<Band>,
+        layout: &Layout,
         memory: &mut Memory,
         notes: &mut Vec<String>,
     ) -> Result<Self, String> {
+        let are_channels = kind == RowKind::Channels;
         let mut file = ArrayFile::open(input, memory)?;
-        let name = file.choose(array, usual, notes)?;
+        let name = file.choose(array, if are_channels { "channels" } else { "codebook" }, notes)?;
         let header = file.header(&name)?;
-        let tones = band.map_or(1, Band::tones);
-        if let Some(band) = band {
-            check_tones(&header.shape, shape, file.reals("frequencies_hz", memory)?, band)?;
+        let band = layout.surface().band();
+        let tones = are_channels.then_some(band.tones());
+        let shape = [layout.array().columns(), layout.array().rows()];
+        let axes = axes(&header.shape, shape, keys.resolved().element_order, tones)?;
+        if are_channels && let Some(stated_hz) = file.reals("frequencies_hz", memory)? {
+            check_frequencies(&stated_hz, band)?;
         }
-        let order = keys.resolved().element_order;
-        let height = match header.shape[..] {
-            [users, _, ref elements @ ..] if tones > 1 => {
-                let rows = height(&[&[users * tones], elements].concat(), shape, order);
-                rows.map_err(|problem| format!("with its users and tones as one axis, {problem}"))?
-                    / tones
-            }
-            _ => height(&header.shape, shape, order)?,
-        };
         let columns = file.reals("element_column", memory)?;
         let stated = match columns.zip(file.reals("element_row", memory)?) {
             Some((columns, rows)) => Some(stated_elements(&columns, &rows, shape)?),
             None => None,
         };
-        if file.names().iter().any(|own| own == "direct") {
+        let states_its_order = stated.is_some();
+        let elements = keys.elements(stated, shape)?;
+        let is_cascaded = are_channels || file.has("positions");
+        check_site(&mut file, &elements, layout, is_cascaded, memory)?;
+        if file.has("direct") {
             notes.push("without `direct`: only [paths] takes a direct path".to_owned());
         }
         let stated_sign = file.reals("phase_sign", memory)?.map(|values| values[0]);
         Ok(Self {
             file,
             name,
-            tones,
-            height,
+            elements,
+            tones: tones.unwrap_or(1),
+            axes,
             is_complex: header.is_complex,
             phase_sign: keys.sign(stated_sign)?,
-            states_its_order: stated.is_some(),
-            elements: keys.elements(stated, shape)?,
+            states_its_order,
         })
     }
 
@@ -123,92 +139,100 @@ impl<'a> ElementArray<'a> {
         &mut self,
         mut visit: impl FnMut(usize, usize, Complex64) -> Result<(), String>,
     ) -> Result<(), String> {
-        let elements = &self.elements;
-        let width = self.tones * elements.len();
+        let count = self.elements.len();
+        let width = self.tones * count;
         self.file.for_each_value(&self.name, |position, value| {
-            let place = position % elements.len();
-            visit(position / width, position % width - place + elements[place], value)
+            let within = position % width;
+            let (tone, place) = if self.axes.has_tones_first {
+                (within / count, within % count)
+            } else {
+                (within % self.tones, within / self.tones)
+            };
+            visit(position / width, tone * count + self.elements[place], value)
         })
     }
 }
 
-/// Refuses channels that are not on the tones of `band`, by their shape or by the tones they state.
-fn check_tones(
-    shape: &[usize],
-    [columns, rows]: [usize; 2],
-    stated_hz: Option<Vec<f64>>,
-    band: Band,
-) -> Result<(), String> {
+fn check_frequencies(stated_hz: &[f64], band: Band) -> Result<(), String> {
     /// A share of the carrier, which is above the rounding of single precision.
     const SAME: f64 = 1e-6;
-    let tones = band.tones();
-    let elements = columns * rows;
-    let held = match *shape {
-        // On one tone, axes of length one do not count.
-        [1, ..] if tones == 1 && stated_hz.is_none() => 1,
-        [_, held, ref rest @ ..]
-            if !rest.is_empty() && rest.iter().product::<usize>() == elements =>
-        {
-            held
-        }
-        _ => 1,
-    };
-    if held != tones {
-        let remedy = match held {
-            1 => format!("save users × {tones} tones × {elements} elements, or remove `tones`"),
-            _ => format!("give [scenario] `tones = {held}` and their `bandwidth_ghz`"),
-        };
-        return Err(format!(
-            "has the shape {shape:?} and the study's `tones` is {tones}: {remedy}"
-        ));
-    }
-    let Some(stated_hz) = stated_hz else { return Ok(()) };
-    let is_same = |(stated, own): (&f64, f64)| (stated - own).abs() <= SAME * band.carrier_hz();
-    if band.is_wide()
-        && !(stated_hz.len() == tones && stated_hz.iter().zip(band.frequencies_hz()).all(is_same))
+    let own_hz: Vec<f64> = band.frequencies_hz().collect();
+    let is_same = |(stated, own): (&f64, &f64)| (stated - own).abs() <= SAME * band.carrier_hz();
+    // One tone may have been cut from a band, whose list then came along.
+    if (stated_hz.len() == own_hz.len() && stated_hz.iter().zip(&own_hz).all(is_same))
+        || (!band.is_wide() && stated_hz.iter().any(|&hz| check_carrier(hz, own_hz[0]).is_ok()))
     {
-        let own_hz: Vec<f64> = band.frequencies_hz().collect();
-        let listed = |hz: &[f64]| {
-            format!("{} tones from {} to {} GHz", hz.len(), hz[0] / 1e9, hz[hz.len() - 1] / 1e9)
-        };
-        return Err(format!(
-            "has {} in `frequencies_hz`, and the study {}, evenly spaced: set `carrier_ghz` to their \
-             middle, and `bandwidth_ghz` to their number times their spacing",
-            listed(&stated_hz),
-            listed(&own_hz)
-        ));
+        return Ok(());
     }
-    Ok(())
+    let listed = |hz: &[f64]| {
+        format!(
+            "{} from {} to {} GHz",
+            counted(hz.len(), "tone"),
+            hz[0] / 1e9,
+            hz[hz.len() - 1] / 1e9
+        )
+    };
+    Err(format!(
+        "has {} in `frequencies_hz`, and the study {}, evenly spaced: set `carrier_ghz` to their \
+         middle, and `bandwidth_ghz` to their number times their spacing",
+        listed(stated_hz),
+        listed(&own_hz)
+    ))
 }
 
-/// The rows of an array that is count × N, or count × the surface's two axes in the file's order.
-/// Axes of length one do not count.
-fn height(
+/// A row holds N values, or the surface's two axes in the file's `order`. Channels have their `tones`
+/// before those or after them. Axes of length one do not count.
+fn axes(
     shape: &[usize],
     [columns, rows]: [usize; 2],
     order: ElementOrder,
-) -> Result<usize, String> {
+    tones: Option<usize>,
+) -> Result<Axes, String> {
     let elements = columns * rows;
     let (own, other, other_order) = match order {
         ElementOrder::ColumnByColumn => ([columns, rows], [rows, columns], "row-by-row"),
         ElementOrder::RowByRow => ([rows, columns], [columns, rows], "column-by-column"),
     };
-    let axes = squeezed(shape);
-    match axes[..] {
-        [last] if last == elements => Ok(1),
-        [height, last] if last == elements => Ok(height),
-        [height, _, _] if axes[1..] == own => Ok(height),
-        [_, _] if shape[0] == 1 && axes == own => Ok(1),
-        [_, _, _] if axes[1..] == other => Err(format!(
+    let all = squeezed(shape);
+    let with = |tones: usize, surface: [usize; 2]| {
+        let forms = [&[elements][..], &surface];
+        let is_row = |row: &[usize], parts: [&[usize]; 2]| row == squeezed(&parts.concat());
+        let many = all.split_first().map(|(&height, row)| (height, row));
+        let one = (all.len() <= 1 || shape[0] == 1).then_some((1, &all[..]));
+        let mut readings = many.into_iter().chain(one).map(|(height, row)| Axes {
+            height,
+            has_tones_first: forms.iter().any(|form| is_row(row, [&[tones], form])),
+            has_tones_last: forms.iter().any(|form| is_row(row, [form, &[tones]])),
+        });
+        readings.find(|axes| axes.has_tones_first || axes.has_tones_last)
+    };
+    let own_tones = tones.unwrap_or(1);
+    if let Some(axes) = with(own_tones, own) {
+        return Ok(axes);
+    }
+    if with(own_tones, other).is_some() {
+        return Err(format!(
             "has the shape {shape:?} and the surface {columns} columns and {rows} rows: set \
              `element_order = \"{other_order}\"`"
-        )),
-        _ => Err(format!(
-            "has the shape {shape:?} and the surface {columns} × {rows} elements: save one row of \
-             {elements} for each user or codeword{}",
-            if axes.first() == Some(&elements) { ", by transposing it" } else { "" }
-        )),
+        ));
     }
+    let held =
+        [1].iter().chain(&all).find(|&&held| with(held, own).or(with(held, other)).is_some());
+    let problem = match (tones, held) {
+        (Some(tones), Some(1)) => format!(
+            "the study's `tones` is {tones}: save users × {tones} tones × {elements} elements, or \
+             remove `tones`"
+        ),
+        (Some(tones), Some(held)) => format!(
+            "the study's `tones` is {tones}: give [scenario] `tones = {held}` and their `bandwidth_ghz`"
+        ),
+        _ => format!(
+            "the surface {columns} × {rows} elements: save one row of {elements} for each user or \
+             codeword{}",
+            if all.first() == Some(&elements) { ", by transposing it" } else { "" }
+        ),
+    };
+    Err(format!("has the shape {shape:?} and {problem}"))
 }
 
 /// The element at each place, from each place's column and row.

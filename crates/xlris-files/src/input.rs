@@ -1,7 +1,7 @@
 //! Opening a user's file, within the limit on its size.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Cursor, Seek};
+use std::io::{BufRead, BufReader, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 
 /// The largest file that is read, in bytes.
@@ -60,8 +60,47 @@ impl<'a> Input<'a> {
         self.name.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
     }
 
+    /// The file's first bytes as text, which is empty if it cannot be read.
+    pub fn start(&self, bytes: u64) -> String {
+        let mut start = Vec::new();
+        match self.open().map(|(reader, _)| reader.take(bytes).read_to_end(&mut start)) {
+            Ok(Ok(_)) => String::from_utf8_lossy(&start).into_owned(),
+            _ => String::new(),
+        }
+    }
+
+    /// Refuses a network analyser's file, known by its extension or by its line of options, such as
+    /// `# GHz S DB R 50`.
+    pub fn refuse_touchstone(&self) -> Result<(), String> {
+        const HEAD_BYTES: u64 = 1 << 14;
+        let extension = self.name.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let ports = extension.strip_prefix('s').and_then(|rest| rest.strip_suffix('p'));
+        let is_options = |line: &str| {
+            let words: Vec<&str> = line.trim_start_matches('#').split_whitespace().collect();
+            let has = |options: &[&str]| words.iter().any(|word| options.contains(word));
+            line.starts_with('#')
+                && has(&["hz", "khz", "mhz", "ghz"])
+                && has(&["s"])
+                && has(&["db", "ma", "ri"])
+        };
+        if ports.is_some_and(|ports| ports.parse::<u32>().is_ok())
+            || self.start(HEAD_BYTES).to_lowercase().lines().any(is_options)
+        {
+            return Err("is a Touchstone file, which holds one setting's S-parameters against \
+                        frequency: take S21 at the carrier from each such file, for instance with \
+                        scikit-rf, and save those values together as one table or array"
+                .to_owned());
+        }
+        Ok(())
+    }
+
     pub fn error(&self, problem: String) -> FileError {
         FileError { path: self.path(), problem }
+    }
+
+    /// A `problem` that does not stop the load, as a sentence.
+    pub fn warning(&self, problem: &str) -> String {
+        format!("{} {problem}", self.name.display())
     }
 
     fn path(&self) -> PathBuf {

@@ -5,7 +5,7 @@ use std::path::Path;
 use xlris_geometry::{MAX_ELEMENTS, Point};
 
 use crate::input::{FileError, Input, Origin};
-use crate::report::{LoadReport, clause, counted, quoted};
+use crate::report::{LoadReport, counted, quoted};
 use crate::text::{Cell, Column, for_each_record};
 
 const NAMES: [&str; 3] = ["x_m", "y_m", "z_m"];
@@ -20,9 +20,8 @@ pub fn element_positions(
     let input = Input { origin, name: file };
     let points = read(input).map_err(|problem| input.error(problem))?;
     let what = format!("the positions of {}", counted(points.len(), "element"));
-    let bytes = size_of_val(&points[..]);
-    let summary = format!("Read {}.", clause(&what, input, &[]));
-    Ok((points, LoadReport { summary, held_bytes: bytes, peak_bytes: bytes }))
+    let report = LoadReport::of(&what, input, size_of_val(&points[..]));
+    Ok((points, report))
 }
 
 fn read(input: Input) -> Result<Vec<Point>, String> {

@@ -7,10 +7,22 @@ use crate::input::Input;
 pub struct LoadReport {
     /// One sentence for the user: the counts, and all that was passed over, left out or filled in.
     pub summary: String,
+    /// A sentence for each thing that the file holds and the study does not seem to expect.
+    pub warnings: Vec<String>,
+    /// What a codebook's file calls its codewords, if it names them.
+    pub codeword_names: Vec<String>,
     /// The bytes that the result holds.
     pub held_bytes: usize,
     /// The most bytes that the load held at once, the result included.
     pub peak_bytes: usize,
+}
+
+impl LoadReport {
+    /// Of a small file that gave `what`, in so many `bytes`.
+    pub(crate) fn of(what: &str, input: Input, bytes: usize) -> Self {
+        let summary = format!("Read {}.", clause(what, input, &[]));
+        Self { summary, held_bytes: bytes, peak_bytes: bytes, ..Self::default() }
+    }
 }
 
 /// Counts a load's large allocations, and refuses one that would pass the limit.
@@ -59,6 +71,7 @@ impl Memory {
             summary: format!("Read {}.", clauses.join("; ")),
             held_bytes: self.held_bytes,
             peak_bytes: self.peak_bytes,
+            ..LoadReport::default()
         }
     }
 }

@@ -16,23 +16,28 @@ pub enum Split {
 }
 
 impl Split {
-    /// Whether each of `count` users trains. Messages call one of them `noun`.
-    pub(crate) fn trains(self, count: usize, noun: &str) -> Result<Vec<bool>, String> {
+    /// The `users` that train and those that test. Messages call one of them `noun`.
+    pub(crate) fn divide<T>(self, users: Vec<T>, noun: &str) -> Result<(Vec<T>, Vec<T>), String> {
         /// Keeps a product such as 0.7 · 10 from rounding down to 6.
         const NUDGE: f64 = 1e-9;
-        let trains = |user: usize| match self {
-            Self::Alternate => user.is_multiple_of(2),
-            Self::First(share) => user < (share * count as f64 + NUDGE) as usize,
-        };
-        let trains: Vec<bool> = (0..count).map(trains).collect();
-        if !trains.contains(&true) || !trains.contains(&false) {
+        let count = users.len();
+        let mut training = Vec::new();
+        let mut test = Vec::new();
+        for (number, user) in users.into_iter().enumerate() {
+            let trains = match self {
+                Self::Alternate => number.is_multiple_of(2),
+                Self::First(share) => number < (share * count as f64 + NUDGE) as usize,
+            };
+            if trains { training.push(user) } else { test.push(user) }
+        }
+        if training.is_empty() || test.is_empty() {
             return Err(format!(
                 "has {}, and `split` leaves none to train or none to test: add some, or name a \
                  `test_file`",
                 counted(count, noun)
             ));
         }
-        Ok(trains)
+        Ok((training, test))
     }
 }
 

@@ -4,8 +4,8 @@ use numpy::{PyReadonlyArray3, PyReadonlyArray4, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use xlris_base::{Complex32, Matrix};
 use xlris_channel::Channel;
-use xlris_files::better_fit;
-use xlris_files::conventions::{Conventions, ElementOrder, FirstRow, PhaseSign};
+use xlris_files::Fit;
+use xlris_files::conventions::{Conventions, ElementOrder, FirstColumn, FirstRow, PhaseSign};
 use xlris_geometry::Layout;
 
 use crate::arrays::values;
@@ -56,7 +56,7 @@ impl Given {
         Channel::of_tones(cascaded, self.direct[number * count..][..count].to_vec())
     }
 
-    /// A warning, if the search did badly and the channels fit far better in another convention.
+    /// A warning, if the search did badly and the channels fit poorly, or far better in another convention.
     pub fn convention_hint(&self, layout: &Layout, found: &[Found]) -> Option<String> {
         let scores = found.iter().filter_map(|user| user.score.as_ref());
         let total: f64 = scores.map(|(score, _)| score.efficiency).sum();
@@ -66,15 +66,21 @@ impl Given {
         let tried =
             (0..TRIED_CHANNELS).map(|tried| self.rows(tried * found.len() / TRIED_CHANNELS));
         let tried = Matrix::from_rows(self.rows(0).len(), tried);
-        let better = better_fit(&tried, Conventions::default(), layout)?;
-        if better.fit < CONVINCING_FIT {
-            return None;
-        }
+        let [_, _, tones, elements] = self.shape;
+        let fit = Fit::of(&tried, Conventions::default(), tones == elements, layout);
+        let Some(better) = fit.better().filter(|better| better.fit >= CONVINCING_FIT) else {
+            return Some(format!("`channels` {}", fit.doubt()?));
+        };
         let conventions = better.conventions;
         let differences = [
             (conventions.phase_sign == PhaseSign::Minus, "conjugated"),
             (conventions.element_order == ElementOrder::RowByRow, "listed row by row"),
             (conventions.first_row == FirstRow::Top, "listed from the top row"),
+            (
+                conventions.first_column == FirstColumn::Right,
+                "listed from the column of the highest x",
+            ),
+            (better.has_tones_last, "given with the tones as the last axis"),
         ];
         let seeming: Vec<&str> =
             differences.iter().filter(|(holds, _)| *holds).map(|(_, what)| *what).collect();
@@ -84,7 +90,7 @@ impl Given {
              takes the elements in the order of `site.positions_m`",
             seeming.join(" and "),
             better.fit,
-            better.fit_as_read
+            fit.as_read()
         ))
     }
 }

@@ -94,6 +94,10 @@ impl Study {
         Ok(Self { study, title, bridge, last_built: Mutex::default() })
     }
 
+    fn warnings(&self) -> Vec<String> {
+        self.study.warnings()
+    }
+
     fn resolved(&self) -> &str {
         self.study.resolved()
     }

@@ -232,3 +232,14 @@ def test_other_threads_run_during_a_search_of_hours_and_ctrl_c_ends_it():
     with pytest.raises(KeyboardInterrupt):
         xlris.search(slow, channels, threads=1)
     assert xlris.search(slow, CHANNELS[0]).efficiency > 0.9
+
+
+def test_mirrored_and_unexplained_channels_get_a_warning_from_a_search_and_from_a_file(tmp_path):
+    with pytest.warns(UserWarning, match="highest x"):
+        xlris.search(study("sweep"), CHANNELS.reshape(9, 16, 4)[:, ::-1].reshape(9, 64), snr_db=20)
+    uncalibrated = CHANNELS * np.exp(2j * np.pi * np.random.default_rng(1).random(64))
+    with pytest.warns(UserWarning, match="fits the scenario poorly"):
+        xlris.search(study("sweep"), uncalibrated, snr_db=20)
+    np.save(tmp_path / "h.npy", uncalibrated)
+    with pytest.warns(UserWarning, match="h.npy fits the scenario poorly"):
+        study("sweep", channels={"file": tmp_path / "h.npy"})

@@ -18,23 +18,31 @@ use crate::users::{Batch, TrainingUsers, Trials, Users};
 pub struct Recording {
     training: Vec<Vec<f32>>,
     test: Vec<Vec<f32>>,
+    /// The test sweeps that heard nothing, in rising order.
+    outages: Vec<usize>,
 }
 
 impl Recording {
-    /// Both sets need a sweep, and every sweep a reading above 0 and none below.
+    /// Both sets need a sweep, and every training sweep a reading above 0. None may be below.
     pub fn new(training: Vec<Vec<f32>>, test: Vec<Vec<f32>>) -> Result<Self, Invalid> {
         let codewords = training.first().map_or(0, Vec::len);
         let is_sweep = |sweep: &Vec<f32>| {
-            sweep.len() == codewords
-                && sweep.iter().all(|power| (0.0..=f32::MAX).contains(power))
-                && sweep.iter().any(|power| *power > 0.0)
+            sweep.len() == codewords && sweep.iter().all(|power| (0.0..=f32::MAX).contains(power))
         };
-        if training.is_empty() || test.is_empty() || !training.iter().chain(&test).all(is_sweep) {
+        let is_heard = |sweep: &Vec<f32>| sweep.iter().any(|power| *power > 0.0);
+        let can_train = !training.is_empty() && training.iter().all(is_heard);
+        if !can_train || test.is_empty() || !training.iter().chain(&test).all(is_sweep) {
             let problem = "needs sweeps to train on and to test on, each with one linear power for \
                            every codeword";
             return Err(Invalid::new("recording", problem));
         }
-        Ok(Self { training, test })
+        Ok(Self { training, test, outages: Vec::new() })
+    }
+
+    /// The same, where the test sweeps `outages` hold only the meter's floor. No beam scores in them.
+    pub fn with_outages(self, mut outages: Vec<usize>) -> Self {
+        outages.sort_unstable();
+        Self { outages, ..self }
     }
 
     /// The sweeps that schemes may learn from.
@@ -45,6 +53,11 @@ impl Recording {
     /// The sweeps that schemes are scored on.
     pub fn test(&self) -> &[Vec<f32>] {
         &self.test
+    }
+
+    /// Which of those heard nothing.
+    pub fn outages(&self) -> &[usize] {
+        &self.outages
     }
 
     /// The length of a sweep.
@@ -92,9 +105,11 @@ impl Replay {
     /// A user whose episode starts at `id.row`, at `id.step`.
     fn player(&self, id: UserId) -> Player<'_> {
         let streams = Streams::new(self.seed, Purpose::Test);
+        let row = id.row + id.step.min(self.steps - 1);
         Player {
             id,
-            sweep: &self.recording.test[id.row + id.step.min(self.steps - 1)],
+            sweep: &self.recording.test[row],
+            is_outage: self.recording.outages.binary_search(&row).is_ok(),
             receiver: Receiver::new(&Impairments::default(), streams, id),
             jitter_db: self.jitter_db,
             slot: 0,
@@ -155,8 +170,8 @@ impl Batch for Players<'_> {
     }
 
     fn score(&self, user: usize, probe: &Probe) -> Score {
-        let sweep = self.players[user].sweep;
-        let power = recorded(sweep, probe).unwrap_or(0.0);
+        let Player { sweep, is_outage, .. } = self.players[user];
+        let power = recorded(sweep, probe).filter(|_| !is_outage).unwrap_or(0.0);
         let score = Score::of_powers(power.into(), sweep[self.best_codeword(user) as usize].into());
         Score { gain: Some(score.efficiency), ..score }
     }
@@ -184,6 +199,7 @@ fn recorded(sweep: &[f32], probe: &Probe) -> Option<f32> {
 struct Player<'a> {
     id: UserId,
     sweep: &'a [f32],
+    is_outage: bool,
     receiver: Receiver,
     jitter_db: f32,
     slot: usize,

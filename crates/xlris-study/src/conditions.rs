@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use xlris_base::{Invalid, within};
-use xlris_channel::{Impairments, LinkBudget, Motion};
+use xlris_channel::{Impairments, LinkBudget, Motion, UserCounts};
 use xlris_files::{LoadReport, RecordingConfig};
 use xlris_schemes::learned::Training;
 use xlris_sim::{ScenarioConfig, Trials};
@@ -239,6 +239,23 @@ impl Conditions {
     /// What was read from each of its files' tables, and the memory that it took.
     pub fn load_reports(&self) -> impl Iterator<Item = &LoadReport> {
         self.data.reports()
+    }
+
+    /// A sentence for each thing in its files that the study does not seem to expect, or leaves unused.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings: Vec<String> =
+            self.data.reports().flat_map(|it| it.warnings.clone()).collect();
+        let rows = self.evaluation.user_count * self.steps();
+        if let Some(UserCounts { test, .. }) = self.data.counts()
+            && !test.is_multiple_of(rows)
+        {
+            warnings.push(format!(
+                "left out {} of the {test} test rows, since each trial takes {rows}: one for each \
+                 user and step",
+                test % rows
+            ));
+        }
+        warnings
     }
 
     /// The same, with up to so many `users` and `steps` in a trial.

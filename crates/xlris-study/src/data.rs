@@ -1,4 +1,4 @@
-//! The data files of a study. Each is read once, however many cases name it.
+//! The data files of a study. Each is read once for each site that it is checked against, and held once.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,10 +8,10 @@ use xlris_base::{Invalid, Matrix};
 use xlris_channel::{ChannelModel, TracedModel, UserCounts};
 use xlris_codebook::Beam;
 use xlris_files::{
-    ChannelsConfig, CodebookConfig, LoadReport, Origin, PathsConfig, Reception, RecordingConfig,
-    element_factors, element_positions,
+    ChannelsConfig, CodebookConfig, LoadReport, Origin, PathsConfig, Playback, Reception,
+    RecordingConfig, element_factors, element_positions,
 };
-use xlris_geometry::Point;
+use xlris_geometry::{Layout, Point};
 use xlris_sim::{ImportedChannels, Recording, Scenario};
 
 use crate::cache::digest;
@@ -124,7 +124,7 @@ impl<K, T: ?Sized> Default for Shelf<K, T> {
     }
 }
 
-impl<K: PartialEq, T: ?Sized> Shelf<K, T> {
+impl<K: PartialEq, T: ?Sized + PartialEq> Shelf<K, T> {
     fn get(
         &mut self,
         key: K,
@@ -134,27 +134,23 @@ impl<K: PartialEq, T: ?Sized> Shelf<K, T> {
         if let Some((_, loaded)) = self.0.iter().find(|(known, _)| *known == key) {
             return Ok(loaded.clone());
         }
-        let loaded = Arc::new(load()?);
+        let mut loaded = load()?;
         usage.peak_bytes = usage.peak_bytes.max(usage.held_bytes + loaded.report.peak_bytes);
-        usage.held_bytes += loaded.report.held_bytes;
+        match self.0.iter().find(|(_, known)| known.content == loaded.content) {
+            Some((_, known)) => loaded.content = known.content.clone(),
+            None => usage.held_bytes += loaded.report.held_bytes,
+        }
+        let loaded = Arc::new(loaded);
         self.0.push((key, loaded.clone()));
         Ok(loaded)
     }
 }
 
-/// What a reader needs to know of a surface.
-#[derive(Clone, PartialEq)]
-struct SurfaceKey {
-    columns: usize,
-    rows: usize,
-    positions_digest: Option<String>,
-}
-
 #[derive(Default)]
 pub(crate) struct Loader {
-    recordings: Shelf<(PathBuf, RecordingConfig), Recording>,
-    channels: Shelf<(PathBuf, ChannelsConfig, SurfaceKey, bool), ImportedChannels>,
-    codebooks: Shelf<(PathBuf, CodebookConfig, SurfaceKey), [Beam]>,
+    recordings: Shelf<(PathBuf, RecordingConfig, Playback), Recording>,
+    channels: Shelf<(PathBuf, ChannelsConfig, Layout, bool), ImportedChannels>,
+    codebooks: Shelf<(PathBuf, CodebookConfig, Layout), [Beam]>,
     paths: Shelf<(PathBuf, PathsConfig, Reception), TracedModel>,
     positions: Shelf<PathBuf, [Point]>,
     calibrations: Shelf<PathBuf, Matrix>,
@@ -221,28 +217,38 @@ impl Loader {
     ) -> Result<()> {
         let origin = Origin::Folder(directory);
         let limit_bytes = config.memory_gb * 1e9;
+        let layout = scenario.map(Scenario::layout);
+        let mut playback =
+            Playback { is_in_time_order: config.motion.is_some(), ..Playback::default() };
+        if let (Some(table), Some(layout)) = (&config.codebook, layout) {
+            let key = (directory.to_owned(), table.clone(), layout.clone());
+            let loaded = self.codebooks.get(key, &mut self.usage, || {
+                let (beams, report) = table.load(origin, layout, limit_bytes)?;
+                let digest = digest(beams.iter().map(|beam| bytemuck::cast_slice(beam.weights())));
+                Ok(Loaded::new(beams.into(), digest, report))
+            })?;
+            playback.codeword_names = loaded.report.codeword_names.clone();
+            data.codebook = Some((table.clone(), loaded));
+        }
         if let Some(table) = &config.recording {
             // The jitter is added in the replay.
-            let key = (directory.to_owned(), RecordingConfig { jitter_db: 0.0, ..table.clone() });
+            let unjittered = RecordingConfig { jitter_db: 0.0, ..table.clone() };
+            let key = (directory.to_owned(), unjittered, playback.clone());
             let loaded = self.recordings.get(key, &mut self.usage, || {
-                let (recording, report) = table.load(origin, limit_bytes)?;
+                let (recording, report) = table.load(origin, &playback, limit_bytes)?;
                 let [digest, test_digest] = [recording.training(), recording.test()]
                     .map(|sweeps| digest(sweeps.iter().map(|sweep| bytemuck::cast_slice(sweep))));
+                let test_digest = format!("{test_digest}{:?}", recording.outages());
                 Ok(Loaded { digest, test_digest, content: Arc::new(recording), report })
             })?;
             data.users = Some(UserFile::Recording(Box::new(table.clone()), loaded));
         }
 
-        let Some(scenario) = scenario else { return Ok(()) };
-        let layout = scenario.layout();
-        let surface = SurfaceKey {
-            columns: layout.array().columns(),
-            rows: layout.array().rows(),
-            positions_digest: data.positions.as_ref().map(|positions| positions.digest.clone()),
-        };
+        let (Some(scenario), Some(layout)) = (scenario, layout) else { return Ok(()) };
         if let Some(table) = &config.paths {
             let reception = Reception {
                 wavelength_m: layout.surface().wavelength_m(),
+                base_station: layout.base_station(),
                 has_link_budget: scenario.config().link.is_some(),
                 is_in_time_order: config.motion.is_some(),
             };
@@ -258,7 +264,7 @@ impl Loader {
         if let Some(table) = &config.channels {
             let has_steps = config.motion.is_some();
             let load = if has_steps { ChannelsConfig::load_steps } else { ChannelsConfig::load };
-            let key = (directory.to_owned(), table.clone(), surface.clone(), has_steps);
+            let key = (directory.to_owned(), table.clone(), layout.clone(), has_steps);
             let loaded = self.channels.get(key, &mut self.usage, || {
                 let (channels, report) = load(table, origin, layout, limit_bytes)?;
                 let [digest, test_digest] = [channels.training(), channels.test()]
@@ -266,15 +272,6 @@ impl Loader {
                 Ok(Loaded { digest, test_digest, content: Arc::new(channels), report })
             })?;
             data.users = Some(UserFile::Channels(loaded));
-        }
-        if let Some(table) = &config.codebook {
-            let key = (directory.to_owned(), table.clone(), surface);
-            let loaded = self.codebooks.get(key, &mut self.usage, || {
-                let (beams, report) = table.load(origin, layout.surface(), limit_bytes)?;
-                let digest = digest(beams.iter().map(|beam| bytemuck::cast_slice(beam.weights())));
-                Ok(Loaded::new(beams.into(), digest, report))
-            })?;
-            data.codebook = Some((table.clone(), loaded));
         }
         Ok(())
     }

@@ -59,6 +59,17 @@ impl Study {
         &self.inputs
     }
 
+    /// What its files hold that it does not seem to expect, each thing once. Show them to the user.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for warning in self.cases.iter().flat_map(|case| case.conditions.warnings()) {
+            if !warnings.contains(&warning) {
+                warnings.push(warning);
+            }
+        }
+        warnings
+    }
+
     /// The figures that the study asks for, or else one of the efficiency.
     pub fn figures(&self) -> &[Figure] {
         &self.figures

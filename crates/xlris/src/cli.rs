@@ -12,7 +12,7 @@ use xlris_live::calibration::CalibrationError;
 use xlris_study::{Observer, Registry, Study, threads_or_all};
 
 use crate::machine::{Machine, parse_threads};
-use crate::progress::{Progress, say};
+use crate::progress::{Progress, remark, say};
 use crate::{cache, cluster, describe, export, live, reproduce, run, templates, time_forecast};
 
 const EXAMPLES: &str = "\
@@ -198,8 +198,14 @@ fn keep_candle_on_one_thread() {
     }
 }
 
+fn warn_of_files(study: &Study) {
+    for warning in study.warnings() {
+        remark(format!("warning: {warning}"));
+    }
+}
+
 fn execute(command: Command, registry: &Registry, observer: &Arc<dyn Observer>) -> Result<()> {
-    let read = |path: &Path| Study::read(path, registry);
+    let read = |path: &Path| Study::read(path, registry).inspect(warn_of_files);
     match command {
         Command::Init { template, out } => templates::init(&template, out.as_deref()),
         Command::Describe { study, out, threads } => {
@@ -223,9 +229,11 @@ fn execute(command: Command, registry: &Registry, observer: &Arc<dyn Observer>) 
         }
         Command::Reproduce(options) => reproduce::reproduce(&options, registry, observer),
         Command::Export(options) => export::export(&read(&options.study)?, &options, observer),
-        Command::Align(options) if options.tracking.track => {
-            live::align(&Study::read_for_tracking(&options.study, registry)?, &options, observer)
-        }
+        Command::Align(options) if options.tracking.track => live::align(
+            &Study::read_for_tracking(&options.study, registry).inspect(warn_of_files)?,
+            &options,
+            observer,
+        ),
         Command::Align(options) => live::align(&read(&options.study)?, &options, observer),
         Command::Record(options) => live::record(
             options.study.as_deref().map(read).transpose()?.as_ref(),

@@ -5,7 +5,7 @@ use std::io::{BufReader, Read};
 use num_complex::Complex64;
 use zip::ZipArchive;
 
-use super::mat::{self, Variable};
+use super::mat::{self, Variable, Variables};
 use super::npy;
 use super::shape::{Header, squeezed};
 use crate::input::{Input, Reader};
@@ -24,7 +24,7 @@ enum Format<'a> {
     /// One array, whose name is empty.
     Npy(Input<'a>),
     Npz(ZipArchive<Box<dyn Reader + 'a>>),
-    Mat(Vec<Variable>),
+    Mat(Variables),
 }
 
 impl<'a> ArrayFile<'a> {
@@ -47,7 +47,20 @@ impl<'a> ArrayFile<'a> {
                 .flatten()
                 .filter_map(|name| Some(name.strip_suffix(".npy")?.to_owned()))
                 .collect(),
-            Format::Mat(variables) => variables.iter().map(|it| it.name.clone()).collect(),
+            Format::Mat(variables) => variables.arrays.iter().map(|it| it.name.clone()).collect(),
+        }
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.names().iter().any(|own| own == name)
+    }
+
+    /// The one string that the file holds under `name`, if it does.
+    pub fn text(&mut self, name: &str) -> Option<String> {
+        match &self.0 {
+            Format::Mat(variables) => variables.texts.get(name).cloned(),
+            Format::Npz(_) => npy::text(self.numpy_reader(name).ok()?.0),
+            Format::Npy(_) => None,
         }
     }
 
@@ -75,13 +88,17 @@ impl<'a> ArrayFile<'a> {
             notes.push(format!("the array {}", quoted(only)));
             return Ok(only.clone());
         }
+        let hidden = match self.0 {
+            Format::Mat(_) => {
+                ". xlris reads nothing inside a struct or a cell, and a sparse matrix only once it is saved as `full(A)`"
+            }
+            _ => "",
+        };
         if names.is_empty() {
-            return Err(
-                "holds no array of numbers: save one, outside any struct or cell".to_owned()
-            );
+            return Err(format!("holds no array of numbers: save one{hidden}"));
         }
         let shown: Vec<String> = names.iter().take(NAMES_SHOWN).map(|name| quoted(name)).collect();
-        Err(format!("has no array `{wanted}`: set `array` to one of {}", shown.join(", ")))
+        Err(format!("has no array `{wanted}`: set `array` to one of {}{hidden}", shown.join(", ")))
     }
 
     /// The header of an array that is neither empty nor too large.
@@ -111,7 +128,7 @@ impl<'a> ArrayFile<'a> {
     /// The real parts of the array `name`, last axis fastest, if the file has it. There is at least
     /// one.
     pub fn reals(&mut self, name: &str, memory: &mut Memory) -> Result<Option<Vec<f64>>, String> {
-        if !self.names().iter().any(|own| own == name) {
+        if !self.has(name) {
             return Ok(None);
         }
         let count = self.header(name)?.count()?;
@@ -140,8 +157,8 @@ impl<'a> ArrayFile<'a> {
     }
 }
 
-fn variable<'a>(variables: &'a [Variable], name: &str) -> Result<&'a Variable, String> {
-    let found = variables.iter().find(|variable| variable.name == name);
+fn variable<'a>(variables: &'a Variables, name: &str) -> Result<&'a Variable, String> {
+    let found = variables.arrays.iter().find(|variable| variable.name == name);
     found.ok_or_else(|| format!("has no array `{name}`"))
 }
 

@@ -4,6 +4,7 @@
 //! shorter one, panics on damaged compression, and inflates without a limit. So its parser of
 //! numeric arrays is handed one whole, inflated variable at a time.
 
+use std::collections::HashMap;
 use std::io::{self, Read};
 use std::ops::RangeInclusive;
 
@@ -30,6 +31,10 @@ const COMPRESSED: u32 = 15;
 const CLASS_OFFSET: usize = 8;
 /// mxDOUBLE_CLASS to mxUINT64_CLASS.
 const NUMERIC_CLASSES: RangeInclusive<u8> = 6..=15;
+/// mxCHAR_CLASS.
+const TEXT_CLASS: u8 = 4;
+/// An export's description is far shorter.
+const MOST_TEXT_BYTES: u32 = 1 << 20;
 /// While matrw parses a variable there are its bytes, its values and a copy of them.
 const COPIES: usize = 3;
 
@@ -56,8 +61,14 @@ impl Variable {
     }
 }
 
-/// The file's numeric arrays. Structs, cells and text are passed over.
-pub fn variables(input: Input, memory: &mut Memory) -> Result<Vec<Variable>, String> {
+/// A file's full numeric arrays, and its texts by name. Structs, cells and sparse arrays are passed over.
+#[derive(Default)]
+pub struct Variables {
+    pub arrays: Vec<Variable>,
+    pub texts: HashMap<String, String>,
+}
+
+pub fn variables(input: Input, memory: &mut Memory) -> Result<Variables, String> {
     let (mut reader, file_bytes) = input.open()?;
     let mut header = [0; HEADER_BYTES];
     let version = reader.read_exact(&mut header).map(|()| &header[HEADER_BYTES - 4..]);
@@ -72,7 +83,7 @@ pub fn variables(input: Input, memory: &mut Memory) -> Result<Vec<Variable>, Str
              s = load('{name}'); save('converted.mat', '-v7', '-struct', 's')"
         ));
     }
-    let mut variables = Vec::new();
+    let mut variables = Variables::default();
     let mut position = HEADER_BYTES as u64;
     while position < file_bytes {
         let (kind, length) = read_tag(&mut reader)?;
@@ -81,14 +92,13 @@ pub fn variables(input: Input, memory: &mut Memory) -> Result<Vec<Variable>, Str
             return Err(damaged(io::ErrorKind::UnexpectedEof.into()));
         }
         let mut body = reader.by_ref().take(length.into());
-        let variable = if kind == COMPRESSED {
+        if kind == COMPRESSED {
             let mut inflated = flate2::bufread::ZlibDecoder::new(&mut body);
             let tag = read_tag(&mut inflated)?;
-            read_variable(tag, inflated, memory)?
+            read_variable(tag, inflated, &mut variables, memory)?;
         } else {
-            read_variable((kind, length), &mut body, memory)?
-        };
-        variables.extend(variable);
+            read_variable((kind, length), &mut body, &mut variables, memory)?;
+        }
         reader.seek(io::SeekFrom::Start(position)).map_err(damaged)?;
     }
     Ok(variables)
@@ -101,16 +111,17 @@ fn read_tag(reader: &mut impl Read) -> Result<(u32, u32), String> {
     Ok((tag as u32, (tag >> 32) as u32))
 }
 
-/// `None` for a variable that is no numeric array.
 fn read_variable(
     (kind, length): (u32, u32),
     mut body: impl Read,
+    variables: &mut Variables,
     memory: &mut Memory,
-) -> Result<Option<Variable>, String> {
+) -> Result<(), String> {
     let mut start = [0; CLASS_OFFSET + 1];
     body.read_exact(&mut start).map_err(damaged)?;
-    if kind != MATRIX || !NUMERIC_CLASSES.contains(&start[CLASS_OFFSET]) {
-        return Ok(None);
+    let is_text = start[CLASS_OFFSET] == TEXT_CLASS && length <= MOST_TEXT_BYTES;
+    if kind != MATRIX || !(is_text || NUMERIC_CLASSES.contains(&start[CLASS_OFFSET])) {
+        return Ok(());
     }
     if u64::from(length) > MAX_FILE_BYTES {
         return Err(format!("has an array of {length} bytes and the limit is {MAX_FILE_BYTES}"));
@@ -121,17 +132,37 @@ fn read_variable(
     bytes.reserve(length as usize);
     // Reading past the variable's end makes zlib check its sum.
     body.take(length.into()).read_to_end(&mut bytes).map_err(damaged)?;
-    let variable = parse(bytes).ok_or_else(|| damaged(io::ErrorKind::InvalidData.into()))?;
-    let parts = 1 + usize::from(variable.header.is_complex);
     memory.release_to(held_bytes);
-    memory.reserve(parts * variable.real.len() * size_of::<f64>())?;
-    Ok(Some(variable))
+    let parts = parse(bytes);
+    if is_text {
+        if let Some((name, _, Values::ArrayValueUTF8(text) | Values::ArrayValueUTF16(text), _)) =
+            parts
+        {
+            memory.reserve(text.len())?;
+            variables.texts.insert(name, text.into_iter().collect());
+        }
+        return Ok(());
+    }
+    let variable =
+        parts.and_then(numeric).ok_or_else(|| damaged(io::ErrorKind::InvalidData.into()))?;
+    // MATLAB keeps the insides of function handles and objects in an array without a name.
+    if !variable.name.is_empty() {
+        memory.reserve((variable.real.len() + variable.imaginary.len()) * size_of::<f64>())?;
+        variables.arrays.push(variable);
+    }
+    Ok(())
 }
 
-fn parse(bytes: Vec<u8>) -> Option<Variable> {
-    let array: NumericArray7 = io::Cursor::new(bytes).read_le().ok()?;
-    // matrw panics on a name that is not UTF-8.
-    let (name, shape, real, imaginary) = std::panic::catch_unwind(|| array.value()).ok()?;
+/// A variable's name, its shape, and its real and imaginary values.
+type Parts = (String, Vec<usize>, Values, Option<Values>);
+
+fn parse(bytes: Vec<u8>) -> Option<Parts> {
+    // matrw panics on a name or a text that is not Unicode.
+    let parse = || io::Cursor::new(bytes).read_le().ok().map(NumericArray7::value);
+    std::panic::catch_unwind(parse).ok()?
+}
+
+fn numeric((name, shape, real, imaginary): Parts) -> Option<Variable> {
     let count = shape.iter().try_fold(1, |count: usize, &size| count.checked_mul(size))?;
     let header = Header { shape, is_complex: imaginary.is_some() };
     let real = widened(real);

@@ -64,6 +64,16 @@ pub fn for_each_value(
     Ok(())
 }
 
+/// The string of an array that holds just one, of a modest length.
+pub fn text(mut reader: impl Read) -> Option<String> {
+    const MOST_LETTERS: u64 = 1 << 20;
+    let header = parse_header(&mut reader).ok()?;
+    if header.len() != 1 || !matches!(kind(&header), Some((TypeChar::UnicodeStr, ..MOST_LETTERS))) {
+        return None;
+    }
+    NpyFile::with_header(header, reader).into_vec().ok()?.pop()
+}
+
 fn parse_header(reader: impl Read) -> Result<NpyHeader, String> {
     NpyHeader::from_reader(reader).map_err(|cause| format!("is not a numpy array: {cause}"))
 }

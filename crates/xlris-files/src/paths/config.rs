@@ -5,11 +5,14 @@ use std::path::{Path as FilePath, PathBuf};
 use serde::{Deserialize, Serialize};
 use xlris_base::Invalid;
 use xlris_channel::{Path, TracedModel, TracedUser};
+use xlris_geometry::Point;
 
+use super::carrier::{check_carrier, comes_from};
 use super::file::{PathFile, Rows};
 use crate::input::{FileError, Input, Origin};
 use crate::report::{LoadReport, Memory, clause, counted};
 use crate::split::Split;
+use crate::trajectory::disorder;
 
 /// Traced paths in .npz or .mat files.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,6 +37,8 @@ pub struct PathsConfig {
 pub struct Reception {
     /// The wavelength that they were traced at, in metres.
     pub wavelength_m: f64,
+    /// Where the schemes are told that the base station is.
+    pub base_station: Option<Point>,
     /// Under a link budget, gains count as they are and an element hears nothing from behind.
     pub has_link_budget: bool,
     /// Whether each row is the step after the last. A test row without a path then stays, as an outage.
@@ -77,13 +82,23 @@ impl PathsConfig {
     ) -> Result<(TracedModel, LoadReport), FileError> {
         let first = Input { origin, name: &self.file };
         let memory = Memory::new(memory_limit_bytes);
-        let mut load = Load { origin, reception, memory, clauses: Vec::new() };
+        let mut load =
+            Load { origin, reception, memory, clauses: Vec::new(), warnings: Vec::new() };
         let users = load.users(&self.file, self.direct_file.as_deref())?;
         let (mut training, test) = match &self.test_file {
             Some(name) => (users, load.users(name, self.test_direct_file.as_deref())?),
-            None => self.divide(users).map_err(|problem| first.error(problem))?,
+            None => self
+                .split
+                .unwrap_or_default()
+                .divide(users, "user")
+                .map_err(|problem| first.error(problem))?,
         };
         training.retain(|user| load.is_heard(&user.outgoing));
+        if reception.is_in_time_order {
+            let tested = Input { origin, name: self.test_file.as_ref().unwrap_or(&self.file) };
+            let places: Vec<Point> = test.iter().filter_map(place).collect();
+            load.warnings.extend(disorder(tested, &places, |&a, &b| (a - b).norm()));
+        }
         let mut incoming = None;
         if let Some(name) = &self.base_station_file {
             incoming = Some(load.bs_ris_hop(name)?);
@@ -91,23 +106,18 @@ impl PathsConfig {
         load.clauses.push(format!("{} train and {} test", training.len(), test.len()));
         let model = TracedModel::new(training, test, incoming)
             .map_err(|invalid| first.error(invalid.problem))?;
-        Ok((model, load.memory.report(&load.clauses)))
+        Ok((model, LoadReport { warnings: load.warnings, ..load.memory.report(&load.clauses) }))
     }
+}
 
-    /// The training users and the test users.
-    fn divide(&self, users: Vec<TracedUser>) -> Result<(Vec<TracedUser>, Vec<TracedUser>), String> {
-        let trains = self.split.unwrap_or_default().trains(users.len(), "user")?;
-        let mut training = Vec::new();
-        let mut test = Vec::new();
-        for (user, trains) in users.into_iter().zip(trains) {
-            if trains {
-                training.push(user);
-            } else {
-                test.push(user);
-            }
-        }
-        Ok((training, test))
-    }
+/// Where a user is, or else where it seems to be from the surface.
+fn place(user: &TracedUser) -> Option<Point> {
+    first_source(&user.outgoing).map(|source| user.position.unwrap_or(source))
+}
+
+/// Where the shortest of the paths comes from.
+fn first_source(paths: &[Path]) -> Option<Point> {
+    paths.iter().min_by(|a, b| a.delay_s().total_cmp(&b.delay_s())).map(|path| path.source)
 }
 
 /// Reads one file after another, and keeps what to say of them.
@@ -116,6 +126,7 @@ struct Load<'a> {
     reception: Reception,
     memory: Memory,
     clauses: Vec<String>,
+    warnings: Vec<String>,
 }
 
 impl Load<'_> {
@@ -126,7 +137,7 @@ impl Load<'_> {
         direct_name: Option<&FilePath>,
     ) -> Result<Vec<TracedUser>, FileError> {
         let input = Input { origin: self.origin, name };
-        let PathFile { rows, positions } = self.read(input, Rows::Users)?;
+        let PathFile { rows, positions, states_its_carrier } = self.read(input, Rows::Users)?;
         let height = rows.len();
         // Twice, for the copy that the split makes.
         let reserved = self.memory.reserve(2 * height * size_of::<TracedUser>());
@@ -147,6 +158,11 @@ impl Load<'_> {
         }
         if unheard == height {
             return Err(input.error(format!("has only users with {}", self.no_path())));
+        }
+        if !states_its_carrier {
+            let doubt =
+                check_carrier(&users, self.reception.wavelength_m).map_err(|it| input.error(it))?;
+            self.warnings.extend(doubt.map(|doubt| input.warning(&doubt)));
         }
         let mut notes = Vec::new();
         if unheard > 0 && self.reception.is_in_time_order {
@@ -185,6 +201,15 @@ impl Load<'_> {
         let paths = self.read(input, Rows::BaseStation)?.rows.remove(0);
         if !self.is_heard(&paths) {
             return Err(input.error(format!("has {}", self.no_path())));
+        }
+        if let Some(told) = self.reception.base_station
+            && !paths.iter().any(|path| comes_from(path, told))
+            && let Some(Point { x, y, z }) = first_source(&paths)
+        {
+            self.warnings.push(input.warning(&format!(
+                "has no path straight from `base_station_m`, where the schemes take the base station \
+                 to be: its shortest comes from [{x:.3}, {y:.3}, {z:.3}]"
+            )));
         }
         let what = format!("{} of the BS–RIS hop", counted(paths.len(), "path"));
         self.clauses.push(clause(&what, input, &[]));

@@ -8,6 +8,7 @@ use super::wavefront::{ROUNDING, wavefront};
 use crate::arrays::{ArrayFile, squeezed};
 use crate::input::Input;
 use crate::report::Memory;
+use crate::stated::check_stated_carrier;
 
 /// 300 km. Any delay in nanoseconds or microseconds is above it.
 const LONGEST_DELAY_S: f64 = 1e-3;
@@ -29,6 +30,7 @@ pub enum Rows {
 pub struct PathFile {
     pub rows: Vec<Vec<Path>>,
     pub positions: Option<Vec<Point>>,
+    pub states_its_carrier: bool,
 }
 
 impl PathFile {
@@ -39,10 +41,15 @@ impl PathFile {
         memory: &mut Memory,
     ) -> Result<Self, String> {
         if !input.has_extension("npz") && !input.has_extension("mat") {
+            input.refuse_touchstone()?;
             return Err("is not a .npz or .mat file, as paths must be".to_owned());
         }
         let held_before = memory.held_bytes();
-        let arrays = Arrays::read(&mut ArrayFile::open(input, memory)?, kind, memory)?;
+        let mut file = ArrayFile::open(input, memory)?;
+        let states_its_carrier =
+            check_stated_carrier(&mut file, SPEED_OF_LIGHT / wavelength_m, memory)?;
+        let arrays = Arrays::read(&mut file, kind, memory)?;
+        drop(file);
         let path_count = arrays.gains.iter().filter(|&&gain| gain != Complex32::ZERO).count();
         let height = arrays.gains.len() / arrays.width;
         let row_bytes = size_of::<Vec<Path>>() + size_of::<Point>();
@@ -54,7 +61,7 @@ impl PathFile {
             rows.push(arrays.row(row, wavelength_m)?);
         }
         memory.release_to(held_before + kept_bytes);
-        Ok(Self { rows, positions: arrays.positions })
+        Ok(Self { rows, positions: arrays.positions, states_its_carrier })
     }
 }
 
@@ -87,15 +94,15 @@ impl Arrays {
             directions = Some(points(file, "directions", &[height, width, 3], memory)?);
         }
         let mut positions = None;
-        if kind == Rows::Users && has(file, "positions") {
+        if kind == Rows::Users && file.has("positions") {
             positions = Some(points(file, "positions", &[height, 3], memory)?);
         }
         let mut radii_m = None;
         let mut edges = None;
-        if kind != Rows::Direct && has(file, "radii_m") {
+        if kind != Rows::Direct && file.has("radii_m") {
             radii_m = Some(reals(file, "radii_m", &[height, width, 2], memory)?);
         }
-        if kind != Rows::Direct && has(file, "edges") {
+        if kind != Rows::Direct && file.has("edges") {
             if radii_m.is_none() {
                 return Err("has `edges` and no `radii_m`, which place them: save both".to_owned());
             }
@@ -240,12 +247,8 @@ fn points(
     Ok(coordinates.chunks_exact(3).map(|xyz| Point::new(xyz[0], xyz[1], xyz[2])).collect())
 }
 
-fn has(file: &ArrayFile, name: &str) -> bool {
-    file.names().iter().any(|own| own == name)
-}
-
 fn require(file: &ArrayFile, name: &str) -> Result<(), String> {
-    if has(file, name) {
+    if file.has(name) {
         return Ok(());
     }
     Err(format!(

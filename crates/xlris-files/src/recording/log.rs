@@ -31,7 +31,7 @@ enum Label {
 /// The codewords of a whole log.
 struct Survey {
     indices: HashMap<Label, usize>,
-    /// For messages, by index.
+    /// By index.
     labels: Vec<String>,
     /// Whether sweeps go through the codewords in rising order. Any other order has at most half
     /// of its steps rising, on average.
@@ -50,7 +50,8 @@ struct Sweep {
 }
 
 impl LogReader<'_> {
-    pub fn read(mut self, input: Input) -> Result<Vec<Vec<f32>>, String> {
+    /// The sweeps, and the codewords' names.
+    pub fn read(mut self, input: Input) -> Result<(Vec<Vec<f32>>, Vec<String>), String> {
         let survey = self.survey(input)?;
         let count = survey.labels.len();
         // Where a sweep's first row is lost, the next sweep's must not take its place.
@@ -91,7 +92,7 @@ impl LogReader<'_> {
             let readings = counted(readings, "reading");
             self.notes.push(format!("left out a last sweep that is cut short after {readings}"));
         }
-        Ok(sweeps)
+        Ok((sweeps, survey.labels))
     }
 
     /// Codewords with numbers are indexed in rising order, and those with names as they first come.
@@ -108,7 +109,7 @@ impl LogReader<'_> {
                 check_codeword_count(indices.len().max(1) + 1, "codeword_column")?;
                 match &label {
                     Label::Number(bits) => numbers.push(f64::from_bits(*bits)),
-                    Label::Name(name) => labels.push(quoted(name)),
+                    Label::Name(name) => labels.push(name.clone()),
                 }
                 if !numbers.is_empty() && !labels.is_empty() {
                     return Err(format!(
@@ -139,11 +140,8 @@ impl LogReader<'_> {
             labels = numbers.iter().map(f64::to_string).collect();
         }
         check_codeword_count(labels.len(), "codeword_column")?;
-        self.notes.push(format!(
-            "a log of codewords {} to {}",
-            labels[0],
-            labels[labels.len() - 1]
-        ));
+        let [first, last] = [0, labels.len() - 1].map(|index| shown(&labels[index]));
+        self.notes.push(format!("a log of codewords {first} to {last}"));
         Ok(Survey { indices, labels, is_rising: 3 * rises >= 2 * row_count, row_count })
     }
 }
@@ -170,9 +168,14 @@ impl Sweep {
         };
         Err(format!(
             "the sweep that starts in row {} has no reading of codeword {}: {remedy}",
-            self.first_line, survey.labels[codeword]
+            self.first_line,
+            shown(&survey.labels[codeword])
         ))
     }
+}
+
+fn shown(label: &str) -> String {
+    if Cell::parse(label).is_number() { label.to_owned() } else { quoted(label) }
 }
 
 /// Whole numbers that fill most of their range are a controller's indices, and one that never comes

@@ -1,12 +1,10 @@
 //! The first cell of a recording that xlris makes.
 
-use std::io::Read;
-
 use xlris_codebook::Codebook;
 
 use crate::input::Input;
 
-pub const MARK: &str = "xlris sweeps 1 of codebook";
+const MARK: &str = "xlris sweeps 1 of codebook";
 /// Enough for the mark, after a byte-order mark and a quote.
 const MARKED_BYTES: u64 = 100;
 
@@ -25,15 +23,14 @@ pub fn codebook_mark(book: Option<&Codebook>) -> String {
     format!("{MARK} {:08x} in dBm", checksum.finalize())
 }
 
-/// Whether a file's mark names a codebook, and another than `book`.
-pub fn marks_another_codebook(input: Input, book: &Codebook) -> bool {
-    let Ok((reader, _)) = input.open() else { return false };
-    let mut start = Vec::new();
-    if reader.take(MARKED_BYTES).read_to_end(&mut start).is_err() {
-        return false;
-    }
-    let start = String::from_utf8_lossy(&start);
-    start.contains(MARK)
-        && !start.contains(&codebook_mark(Some(book)))
-        && !start.contains(&codebook_mark(None))
+/// The mark of a file that xlris recorded with a codebook that it knew.
+pub fn stated_mark(input: Input) -> Option<String> {
+    let start = input.start(MARKED_BYTES);
+    let unknown = codebook_mark(None);
+    let mark = start[start.find(MARK)?..].get(..unknown.len())?;
+    (mark != unknown).then(|| mark.to_owned())
+}
+
+pub fn is_marked(input: Input) -> bool {
+    input.start(MARKED_BYTES).contains(MARK)
 }

@@ -8,4 +8,5 @@ mod meter;
 mod table;
 
 pub use config::{Orientation, RecordingConfig, index_grid};
+pub use load::Playback;
 pub use mark::codebook_mark;

@@ -1,19 +1,17 @@
-//! Which rows and columns of a table hold readings. `docs/measured.md` states the rule.
+//! Which rows and columns of a table hold readings. A line is a row or a column.
 //!
-//! A line is a row or a column, and the rule treats both alike.
+//! A line is passed over only if the file itself marks it as labels (`rule`). Its numbers can do no
+//! more than raise a doubt (`doubt`), which the user settles with a key.
 
-mod block;
+mod doubt;
 mod line_set;
-mod messages;
 mod names;
-mod outline;
 mod rule;
+mod selection;
 mod sheet;
-mod signs;
-mod verdict;
 
-pub(super) use block::{Block, Table};
+pub use doubt::Unit;
 pub use line_set::LineSet;
-pub(super) use outline::Bounds;
-pub(super) use sheet::{Axis, Sheet};
-pub use signs::Unit;
+pub(crate) use rule::Rule;
+pub(crate) use selection::Selection;
+pub(crate) use sheet::Sheet;

@@ -1,68 +1,56 @@
-//! What a header says about each column, or a column of labels about each row.
+//! What a header calls each column, or a column of labels each row.
 
 use std::collections::{HashMap, HashSet};
-
-use super::sheet::{Axis, Sheet};
-use crate::text::Cell;
 
 /// Words for where and when a sweep was taken, or where a codeword points.
 const COORDINATES: &str = "x y z t time timestamp index id sweep codeword lat latitude lon longitude \
                            angle azimuth az elevation el theta phi distance range";
-/// The lines that decide which line of labels names them.
-const SAMPLED_LINES: usize = 64;
 
-pub struct Names<'a> {
-    sheet: &'a Sheet,
-    axis: Axis,
-    /// The line of the other axis that holds the names.
-    source: Option<usize>,
-    /// How many lines have each pattern, of the names with a digit.
-    patterns: HashMap<String, usize>,
+#[derive(Default)]
+pub struct Names {
+    /// One for each line, or none at all.
+    pub all: Vec<String>,
+    /// How many names have each stem.
+    stems: HashMap<String, usize>,
     /// Whether at least half of the names differ from another only in their numbers.
     pub are_numbered: bool,
 }
 
-impl<'a> Names<'a> {
-    /// Takes the names of `lines` from the one of `labels` that tells most of them apart.
-    pub fn new(sheet: &'a Sheet, axis: Axis, lines: &[usize], labels: &[usize]) -> Self {
-        let sample = &lines[..lines.len().min(SAMPLED_LINES)];
-        let mut best = (sample.len().div_ceil(2).max(2), 0);
-        let mut source = None;
-        for &label in labels {
-            let mut distinct: HashSet<String> =
-                sample.iter().map(|&line| name(sheet, axis, line, label)).collect();
-            distinct.remove("");
-            let texts = sample.iter().filter_map(|&line| sheet.text(axis, line, label)).count();
-            if (distinct.len(), texts) >= best {
-                best = (distinct.len(), texts);
-                source = Some(label);
-            }
-        }
-        let mut names = Self { sheet, axis, source, patterns: HashMap::new(), are_numbered: false };
+impl Names {
+    /// Of several lists of names, the one that tells most of the `lines` apart. Words win a tie.
+    pub fn best_of(lists: impl Iterator<Item = Vec<String>>, lines: &[usize]) -> Self {
+        let distinct = |list: &Vec<String>| {
+            let names = lines.iter().map(|&line| &list[line]).filter(|name| !name.is_empty());
+            names.collect::<HashSet<_>>().len()
+        };
+        let has_words = |list: &[String]| list[lines[lines.len() / 2]].parse::<f32>().is_err();
+        let lists = lists.filter(|list| 2 * distinct(list) >= lines.len().max(3));
+        let mut names = Self {
+            all: lists.max_by_key(|list| (distinct(list), has_words(list))).unwrap_or_default(),
+            ..Self::default()
+        };
         for &line in lines {
-            let name = names.of(line);
-            if has_digit(&name) {
-                *names.patterns.entry(pattern(&name)).or_default() += 1;
+            if let Some(stem) = names.stem(line) {
+                *names.stems.entry(stem).or_default() += 1;
             }
         }
-        let numbered: usize = names.patterns.values().filter(|&&count| count > 1).sum();
+        let numbered: usize = names.stems.values().filter(|&&count| count > 1).sum();
         names.are_numbered = numbered > 0 && 2 * numbered >= lines.len();
         names
     }
 
-    pub fn exist(&self) -> bool {
-        self.source.is_some()
+    pub fn of(&self, line: usize) -> &str {
+        self.all.get(line).map_or("", String::as_str)
     }
 
-    /// Empty if the line has none.
-    pub fn of(&self, line: usize) -> String {
-        self.source.map_or(String::new(), |source| name(self.sheet, self.axis, line, source))
+    /// The letters of a name that has a digit.
+    pub fn stem(&self, line: usize) -> Option<String> {
+        let name = self.of(line).to_lowercase();
+        name.contains(char::is_numeric).then(|| name.matches(char::is_alphabetic).collect())
     }
 
-    /// Whether the name differs from several others only in its numbers.
     pub fn is_numbered(&self, line: usize) -> bool {
-        let name = self.of(line);
-        has_digit(&name) && self.patterns.get(&pattern(&name)).is_some_and(|&count| count > 1)
+        self.stem(line).and_then(|stem| self.stems.get(&stem)).is_some_and(|&count| count > 1)
     }
 
     pub fn is_odd(&self, line: usize) -> bool {
@@ -73,23 +61,6 @@ impl<'a> Names<'a> {
     pub fn is_coordinate(&self, line: usize) -> bool {
         let name = self.of(line).to_lowercase();
         let mut words = name.split(|letter: char| !letter.is_alphabetic());
-        !self.is_numbered(line)
-            && words.any(|word| COORDINATES.split(' ').any(|known| known == word))
+        !self.is_numbered(line) && words.any(|word| COORDINATES.split(' ').any(|it| it == word))
     }
-}
-
-fn name(sheet: &Sheet, axis: Axis, line: usize, source: usize) -> String {
-    match sheet.cell(axis, line, source) {
-        Some(Cell::Number(value)) => (value as f32).to_string(),
-        _ => sheet.text(axis, line, source).unwrap_or_default().to_owned(),
-    }
-}
-
-pub fn has_digit(name: &str) -> bool {
-    name.contains(|letter: char| letter.is_numeric())
-}
-
-/// A name's letters.
-fn pattern(name: &str) -> String {
-    name.to_lowercase().replace(|letter: char| !letter.is_alphabetic(), "")
 }

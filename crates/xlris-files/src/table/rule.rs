@@ -1,272 +1,212 @@
-//! The verdict on each line of one axis.
+//! The rule: pass over what the file marks as labels, and refuse what is in doubt.
 
-use std::ops::Range;
-
-use super::names::{Names, has_digit};
-use super::sheet::{Axis, Sheet};
-use super::signs::{self, Level, Span, Unit};
-use super::verdict::Verdict;
+use super::doubt::{Comparison, Gap, MARGIN, PATTERN, Unit};
+use super::line_set::LineSet;
+use super::names::Names;
+use super::selection::{Role, Selection};
+use super::sheet::{Axis, Lines, Sheet};
 use crate::text::{Cell, is_unit};
 
-/// No line of readings lies this far from all the others.
-const FAR_DB: f32 = 20.0;
-/// An outer codeword this far from all the others would be the best in most sweeps, or the worst
-/// in all.
-const NEAR_DB: f32 = 1.0;
-/// Any two values step evenly.
-const SHORTEST_AXIS: usize = 3;
-/// The values that make a pattern count beside another sign,
-const SHORT_PATTERN: usize = 4;
-/// that make even steps count alone,
-const LONG_PATTERN: usize = 5;
-/// and that make a mere rise count alone: 1 in 8! = 40,320 lines of noise rises so.
-const LONG_RISE: usize = 8;
-/// The middle lines that show what readings look like.
-const TYPICAL_LINES: usize = 32;
-/// The lines at either end that may be summaries of the rest.
-const SUMMARY_LINES: usize = 4;
-/// The places at which a summary is checked.
-const SUMMARY_PLACES: usize = 16;
+const NO_TABLE: &str = "holds no table of numbers: write each reading as one plain number, such as \
+                        -61.5, and set `data_rows` and `data_columns` if they look like labels";
 
-/// The lines of one axis, where they cross the readings of the other.
-pub struct Lines<'a> {
-    pub sheet: &'a Sheet,
-    pub axis: Axis,
-    /// The lines to judge. Those before are passed over.
-    pub range: Range<usize>,
-    /// Whether a key says that the readings start with `range`.
-    pub has_fixed_start: bool,
-    pub across: &'a [usize],
-    /// The lines of the other axis that may name these.
-    pub labels: &'a [usize],
+/// The rule for the rows or for the columns, with what the study says of them.
+#[derive(Clone, Copy)]
+pub struct Rule<'a> {
+    /// `header_rows` or `label_columns`.
+    pub leading: Option<usize>,
+    /// `data_rows` or `data_columns`.
+    pub data: Option<&'a LineSet>,
     pub are_codewords: bool,
+    /// Whether they are sweeps, each the step after the last.
+    pub are_steps: bool,
+    /// Whether xlris recorded them. Their numbers then raise no doubt.
+    pub are_own: bool,
     pub unit: Unit,
-    /// Whether xlris wrote the numbered lines, which are then readings whatever they hold.
-    pub is_own: bool,
 }
 
-/// What the lines of numbers have in common.
-struct Context<'a> {
-    numeric: Vec<usize>,
-    names: Names<'a>,
-    far: Span,
-    near: Span,
-}
+impl Rule<'_> {
+    /// The role of each row and of each column.
+    pub fn select(sheet: &Sheet, [by_row, by_column]: [Self; 2]) -> Result<[Selection; 2], String> {
+        let outline = sheet.outline(|number| by_row.allows(number)).ok_or(NO_TABLE)?;
+        let mut columns =
+            by_column.numeric(sheet.lines(Axis::Columns, &outline.body), 0..outline.columns);
+        let below_header = outline.below_header..sheet.height();
+        let mut rows = by_row.numeric(sheet.lines(Axis::Rows, &columns.readings()), below_header);
+        // An index of the columns names them, and then one of the rows names those.
+        by_row.pass_over_labels(sheet, &mut rows, &columns)?;
+        by_column.pass_over_labels(sheet, &mut columns, &rows)?;
+        by_row.pass_over_labels(sheet, &mut rows, &columns)?;
+        by_column.examine(sheet, &mut columns, &rows, 0)?;
+        if columns.doubt().is_none() {
+            by_row.examine(sheet, &mut rows, &columns, outline.below_header)?;
+        }
+        Ok([rows, columns])
+    }
 
-impl Lines<'_> {
-    /// A verdict for each line up to the end of `range`.
-    pub fn judge(&self) -> Vec<Verdict> {
-        let mut numeric = Vec::new();
-        let mut levels = vec![None; self.range.end];
-        for line in self.range.clone() {
-            let values = self.numbers(line);
-            if values.len() >= self.count(line, Some(Cell::Text)).max(1) {
-                numeric.push(line);
-                levels[line] = Level::of(values, self.unit);
+    fn allows(&self, number: usize) -> bool {
+        self.data.map_or(number > self.leading.unwrap_or(0), |data| data.contains(number))
+    }
+
+    /// Passes over words, and what the keys leave out.
+    fn numeric(&self, lines: Lines, range: std::ops::Range<usize>) -> Selection {
+        let numbers: Vec<usize> = (0..range.end).map(|line| lines.number(line)).collect();
+        let mut roles = vec![Role::Labels; range.end];
+        for line in (0..range.end).filter(|&line| self.allows(numbers[line])) {
+            if self.data.is_some() || (range.contains(&line) && lines.is_numeric(line)) {
+                roles[line] = Role::Readings;
             }
         }
-        let names = Names::new(self.sheet, self.axis, &numeric, self.labels);
-        let plain =
-            numeric.iter().filter(|&&line| !names.is_odd(line) && !names.is_coordinate(line));
-        let plain: Vec<Level> = plain.filter_map(|&line| levels[line]).collect();
-        let far = Span::of(plain.clone(), FAR_DB);
-        let context = Context { numeric, names, far, near: Span::of(plain, NEAR_DB) };
+        Selection { axis: lines.axis, numbers, roles, names: Names::default() }
+    }
 
-        let mut verdicts = vec![Verdict::PassedOver; self.range.end];
-        for &line in &context.numeric {
-            let is_far = levels[line].is_some_and(|level| context.far.is_below(&level));
-            verdicts[line] = if is_far && !self.is_own {
-                Verdict::Doubtful("lies far above the other readings")
-            } else {
-                Verdict::Readings
-            };
+    /// Passes over a header that comes again, and at either edge an index. Beside numbered names
+    /// it also passes over a coordinate there, and a first line that has no name.
+    fn pass_over_labels(
+        &self,
+        sheet: &Sheet,
+        own: &mut Selection,
+        other: &Selection,
+    ) -> Result<(), String> {
+        let across = other.readings();
+        let lines = sheet.lines(own.axis, &across);
+        let numeric = own.readings();
+        let middle = *numeric.get(numeric.len() / 2).ok_or(NO_TABLE)?;
+        let labels = other.lines(Role::Labels).into_iter();
+        own.names =
+            Names::best_of(labels.filter_map(|it| lines.names(it, own.roles.len())), &numeric);
+        if self.data.is_some() {
+            return Ok(());
         }
-        // From the end, and then from the start.
-        let mut inward = context.numeric.clone();
-        for is_fixed in [false, self.has_fixed_start] {
+        // Among readings that are small and whole, a few that count may be readings too.
+        let is_small = |value: &f64| value.fract() == 0.0 && (0.0..10.0).contains(value);
+        let may_be_readings = across.len() < PATTERN && lines.numbers(middle).iter().any(is_small);
+        let is_label = |&&line: &&usize| {
+            let is_unnamed = line == 0 && own.names.of(line).is_empty();
+            (is_index(&lines.numbers(line)) && !may_be_readings)
+                || (own.names.are_numbered && (own.names.is_coordinate(line) || is_unnamed))
+        };
+        let leading = numeric.iter().take_while(|line| self.leading.is_none() && is_label(line));
+        let leading = leading.count();
+        let trailing = numeric.iter().rev().take_while(is_label).count();
+        let first = *numeric.get(leading).ok_or(NO_TABLE)?;
+        for (rank, &line) in numeric.iter().enumerate() {
+            if rank < leading
+                || rank + trailing >= numeric.len()
+                || repeats_header(lines, line, first)
+            {
+                own.roles[line] = Role::Labels;
+            }
+        }
+        Ok(())
+    }
+
+    /// Finds the lines in doubt, and those whose readings were lost.
+    fn examine(
+        &self,
+        sheet: &Sheet,
+        own: &mut Selection,
+        other: &Selection,
+        start: usize,
+    ) -> Result<(), String> {
+        let across = other.readings();
+        let lines = sheet.lines(own.axis, &across);
+        let numeric = own.readings();
+        let (&first, &last) = numeric.first().zip(numeric.last()).ok_or(NO_TABLE)?;
+        if self.data.is_none() {
+            self.doubt_numbers(own, lines, numeric);
+            for line in start..own.roles.len() {
+                if self.allows(own.numbers[line]) && !lines.is_numeric(line) {
+                    own.roles[line] =
+                        self.without_numbers(&own.names, lines, line, [start, first, last]);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Any line may lie far above the rest. The other signs are sought from either edge inwards, up
+    /// to the first line that shows none.
+    fn doubt_numbers(&self, own: &mut Selection, lines: Lines, mut inward: Vec<usize>) {
+        let others = Comparison::new(lines, &inward, self.unit);
+        for &line in inward.iter().filter(|&&line| !self.are_own && others.is_far_above(line)) {
+            own.roles[line] = Role::InDoubt("lies far above the other readings");
+        }
+        for is_leading in [false, true] {
             inward.reverse();
-            for &line in &inward {
-                let verdict = self.judge_outer(line, levels[line], &context);
-                if verdict == Verdict::Readings {
+            for (depth, &line) in inward.iter().enumerate().take(inward.len().div_ceil(2)) {
+                let names = &own.names;
+                // Sweeps are named more freely: a first one may be a `reference`, and any one a date.
+                let is_free = !self.are_codewords && (is_leading || names.stem(line).is_some());
+                // A name like the others' outweighs a pattern in a few values.
+                let is_long = lines.across.len() >= PATTERN;
+                let is_telling = is_long || names.of(line).is_empty();
+                let gap = match (self.are_codewords && is_telling, is_long) {
+                    (true, true) => Gap::Narrow,
+                    (true, false) => Gap::Wide,
+                    (false, _) => Gap::Widest,
+                };
+                let doubt = if names.is_coordinate(line) || (names.is_odd(line) && !is_free) {
+                    "is named unlike the others"
+                } else if self.are_own {
                     break;
-                }
-                verdicts[line] = if is_fixed { Verdict::Readings } else { verdict };
+                } else if others.is_unlike(line, gap) {
+                    "holds numbers unlike the others"
+                } else if is_telling && others.is_in_order(line, is_leading) {
+                    "is in order, like a time or an angle"
+                } else if depth <= MARGIN && others.sums_up(&inward[depth..]) {
+                    "is a sum, a mean or an extreme of the rest"
+                } else {
+                    break;
+                };
+                let is_settled = is_leading && self.leading.is_some();
+                own.roles[line] = if is_settled { Role::Readings } else { Role::InDoubt(doubt) };
             }
         }
-        for is_fixed in [false, self.has_fixed_start] {
-            inward.reverse();
-            if !is_fixed && !self.is_own {
-                self.doubt_summaries(&inward, &mut verdicts);
-            }
-        }
-        self.judge_the_rest(&context, &mut verdicts);
-        verdicts
     }
 
-    /// A line of numbers with nothing but labels, or lines in doubt, beyond it.
-    fn judge_outer(&self, line: usize, level: Option<Level>, context: &Context) -> Verdict {
-        let Context { numeric, names, far, near } = context;
-        if self.is_own && names.is_numbered(line) {
-            return Verdict::Readings;
-        }
-        let values = self.numbers(line);
-        let typical = self.typical(numeric, line);
-        let readings = typical.concat();
-        let levels = level.zip(Level::of(readings.clone(), self.unit));
-
-        // Its name. Sweeps are named more freely than codewords: by their dates, or their rooms.
-        let is_odd = names.is_odd(line) && (self.are_codewords || !has_digit(&names.of(line)));
-        let is_coordinate = names.is_coordinate(line);
-        // A first sweep may be a `reference`, but a last one a median or a deviation.
-        let is_leading = line < numeric[numeric.len() / 2];
-        let is_first_sweep = is_leading && !self.are_codewords;
-
-        // Its order. The first value may be a corner, or belong to a header that is not yet known.
-        let shows = |sign: fn(&[f64]) -> bool, length: usize| {
-            [&values[..], &values[1..]].iter().any(|values| values.len() >= length && sign(values))
-        };
-        let alone_shows = |sign: fn(&[f64]) -> bool, length: usize| {
-            shows(sign, length) && 2 * typical.iter().filter(|it| sign(it)).count() <= typical.len()
-        };
-        let is_index = signs::is_index(&values);
-        let is_axis = is_index || alone_shows(signs::steps_evenly, LONG_PATTERN);
-        let is_ordered = is_index
-            || shows(signs::is_grid_axis, SHORTEST_AXIS)
-            || shows(signs::is_monotonic, SHORT_PATTERN);
-
-        // Its size. Angles can share their middle with readings, but they run on beyond them.
-        let is_unlike = level.is_some_and(|level| far.is_below(&level))
-            || signs::is_oddly_whole(&values, &readings);
-        let runs_beyond = levels.is_some_and(|(own, others)| own.beyond_db(&others) > FAR_DB / 2.0);
-        let is_apart =
-            |span: &Span| level.is_some_and(|it| span.is_below(&it) || span.is_above(&it));
-        let is_setting = alone_shows(signs::is_constant, LONG_PATTERN)
-            && levels.is_some_and(|(own, others)| own.is_above_floor_of(&others));
-
-        if alone_shows(signs::is_index, LONG_PATTERN)
-            || (is_coordinate && names.are_numbered)
-            || ((is_odd || is_coordinate) && (is_axis || is_unlike))
-            || (is_unlike && is_ordered)
-            || (runs_beyond && alone_shows(signs::steps_evenly, SHORT_PATTERN))
-        {
-            Verdict::PassedOver
-        } else if is_coordinate || (is_odd && !is_first_sweep) {
-            Verdict::Doubtful("is named unlike the others")
-        } else if is_unlike
-            || is_setting
-            || is_apart(far)
-            || (self.are_codewords && values.len() >= SHORT_PATTERN && is_apart(near))
-        {
-            Verdict::Doubtful("holds numbers unlike the others")
-        } else if is_axis
-            || (runs_beyond && alone_shows(signs::steps_evenly, SHORTEST_AXIS))
-            || (is_leading && alone_shows(signs::rises, LONG_RISE))
-        {
-            Verdict::Doubtful("is in order, like a time or an angle")
+    /// A line that stands for lost readings counts as readings, so that nothing shifts: its cells are
+    /// then refused, or take the floor. `first` and `last` have numbers, and `start` follows the header.
+    fn without_numbers(
+        &self,
+        names: &Names,
+        lines: Lines,
+        line: usize,
+        [start, first, last]: [usize; 3],
+    ) -> Role {
+        let is_inside = line < last && (line > first || self.leading.is_some());
+        let words = lines.words(line);
+        let is_lost = if let Some(word) = words.first() {
+            let is_failure = names.is_numbered(line) && words.iter().all(|other| other == word);
+            (is_inside || is_failure) && !is_unit(word) && !repeats_header(lines, line, first)
+        } else if lines.cells(line).any(|(cell, _)| cell == Cell::Missing) {
+            is_inside || !names.is_odd(line)
+        } else if !names.of(line).is_empty() {
+            names.is_numbered(line) || (!names.are_numbered && (is_inside || lines.is_whole(line)))
+        } else if !self.are_codewords && !self.are_steps {
+            false
+        } else if line < first && self.leading.is_some() {
+            true
+        } else if is_inside || (line == start && line + 1 == first && names.all.is_empty()) {
+            return Role::InDoubt("is empty, like readings that were lost");
         } else {
-            Verdict::Readings
-        }
+            false
+        };
+        if is_lost { Role::Readings } else { Role::Labels }
     }
+}
 
-    /// The numbers of the middle lines, but for `line`.
-    fn typical(&self, numeric: &[usize], line: usize) -> Vec<Vec<f64>> {
-        let first = numeric.len().saturating_sub(TYPICAL_LINES) / 2;
-        let middle = numeric[first..].iter().take(TYPICAL_LINES);
-        middle.filter(|&&other| other != line).map(|&other| self.numbers(other)).collect()
-    }
+/// Whether the values count up from 0 or from 1, perhaps after a corner.
+fn is_index(values: &[f64]) -> bool {
+    [values, values.get(1..).unwrap_or_default()].iter().any(|values| {
+        matches!(values, [0.0 | 1.0, _, ..]) && values.is_sorted_by(|a, b| *b == a + 1.0)
+    })
+}
 
-    /// Doubts the first few of `inward`, if the last of those sums up all the rest.
-    fn doubt_summaries(&self, inward: &[usize], verdicts: &mut [Verdict]) {
-        let mut lines = inward.to_vec();
-        lines.retain(|&line| verdicts[line] != Verdict::PassedOver);
-        let mut places: Vec<usize> =
-            self.across.iter().copied().step_by(self.across.len() / SUMMARY_PLACES + 1).collect();
-        places.retain(|&place| {
-            lines.iter().all(|&line| self.cell(line, place).is_some_and(Cell::is_number))
-        });
-        if places.len() < SHORT_PATTERN {
-            return;
-        }
-        let values: Vec<Vec<f64>> =
-            lines.iter().map(|&line| self.sheet.numbers(self.axis, line, &places)).collect();
-        for last in 0..SUMMARY_LINES.min(lines.len().saturating_sub(2)) {
-            if signs::is_summary(&values[last], &values[last + 1..]) {
-                for &line in &lines[..=last] {
-                    verdicts[line] =
-                        Verdict::Doubtful("is a sum, a mean or an extreme of the rest");
-                }
-            }
-        }
-    }
-
-    /// Repeated headers, and the lines without numbers. One that stands for lost readings counts as
-    /// readings, so that its cells are refused or take the floor.
-    fn judge_the_rest(&self, context: &Context, verdicts: &mut [Verdict]) {
-        let names = &context.names;
-        let is_kept = |verdict: &Verdict| verdict.is_kept();
-        let Some(first) = verdicts.iter().position(is_kept) else { return };
-        let last = verdicts.iter().rposition(is_kept).unwrap_or(first);
-        let is_header =
-            |&line: &usize| self.count(line, None) + self.count(line, Some(Cell::Empty)) == 0;
-        let headers: Vec<usize> = (0..first).rev().filter(is_header).take(SUMMARY_LINES).collect();
-        for line in self.range.clone() {
-            let is_inside = line < last && (line > first || self.has_fixed_start);
-            if line > first && headers.iter().any(|&header| self.are_equal(line, header)) {
-                verdicts[line] = Verdict::PassedOver;
-                continue;
-            }
-            if context.numeric.binary_search(&line).is_ok() {
-                continue;
-            }
-            let is_named = !names.of(line).is_empty();
-            let is_cut_short = self.count(line, None) > 0;
-            let word = self.across.iter().find_map(|&at| self.sheet.text(self.axis, line, at));
-            let is_lost = match word {
-                Some(word) if is_unit(word) => false,
-                Some(_) => is_inside || (names.is_numbered(line) && self.is_uniform(line)),
-                None if self.count(line, Some(Cell::Missing)) > 0 => {
-                    is_inside || !names.is_odd(line)
-                }
-                None if is_named && is_inside => !is_cut_short || !names.is_odd(line),
-                None => {
-                    names.is_numbered(line) || (is_named && !names.is_odd(line) && !is_cut_short)
-                }
-            };
-            // Without names, an empty line before the first codeword may be one too.
-            let follows_title = line > 0 && headers.first() != Some(&(line - 1));
-            let may_be_first = line + 1 == first && !names.exist() && !follows_title;
-            let is_gap = word.is_none() && !is_named && self.are_codewords;
-            if is_lost || (is_gap && self.has_fixed_start && line < first) {
-                verdicts[line] = Verdict::Readings;
-            } else if is_gap && (is_inside || may_be_first) {
-                verdicts[line] = Verdict::Doubtful("is empty, like a codeword that was lost");
-            }
-        }
-    }
-
-    fn cell(&self, line: usize, across: usize) -> Option<Cell> {
-        self.sheet.cell(self.axis, line, across)
-    }
-
-    fn numbers(&self, line: usize) -> Vec<f64> {
-        self.sheet.numbers(self.axis, line, self.across)
-    }
-
-    fn count(&self, line: usize, kind: Option<Cell>) -> usize {
-        self.across.iter().filter(|&&across| self.cell(line, across) == kind).count()
-    }
-
-    fn are_equal(&self, line: usize, other: usize) -> bool {
-        let text = |line, across| self.sheet.text(self.axis, line, across);
-        self.across.iter().all(|&across| {
-            self.cell(line, across) == self.cell(other, across)
-                && text(line, across) == text(other, across)
-        })
-    }
-
-    /// Whether every cell holds one word, as a meter's for a failed reading.
-    fn is_uniform(&self, line: usize) -> bool {
-        let text = |across| self.sheet.text(self.axis, line, across);
-        self.across.windows(2).all(|pair| text(pair[0]) == text(pair[1]))
-    }
+/// Whether a `line` after `first` equals a header just before it, as in files that were appended.
+fn repeats_header(lines: Lines, line: usize, first: usize) -> bool {
+    let is_filled = |(cell, _): (Cell, &str)| cell.is_number() || cell == Cell::Text;
+    let mut headers = (0..first).rev().take(MARGIN + 1);
+    line > first
+        && headers.any(|it| lines.cells(line).eq(lines.cells(it)) && lines.cells(it).any(is_filled))
 }

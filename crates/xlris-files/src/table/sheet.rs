@@ -3,6 +3,8 @@
 
 use std::collections::BTreeMap;
 
+use xlris_base::middles;
+
 use crate::arrays::ArrayFile;
 use crate::input::Input;
 use crate::report::{Memory, row_bytes};
@@ -12,7 +14,7 @@ use crate::text::{Cell, for_each_row};
 const KEPT_LETTERS: usize = 48;
 /// A text's key, its `String` and its share of a half-full node of the map.
 const TEXT_BYTES: usize = 80;
-/// What the rule keeps about each row and column: counts, levels and verdicts.
+/// What the rule keeps about each row and column: its name, its level and its role.
 const LINE_BYTES: usize = 96;
 
 // The cells that are no numbers.
@@ -24,6 +26,17 @@ const TEXT: f32 = f32::INFINITY;
 pub enum Axis {
     Rows,
     Columns,
+}
+
+/// Where a table's numbers are.
+pub struct Outline {
+    /// The rows with numbers below the header.
+    pub body: Vec<usize>,
+    /// The header is the last row with different words over most numbers of the first row that is more
+    /// than half as full of them as any.
+    pub below_header: usize,
+    /// The cells in most rows of the body, or in the header if it names more.
+    pub columns: usize,
 }
 
 #[derive(Default)]
@@ -87,53 +100,29 @@ impl Sheet {
         self.rows.len()
     }
 
-    pub(super) fn row_length(&self, row: usize) -> usize {
-        self.rows[row].len()
+    pub(super) fn lines<'a>(&'a self, axis: Axis, across: &'a [usize]) -> Lines<'a> {
+        Lines { sheet: self, axis, across }
     }
 
-    /// A line's number for the user, counted from 1.
-    pub(super) fn number(&self, axis: Axis, line: usize) -> usize {
-        match axis {
-            Axis::Rows => self.row_numbers[line],
-            Axis::Columns => line + 1,
-        }
-    }
-
-    /// The cell where `line` of `axis` crosses line `across` of the other, unless the row ends early.
-    pub(super) fn cell(&self, axis: Axis, line: usize, across: usize) -> Option<Cell> {
-        let (row, column) = row_and_column(axis, line, across);
-        Some(match *self.rows[row].get(column)? {
-            TEXT => Cell::Text,
-            MISSING => Cell::Missing,
-            value if value.is_nan() => Cell::Empty,
-            value => Cell::Number(value.into()),
-        })
-    }
-
-    pub(super) fn text(&self, axis: Axis, line: usize, across: usize) -> Option<&str> {
-        self.texts.get(&row_and_column(axis, line, across)).map(String::as_str)
-    }
-
-    /// The numbers where a line crosses the lines `across`.
-    pub(super) fn numbers(&self, axis: Axis, line: usize, across: &[usize]) -> Vec<f64> {
-        let mut numbers = Vec::new();
-        for &across in across {
-            if let Some(Cell::Number(value)) = self.cell(axis, line, across) {
-                numbers.push(value);
-            }
-        }
-        numbers
-    }
-
-    pub fn corner(&self) -> &str {
-        self.text(Axis::Rows, 0, 0).unwrap_or_default()
-    }
-}
-
-fn row_and_column(axis: Axis, line: usize, across: usize) -> (usize, usize) {
-    match axis {
-        Axis::Rows => (line, across),
-        Axis::Columns => (across, line),
+    /// Of the rows whose number `allows`.
+    pub(super) fn outline(&self, allows: impl Fn(usize) -> bool) -> Option<Outline> {
+        let numeric = |row: usize| {
+            (0..self.rows[row].len()).filter(move |&at| self.rows[row][at].is_finite())
+        };
+        let mut body: Vec<usize> = (0..self.height()).collect();
+        body.retain(|&row| allows(self.row_numbers[row]) && numeric(row).count() > 0);
+        let fullest = body.iter().map(|&row| numeric(row).count()).max()?;
+        let first = *body.iter().find(|&&row| 2 * numeric(row).count() > fullest)?;
+        let across: Vec<usize> = numeric(first).collect();
+        let header = (0..first).rfind(|&row| {
+            let words = self.lines(Axis::Rows, &across).words(row);
+            2 * words.len() > across.len() && words.iter().any(|word| *word != words[0])
+        });
+        body.retain(|&row| Some(row) > header);
+        let [_, width] = middles(body.iter().map(|&row| self.rows[row].len()))?;
+        let named = self.rows[header.unwrap_or(first)].len();
+        let columns = if is_split(named, width) { width } else { width.max(named) };
+        Some(Outline { body, below_header: header.map_or(0, |header| header + 1), columns })
     }
 }
 
@@ -143,5 +132,75 @@ fn packed(cell: Cell) -> f32 {
         Cell::Empty => EMPTY,
         Cell::Missing => MISSING,
         Cell::Text => TEXT,
+    }
+}
+
+/// Whether a row of this length is too long for `width` columns, as when spaces split each name.
+fn is_split(length: usize, width: usize) -> bool {
+    length > width + width / 2
+}
+
+/// The rows or the columns of a sheet, where they cross some lines of the other axis.
+#[derive(Clone, Copy)]
+pub(super) struct Lines<'a> {
+    pub sheet: &'a Sheet,
+    pub axis: Axis,
+    pub across: &'a [usize],
+}
+
+impl<'a> Lines<'a> {
+    /// A line's number for the user, counted from 1.
+    pub fn number(&self, line: usize) -> usize {
+        if self.axis == Axis::Rows { self.sheet.row_numbers[line] } else { line + 1 }
+    }
+
+    /// A cell, and its text if it holds words.
+    pub fn cell(&self, line: usize, across: usize) -> (Cell, &'a str) {
+        let (row, column) = if self.axis == Axis::Rows { (line, across) } else { (across, line) };
+        match self.sheet.rows[row].get(column).copied().unwrap_or(EMPTY) {
+            TEXT => (Cell::Text, self.sheet.texts.get(&(row, column)).map_or("", String::as_str)),
+            value if value.is_nan() => (Cell::Empty, ""),
+            value => (Cell::of(value.into()), ""),
+        }
+    }
+
+    pub fn cells(&self, line: usize) -> impl Iterator<Item = (Cell, &'a str)> {
+        self.across.iter().map(move |&across| self.cell(line, across))
+    }
+
+    pub fn numbers(&self, line: usize) -> Vec<f64> {
+        self.cells(line).filter_map(|(cell, _)| cell.number()).collect()
+    }
+
+    pub fn words(&self, line: usize) -> Vec<&'a str> {
+        self.cells(line).filter(|(cell, _)| *cell == Cell::Text).map(|(_, word)| word).collect()
+    }
+
+    /// Whether it has numbers, and no more words than those.
+    pub fn is_numeric(&self, line: usize) -> bool {
+        self.numbers(line).len() >= self.words(line).len().max(1)
+    }
+
+    /// Whether it is no title, which ends before the readings do.
+    pub fn is_whole(&self, line: usize) -> bool {
+        self.axis == Axis::Columns || self.across.last() < Some(&self.sheet.rows[line].len())
+    }
+
+    /// What the line `label` of the other axis calls each of `count` lines. A row calls nothing if its
+    /// cells do not stand over the numbers, as where R leaves out the corner.
+    pub fn names(&self, label: usize, count: usize) -> Option<Vec<String>> {
+        if self.axis == Axis::Columns {
+            let length = self.sheet.rows[label].len();
+            let last_number =
+                self.sheet.rows[*self.across.first()?].iter().rposition(|it| it.is_finite());
+            if last_number >= Some(length) || is_split(length, count) {
+                return None;
+            }
+        }
+        let name = |line: usize| match self.cell(line, label) {
+            (Cell::Number(value), _) => (value as f32).to_string(),
+            (_, word) => word.to_owned(),
+        };
+        Some((0..count).map(name).collect())
     }
 }

@@ -38,6 +38,10 @@ impl Cell {
         }
     }
 
+    pub fn number(self) -> Option<f64> {
+        if let Self::Number(value) = self { Some(value) } else { None }
+    }
+
     pub fn is_number(self) -> bool {
         matches!(self, Self::Number(_))
     }

@@ -40,6 +40,7 @@ pub fn for_each_row(
     input: Input,
     mut visit: impl FnMut(&Row) -> Result<(), String>,
 ) -> Result<(), String> {
+    input.refuse_touchstone()?;
     let separator = separator(input)?;
     // With a last line end, the reader always stands on the line after its record.
     let mut reader = csv_reader(decoded(input)?.chain(&b"\n"[..]), separator);

@@ -7,7 +7,7 @@ use npyz::half::f16;
 use xlris_files::export::{Array, Content, Format};
 use xlris_files::{Orientation, RecordingConfig, Unit};
 
-use crate::{Sweeps, assert_refused, exported, npy, npz, sweeps};
+use crate::{Sweeps, assert_refused, exported, npy, npz, sweeps, transposed};
 
 /// Two sweeps of three codewords.
 const VALUES: [u8; 6] = [40, 52, 37, 61, 35, 44];
@@ -97,4 +97,40 @@ fn a_mat_export_holds_only_doubles() {
     let file = matrw::load_matfile_from_u8(&bytes).unwrap();
     assert_eq!(file["labels"].numeric_type(), Some(&matrw::MatlabType::F64(vec![3.0, 4.0])));
     assert_eq!(file["weights"].numeric_type(), Some(&matrw::MatlabType::F64(vec![1.0])));
+}
+
+#[test]
+fn of_three_axes_the_grid_says_which_are_the_codewords() {
+    let values: Vec<u8> = (0..24).map(|position| 40 + position * 7 % 11).collect();
+    let bytes = npy(&[2, 3, 4], Order::C, values.clone());
+    let choices = "`grid = [3, 4]` for 2 sweeps of 12 codewords, or `grid = [1, 4]` for 6 sweeps";
+    assert_refused(sweeps(&config("a.npy"), &bytes), choices);
+    let rows = |width| -> Sweeps {
+        values.chunks(width).map(|row| row.iter().map(|&value| value.into()).collect()).collect()
+    };
+    for (codewords, grid, expected) in [
+        (Orientation::Columns, [3, 4], rows(12)),
+        (Orientation::Columns, [1, 4], rows(4)),
+        (Orientation::Rows, [2, 3], transposed(&rows(4))),
+    ] {
+        let keys =
+            RecordingConfig { codewords: Some(codewords), grid: Some(grid), ..config("a.npy") };
+        assert_eq!(sweeps(&keys, &bytes), Ok(expected));
+    }
+}
+
+#[test]
+fn matlabs_hidden_block_is_no_array_and_a_sparse_matrix_gets_its_remedy() {
+    // After the variable's tag come its flags, its two sizes, and then its name's tag and letters.
+    const CLASS: usize = MAT_HEADER_BYTES + 16;
+    const NAME: usize = MAT_HEADER_BYTES + 40;
+    let mut hidden = mat();
+    hidden.splice(NAME + 4..NAME + 16, [0; 4]);
+    hidden[MAT_HEADER_BYTES + 4] -= 8;
+    assert_refused(sweeps(&config("a.mat"), &hidden), "holds no array of numbers");
+    assert_eq!(sweeps(&config("a.mat"), [&mat(), &hidden[MAT_HEADER_BYTES..]].concat()), clean());
+
+    let mut sparse = mat();
+    sparse[CLASS] = 5;
+    assert_refused(sweeps(&config("a.mat"), sparse), "`full(A)`");
 }

@@ -4,12 +4,12 @@ use npyz::Order;
 use num_complex::Complex32;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
-use xlris_files::conventions::{ElementOrder, FirstRow, PhaseSign};
-use xlris_files::{ChannelsConfig, LoadReport, Origin};
-use xlris_geometry::{Cascade, Field, Grid, Layout, Point, Span, Surface};
+use xlris_files::conventions::{ElementOrder, FirstColumn, FirstRow, PhaseSign};
+use xlris_files::{ChannelsConfig, LoadReport, Origin, Split};
+use xlris_geometry::{Band, Field, Layout, Point, Surface};
 use xlris_sim::ImportedChannels;
 
-use crate::{MEMORY_BYTES, assert_refused, npy};
+use crate::{MEMORY_BYTES, assert_refused, layout_of, npy, transposed};
 
 const COLUMNS: usize = 16;
 const ROWS: usize = 8;
@@ -19,10 +19,7 @@ const USERS: usize = 40;
 type Users = Vec<Vec<Complex32>>;
 
 fn layout() -> Layout {
-    let surface = Surface::new(COLUMNS, ROWS, 28.0, 0.5).unwrap();
-    let grid =
-        Grid::cartesian(Span::between(-1.0, 1.0), Span::between(1.0, 2.0), Span::at(-0.6), 0.1);
-    Layout::new(surface, Point::new(-1.0, 1.5, 0.3), grid.unwrap(), Cascade::Sum).unwrap()
+    layout_of(Surface::new(COLUMNS, ROWS, 28.0, 0.5).unwrap())
 }
 
 /// A line of sight with the share `direct` of the power, and echoes from all sides with the rest.
@@ -79,6 +76,9 @@ fn another_convention_is_refused_by_name_and_its_key_undoes_it() {
         let users = users(direct);
         let by_row = reordered(&users, |place| place % COLUMNS * ROWS + place / COLUMNS);
         let from_top = reordered(&users, |place| place / ROWS * ROWS + ROWS - 1 - place % ROWS);
+        let mirrored =
+            reordered(&users, |place| (COLUMNS - 1 - place / ROWS) * ROWS + place % ROWS);
+        let right = ChannelsConfig { first_column: Some(FirstColumn::Right), ..plain() };
         let conjugated =
             users.iter().map(|user| user.iter().map(Complex32::conj).collect()).collect();
         let row_by_row = ChannelsConfig { element_order: Some(ElementOrder::RowByRow), ..plain() };
@@ -89,6 +89,7 @@ fn another_convention_is_refused_by_name_and_its_key_undoes_it() {
         for (file, key, config) in [
             (&by_row, "with `element_order = \"row-by-row\"`,", &row_by_row),
             (&from_top, "with `first_row = \"top\"`,", &top),
+            (&mirrored, "with `first_column = \"right\"`,", &right),
             (&conjugated, "with `phase_sign = \"minus\"`,", &minus),
         ] {
             let bytes = saved(file, &[ELEMENTS as u64]);
@@ -128,4 +129,55 @@ fn users_with_no_path_are_left_out_and_counted() {
     assert_refused(load(&plain(), &damaged).map(drop), "row 1, element 5 (counted from 0)");
     let tight = plain().load(Origin::Bytes(&bytes), &layout(), 1e4);
     assert_refused(tight.map(drop).map_err(|error| error.problem), "`memory_gb`");
+}
+
+#[test]
+fn only_channels_that_no_focus_explains_get_a_warning() {
+    for (direct, is_poor) in [(1.0, false), (0.5, false), (0.05, true), (0.0, true)] {
+        let (_, report) = load(&plain(), &saved(&users(direct), &[ELEMENTS as u64])).unwrap();
+        let is_said = report.warnings.iter().any(|it| it.contains("fits the scenario poorly"));
+        assert_eq!((is_said, report.warnings.len()), (is_poor, usize::from(is_poor)), "{direct}");
+    }
+}
+
+#[test]
+fn users_in_no_order_are_no_trajectory() {
+    let warnings = |users: &Users| {
+        let config = ChannelsConfig { split: Some(Split::First(0.2)), ..plain() };
+        let bytes = saved(users, &[ELEMENTS as u64]);
+        config.load_steps(Origin::Bytes(&bytes), &layout(), MEMORY_BYTES).unwrap().1.warnings
+    };
+    let place = |step: usize| Point::new(0.04 * step as f64 - 0.8, 1.5, -0.6);
+    let walk = (0..USERS).map(|step| layout().cascade_to(place(step), Field::Near)).collect();
+    assert!(warnings(&walk).is_empty());
+    assert!(warnings(&users(1.0))[0].contains("no trajectory"));
+}
+
+#[test]
+fn a_bands_tones_may_come_before_the_elements_or_after_them() {
+    for tones in [5, 16] {
+        let array = Surface::new(4, 4, 28.0, 0.5).unwrap().array().clone();
+        let layout = layout_of(Surface::of(array, Band::new(28.0, 0.4, tones).unwrap()));
+        let by_tone = |p: Point| -> Users {
+            let delay = |tone: usize| Complex32::cis(-3.0 * p.norm() as f32 * tone as f32);
+            let rows = layout.tones().map(|at| at.cascade_to(p, Field::Near)).enumerate();
+            rows.map(|(tone, row)| row.iter().map(|value| value * delay(tone)).collect()).collect()
+        };
+        let users: Vec<Users> = layout.region().spread_points(USERS).map(by_tone).collect();
+        let first: Users = users.iter().map(|user| user.concat()).collect();
+        let last: Users = users.iter().map(|user| transposed(user).concat()).collect();
+        let load = |users: &Users, axes: &[u64]| {
+            let loaded = plain().load(Origin::Bytes(&saved(users, axes)), &layout, MEMORY_BYTES);
+            loaded.map(|(read, _)| read).map_err(|error| error.problem)
+        };
+        let count = tones as u64;
+        let expected = load(&first, &[count, 16]).unwrap();
+        assert_eq!(load(&first, &[1, count, 4, 4]).as_ref(), Ok(&expected));
+        assert_eq!(load(&last, &[4, 4, count]).as_ref(), Ok(&expected));
+        if tones == 16 {
+            assert_refused(load(&last, &[1, 16, count]), "swap the axes");
+        } else {
+            assert_eq!(load(&last, &[1, 16, count]), Ok(expected));
+        }
+    }
 }

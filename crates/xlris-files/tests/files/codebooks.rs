@@ -2,17 +2,17 @@
 
 use npyz::Order;
 use num_complex::Complex32;
-use xlris_files::conventions::{Conventions, ElementOrder, FirstRow, PhaseSign};
+use xlris_files::conventions::{Conventions, ElementOrder, FirstColumn, FirstRow, PhaseSign};
 use xlris_files::export::{Array, Content, Format, description};
 use xlris_files::{CodebookConfig, Origin, PhaseUnit};
 use xlris_geometry::Surface;
 
-use crate::{MEMORY_BYTES, assert_refused, exported, npy, text_of};
+use crate::{MEMORY_BYTES, assert_refused, exported, layout_of, npy, text_of};
 
 /// Three codewords of a surface with 3 columns and 2 rows, in radians that are not wrapped.
 const PHASES: [[f64; 6]; 3] = [
     [0.0, 0.5, 1.25, -2.0, 3.0, 0.25],
-    [9.5, -7.25, 20.0, 4.5, -13.0, 1.0],
+    [9.5, 7.25, 20.0, 4.5, 13.0, 1.0],
     [-0.5, 2.5, 6.0, 5.5, 1.5, -3.0],
 ];
 
@@ -22,8 +22,8 @@ fn config(file: &str) -> CodebookConfig {
 
 /// Whether the file holds `PHASES`.
 fn is_right(config: &CodebookConfig, bytes: impl AsRef<[u8]>) -> Result<bool, String> {
-    let surface = Surface::new(3, 2, 28.0, 0.5).unwrap();
-    let loaded = config.load(Origin::Bytes(bytes.as_ref()), &surface, MEMORY_BYTES);
+    let layout = layout_of(Surface::new(3, 2, 28.0, 0.5).unwrap());
+    let loaded = config.load(Origin::Bytes(bytes.as_ref()), &layout, MEMORY_BYTES);
     let (beams, _) = loaded.map_err(|error| error.problem)?;
     let read = beams.iter().flat_map(|beam| beam.weights());
     let mut errors =
@@ -61,7 +61,9 @@ fn radians_and_weights_read_alike_from_any_table() {
     for (text, message) in [
         (radians.replace("20", ""), "row 2, column 3 is not a number"),
         (radians.replacen('\n', "\n,,,,,\n", 1), "row 2 is empty"),
-        (radians + "9,-4.25,27.25,8,-8.5,-1.75", "row 4 is the sum of the others"),
+        (format!("e0,e1,e2,e3,e4,e5\n0,(1),(2),(3),(4),(5)\n{radians}"), "is not a number: `(1)`"),
+        ("a,0,1,2,3,4,4.5\nb,0,-1,-2,-3,-4,-4.5\nTotal,0,0,0,0,0,0".to_owned(), "row 3 is the sum"),
+        (radians + "9,10.25,27.25,8,17.5,-1.75", "row 4 is the sum of the others"),
     ] {
         assert_refused(is_right(&config("a.csv"), text), message);
     }
@@ -74,6 +76,9 @@ fn degrees_are_not_taken_for_radians() {
     let with_unit = |unit| CodebookConfig { unit: Some(unit), ..config("a.csv") };
     assert_eq!(is_right(&with_unit(PhaseUnit::Degrees), &degrees), Ok(true));
     assert_eq!(is_right(&with_unit(PhaseUnit::Radians), &degrees), Ok(false));
+    let unwrapped = text(",", |phase| phase.to_degrees().to_string());
+    assert_refused(is_right(&config("a.csv"), &unwrapped), "set `unit = \"degrees\"`");
+    assert_eq!(is_right(&with_unit(PhaseUnit::Degrees), &unwrapped), Ok(true));
     assert_refused(is_right(&config("a.csv"), "0,1,2,3,0,1\n3,3,1,0,2,2"), "degrees or states");
 }
 
@@ -109,4 +114,28 @@ fn conventions_come_from_the_keys_or_from_an_export() {
             assert_refused(is_right(&plus, &bytes), "states another `phase_sign`");
         }
     }
+}
+
+#[test]
+fn mirrored_foci_get_a_warning_that_names_their_key() {
+    let layout = layout_of(Surface::new(16, 8, 28.0, 0.5).unwrap());
+    let foci: Vec<_> = layout.region().spread_points(20).map(|p| layout.focus_on(p)).collect();
+    let mirrored = foci.iter().flat_map(|weights| weights.chunks(8).rev().flatten().copied());
+    let bytes = npy(&[20, 128], Order::C, mirrored);
+    let load =
+        |config: CodebookConfig| config.load(Origin::Bytes(&bytes), &layout, MEMORY_BYTES).unwrap();
+    assert!(load(config("a.npy")).1.warnings[0].contains("with `first_column = \"right\"`,"));
+    let (beams, report) =
+        load(CodebookConfig { first_column: Some(FirstColumn::Right), ..config("a.npy") });
+    assert!(report.warnings.is_empty());
+    assert!(beams[3].weights().iter().zip(&foci[3]).all(|(read, own)| (read - own).norm() < 1e-5));
+}
+
+#[test]
+fn the_words_before_the_rows_name_the_codewords() {
+    let layout = layout_of(Surface::new(3, 1, 28.0, 0.5).unwrap());
+    let text = "beam,e0,e1,e2\nleft,0,0.5,1\nright,0,-0.5,-1\n";
+    let (_, report) =
+        config("a.csv").load(Origin::Bytes(text.as_bytes()), &layout, MEMORY_BYTES).unwrap();
+    assert_eq!(report.codeword_names, ["left", "right"]);
 }

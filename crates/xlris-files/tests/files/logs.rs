@@ -91,9 +91,9 @@ fn a_log_is_not_taken_for_a_table() {
     let with_snr: Vec<String> =
         lines.iter().map(|line| line.to_owned() + &line[line.len() - 6..]).collect();
     for codewords in [Rows, Columns] {
-        assert_refused(sweeps(&dbm(codewords), lines.join("\n")), "`codeword_column = 1`");
+        assert_refused(sweeps(&dbm(codewords), lines.join("\n")), "takes `codeword_column`");
     }
-    assert_refused(sweeps(&dbm(Columns), with_snr[1..].join("\n")), "`codeword_column = 1`");
+    assert_refused(sweeps(&dbm(Columns), with_snr[1..].join("\n")), "takes `codeword_column`");
     let both = RecordingConfig { codewords: Some(Rows), ..by_name() };
     assert_refused(sweeps(&both, lines.join("\n")), "needs either `codewords`");
 }

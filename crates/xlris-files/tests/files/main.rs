@@ -4,19 +4,29 @@ mod arrays;
 mod channels;
 mod codebooks;
 mod logs;
+mod names;
 mod paths;
 mod random_tables;
+mod stated;
 mod tables;
 
 use std::io::{Cursor, Write};
 
 use npyz::{AutoSerialize, Order, WriterBuilder};
 use xlris_files::export::{Array, Format};
-use xlris_files::{LoadReport, Orientation, Origin, RecordingConfig, Unit};
+use xlris_files::{LoadReport, Orientation, Origin, Playback, RecordingConfig, Unit};
+use xlris_geometry::{Cascade, Grid, Layout, Point, Span, Surface};
 
 const MEMORY_BYTES: f64 = 1e9;
 
 type Sweeps = Vec<Vec<f32>>;
+
+/// A room before a surface.
+fn layout_of(surface: Surface) -> Layout {
+    let grid =
+        Grid::cartesian(Span::between(-1.0, 1.0), Span::between(1.0, 2.0), Span::at(-0.6), 0.1);
+    Layout::new(surface, Point::new(-1.0, 1.5, 0.3), grid.unwrap(), Cascade::Sum).unwrap()
+}
 
 fn dbm(codewords: Orientation) -> RecordingConfig {
     RecordingConfig::table("a.csv", Unit::Dbm, codewords)
@@ -24,7 +34,7 @@ fn dbm(codewords: Orientation) -> RecordingConfig {
 
 /// The sweeps in the file's order, which the default split deals out in turn.
 fn load(config: &RecordingConfig, bytes: impl AsRef<[u8]>) -> Result<(Sweeps, LoadReport), String> {
-    let loaded = config.load(Origin::Bytes(bytes.as_ref()), MEMORY_BYTES);
+    let loaded = config.load(Origin::Bytes(bytes.as_ref()), &Playback::default(), MEMORY_BYTES);
     let (recording, report) = loaded.map_err(|error| error.problem)?;
     let training = recording.training();
     let test = recording.test();

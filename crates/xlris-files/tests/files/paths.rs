@@ -1,18 +1,23 @@
 //! Traced paths, and the elements' positions.
 
+use std::f64::consts::TAU;
 use std::path::Path;
 
-use num_complex::Complex32;
+use num_complex::{Complex32, Complex64};
 use xlris_base::random::Purpose;
 use xlris_channel::TracedModel;
 use xlris_files::export::{Array, Content, Format};
-use xlris_files::{Origin, PathsConfig, Reception, element_positions};
+use xlris_files::{LoadReport, Origin, PathsConfig, Reception, Split, element_positions};
 use xlris_geometry::{Point, SPEED_OF_LIGHT, Wavefront};
 
 use crate::{MEMORY_BYTES, assert_refused};
 
-const UNSCALED: Reception =
-    Reception { wavelength_m: 0.01, has_link_budget: false, is_in_time_order: false };
+const UNSCALED: Reception = Reception {
+    wavelength_m: 0.01,
+    base_station: None,
+    has_link_budget: false,
+    is_in_time_order: false,
+};
 const IN_WATTS: Reception = Reception { has_link_budget: true, ..UNSCALED };
 const GAIN: Complex32 = Complex32::new(0.0, 1e-4);
 
@@ -59,7 +64,8 @@ fn load_files(
     }
     let config = PathsConfig { file: files[0].0.into(), ..keys };
     let loaded = config.load(Origin::Folder(folder.path()), reception, MEMORY_BYTES);
-    loaded.map(|(model, report)| (model, report.summary)).map_err(|error| error.problem)
+    let said = |report: LoadReport| report.summary + &report.warnings.concat();
+    loaded.map(|(model, report)| (model, said(report))).map_err(|error| error.problem)
 }
 
 fn load(arrays: Vec<Array>, reception: Reception) -> Result<(TracedModel, String), String> {
@@ -216,6 +222,74 @@ fn shapes_that_disagree_are_refused() {
     let keys = PathsConfig { direct_file: Some("d.npz".into()), ..PathsConfig::default() };
     let files = [("a.npz", Rays::new(4).arrays()), ("d.npz", Rays::new(3).arrays())];
     assert_refused(load_files(keys, &files, UNSCALED), "has 3 rows and a.npz has 4");
+}
+
+/// Lines of sight in free space at `carrier_hz`, each times a `factor`, and then the users' `places`.
+fn lines_of_sight(
+    places: &[Point],
+    carrier_hz: f64,
+    factor: impl Fn(f64) -> Complex64,
+) -> Vec<Array> {
+    let gain = |place: &Point| {
+        let turns = carrier_hz * place.norm() / SPEED_OF_LIGHT;
+        let gain = Complex64::from_polar(0.5 / (TAU * turns), -TAU * turns) * factor(turns);
+        Complex32::new(gain.re as f32, gain.im as f32)
+    };
+    let each =
+        |value: fn(&Point) -> Vec<f64>| Content::Real(places.iter().flat_map(value).collect());
+    let users = places.len();
+    vec![
+        Array::new("gains", &[users, 1], Content::Complex(places.iter().map(gain).collect())),
+        Array::new("delays_s", &[users, 1], each(|at| vec![at.norm() / SPEED_OF_LIGHT])),
+        Array::new("directions", &[users, 3], each(|at| <[f64; 3]>::from(at.direction()).into())),
+        Array::new("positions", &[users, 3], each(|&at| <[f64; 3]>::from(at).into())),
+    ]
+}
+
+fn walk(step: fn(usize) -> usize) -> Vec<Point> {
+    (0..40).map(|row| Point::new(0.137 * step(row) as f64 - 2.0, 3.0, -0.5)).collect()
+}
+
+#[test]
+fn another_carrier_is_refused_whether_it_is_stated_or_a_line_of_sight_reveals_it() {
+    let own_hz = SPEED_OF_LIGHT / UNSCALED.wavelength_m;
+    let places = walk(|row| row);
+    let said = |arrays: &[Array]| load(arrays.to_vec(), UNSCALED).map(|(_, said)| said);
+    let other = lines_of_sight(&places, 3.5e9, |_| Complex64::ONE);
+    assert_refused(said(&other), "a carrier of 3.500 GHz");
+    assert_refused(said(&other[..3]), "a carrier of 3.500 GHz");
+    // Without the carrier's phase, a scale may be behind the gains' size.
+    let unturned = lines_of_sight(&places, 3.5e9, |turns| Complex64::cis(TAU * turns));
+    assert!(said(&unturned).unwrap().contains("a carrier of 3.500 GHz"));
+    for scale in [1.0, -1.0, 300.0] {
+        let own = lines_of_sight(&places, own_hz, |_| scale.into());
+        assert!(!said(&own).unwrap().contains("carrier"), "{scale}");
+    }
+
+    let stating =
+        |hz| [&unturned[..], &[Array::new("carrier_hz", &[], Content::Real(vec![hz]))]].concat();
+    assert_refused(said(&stating(28e9)), "a carrier of 28 GHz");
+    assert!(!said(&stating(own_hz)).unwrap().contains("carrier"));
+}
+
+#[test]
+fn rows_that_jump_and_a_hop_from_elsewhere_get_a_warning() {
+    let traced =
+        |places: &[Point]| lines_of_sight(places, SPEED_OF_LIGHT / 0.01, |_| Complex64::ONE);
+    let station = Point::new(1.0, 3.0, 1.0);
+    let said = |places: Vec<Point>, told: Point| {
+        let keys = PathsConfig {
+            split: Some(Split::First(0.2)),
+            base_station_file: Some("b.npz".into()),
+            ..PathsConfig::default()
+        };
+        let reception = Reception { is_in_time_order: true, base_station: Some(told), ..UNSCALED };
+        let files = [("a.npz", traced(&places)), ("b.npz", traced(&[station]))];
+        load_files(keys, &files, reception).unwrap().1
+    };
+    assert!(said(walk(|row| row), station).ends_with("8 train and 32 test."));
+    assert!(said(walk(|row| row * 17 % 40), station).contains("no trajectory"));
+    assert!(said(walk(|row| row), station * 1.1).contains("comes from [1.000, 3.000, 1.000]"));
 }
 
 fn positions(text: &str) -> Result<Vec<Point>, String> {

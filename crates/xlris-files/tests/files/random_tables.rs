@@ -44,9 +44,9 @@ fn readings(rng: &mut ChaCha8Rng, unit: Unit) -> Vec<Vec<f64>> {
     sweeps
 }
 
-/// Words, an index or angles.
-fn plain_labels(rng: &mut ChaCha8Rng, count: usize) -> Line {
-    let kind = rng.random_range(0..4);
+/// Words or an index, or in a table that is not ordinary also angles.
+fn plain_labels(rng: &mut ChaCha8Rng, count: usize, is_ordinary: bool) -> Line {
+    let kind = rng.random_range(0..if is_ordinary { 3 } else { 4 });
     let label = |line: usize| match kind {
         0 => format!("p_{line}"),
         1 => line.to_string(),
@@ -86,9 +86,10 @@ fn table(seed: u64) -> Table {
 
     let mut rows: Vec<Vec<String>> =
         values.iter().map(|row| row.iter().map(f64::to_string).collect()).collect();
+    let is_ordinary = rng.random_bool(0.5);
     let has_header = rng.random_bool(0.7);
     if has_header {
-        rows.insert(0, plain_labels(rng, values[0].len()).1);
+        rows.insert(0, plain_labels(rng, values[0].len(), is_ordinary).1);
     }
     let mut add_column = |(name, mut cells): Line, is_last: bool| {
         if has_header {
@@ -98,12 +99,11 @@ fn table(seed: u64) -> Table {
             row.insert(if is_last { row.len() } else { 0 }, cell);
         }
     };
-    let is_ordinary = rng.random_bool(0.5);
     if !is_ordinary {
         add_column(stray_numbers(rng, &values), rng.random());
     }
     if rng.random() {
-        add_column(plain_labels(rng, values.len()), false);
+        add_column(plain_labels(rng, values.len(), is_ordinary), false);
     }
     let mut config = RecordingConfig::table("a.csv", unit, orientation);
     if rng.random() {

@@ -1,7 +1,10 @@
 //! Recordings as tables of text.
 
 use xlris_files::Orientation::{Columns, Rows};
-use xlris_files::{Origin, RecordingConfig, Split, Unit, codebook_mark, named_columns};
+use xlris_files::{
+    LoadReport, Origin, Playback, RecordingConfig, Split, Unit, codebook_mark, named_columns,
+};
+use xlris_sim::Recording;
 
 use crate::{
     MEMORY_BYTES, Sweeps, assert_refused, dbm, load, milliwatts, sweeps, text_of, transposed,
@@ -56,7 +59,9 @@ fn widened(text: &str, before: &[&str], after: &[&str]) -> String {
 
 #[test]
 fn even_sweeps_train_unless_a_share_is_given() {
-    let read = |config: RecordingConfig| config.load(Origin::Bytes(CLEAN.as_bytes()), MEMORY_BYTES);
+    let read = |config: RecordingConfig| {
+        config.load(Origin::Bytes(CLEAN.as_bytes()), &Playback::default(), MEMORY_BYTES)
+    };
     let (recording, report) = read(dbm(Rows)).unwrap();
     assert_eq!(recording.training(), [clean()[0].clone(), clean()[2].clone()]);
     assert_eq!(
@@ -113,17 +118,11 @@ fn labels_are_passed_over_along_either_axis() {
         // pandas's header and index, whole or after a row was dropped.
         widened(&format!("0,1,2,3\n{bare}"), &["", "0", "1", "2", "3", "4"], &[]),
         widened(&format!("0,1,2,3\n{bare}"), &["", "1", "2", "4", "5", "6"], &[]),
-        widened(&bare, &["1", "2", "4", "5", "6"], &[]),
-        widened(
-            &format!("-75,-60,-45,-30\n{bare}"),
-            &["angle", "-75", "-60", "-45", "-30", "-15"],
-            &[],
-        ),
-        format!("-60,-10,10,60\n{bare}"),
-        widened(&cut(0, 1, ","), &["codeword", "2", "4", "1", "3", "0"], &[]),
+        widened(&format!("-60,-10,10,60\n{bare}"), &["", "0", "1", "2", "3", "4"], &[]),
+        widened(&bare, &["1", "2", "3", "4", "5"], &[]),
+        widened(&cut(0, 1, ","), &["codeword", "20", "40", "10", "30", "0"], &[]),
         widened(CLEAN, &[], &["note", "fine", "fine", "rain", "fine", "fine"]),
         widened(CLEAN, &[], &["x", "1.5", "1.5", "1.5", "1.5", "1.5"]),
-        widened(CLEAN, &[], &["Temperatur", "21.5", "21.2", "21.9", "21.4", "21.5"]),
         widened(CLEAN, &[], &["Remarks", "", "", "", "", ""]),
     ];
     for text in &tables {
@@ -192,7 +191,7 @@ fn a_lost_codeword_never_shifts_the_others() {
     for lost in 0..4 {
         let mut lines: Vec<&str> = bare.lines().collect();
         lines[lost] = ",,,";
-        let message = format!("row {} is empty, like a codeword that was lost", lost + 1);
+        let message = format!("row {} is empty, like readings that were lost", lost + 1);
         assert_refused(sweeps(&dbm(Rows), lines.join("\n")), &message);
     }
     assert_refused(sweeps(&dbm(Columns), widened(&bare, &[""; 5], &[])), "column 1 is empty");
@@ -225,11 +224,80 @@ fn a_line_in_doubt_is_refused_with_keys_that_settle_it_both_ways() {
 }
 
 #[test]
-fn places_are_no_codewords_whatever_the_codewords_are_called() {
-    let text = "x,y,left,centre,right\n\
-                2.5,1.2,-70.5,-61,-75\n0.5,3.1,-60.5,-71,-78\n1.5,0.7,-77.5,-69,-62\n";
-    let expected = [-70.5, -61.0, -75.0].map(milliwatts);
-    assert_eq!(sweeps(&dbm(Columns), text).unwrap()[0], expected);
+fn numbers_alone_never_pass_a_line_over() {
+    let bare = cut(1, 1, ",");
+    let temperatures = ["Temperatur", "21.5", "21.2", "21.9", "21.4", "21.5"];
+    for (text, keys) in [
+        (widened(&bare, &["1", "2", "4", "5", "6"], &[]), "`label_columns = 1` to pass over"),
+        (format!("-60,-10,10,60\n{bare}"), "`header_rows = 1` to pass over"),
+        (widened(CLEAN, &[], &temperatures), "`data_columns = \"2-5\"` to pass over"),
+    ] {
+        assert_refused(sweeps(&dbm(Rows), text), keys);
+    }
+    // Two angles, two means, three whole readings that step evenly, and places beside names without numbers.
+    for (text, labels, first) in [
+        ("-30,-61,-50,-55\n-20,-62,-58,-49\n", 1, [-61.0, -50.0, -55.0]),
+        ("-57,-61,-50,-60\n-58,-64,-58,-52\n", 1, [-61.0, -50.0, -60.0]),
+        ("-60,-50.3,-55.1\n-55,-58.4,-49.7\n-50,-58.2,-59.6\n", 0, [-60.0, -50.3, -55.1]),
+        (
+            "x,y,left,centre,right\n2.5,1.2,-70,-61,-75\n0.5,3.1,-60,-71,-78\n",
+            2,
+            [-70.0, -61.0, -75.0],
+        ),
+    ] {
+        assert_refused(sweeps(&dbm(Columns), text), &format!("`label_columns = {labels}`"));
+        let settled = RecordingConfig { label_columns: Some(labels), ..dbm(Columns) };
+        assert_eq!(sweeps(&settled, text).unwrap()[0], first.map(milliwatts));
+    }
+}
+
+#[test]
+fn a_touchstone_file_is_named_by_its_extension_or_by_its_options() {
+    let points = "5.00 -20.5 31.2 -41.5 12.7\n5.05 -21.5 -3.2 -43.5 80.7\n";
+    let two_port = RecordingConfig::table("a.S2P", Unit::Dbm, Rows);
+    assert_refused(sweeps(&two_port, points), "is a Touchstone file");
+    let renamed = format!("! bench 1\n#GHz S dB R 50\n{points}");
+    assert_refused(sweeps(&dbm(Rows), renamed), "is a Touchstone file");
+}
+
+fn drive(floor: Option<f64>, text: &str) -> Result<(Recording, LoadReport), String> {
+    let config = RecordingConfig { floor, split: Some(Split::First(0.5)), ..dbm(Columns) };
+    let playback = Playback { is_in_time_order: true, ..Playback::default() };
+    config.load(Origin::Bytes(text.as_bytes()), &playback, MEMORY_BYTES).map_err(|it| it.problem)
+}
+
+#[test]
+fn a_drive_keeps_its_outages_however_the_meter_writes_them() {
+    let text =
+        "b0,b1,b2\n-50,-70,-61\nnan,nan,nan\n-71,-52,-63\n-55,-68,-60\nnan,nan,nan\n-66,-51,-64\n";
+    let powers = |rows: &[[f64; 3]]| rows.iter().map(|row| row.map(milliwatts).to_vec()).collect();
+    let training = powers(&[[-50.0, -70.0, -61.0], [-71.0, -52.0, -63.0]]);
+    let test = powers(&[[-55.0, -68.0, -60.0], [-90.0; 3], [-66.0, -51.0, -64.0]]);
+    let expected = Recording::new(training, test).unwrap().with_outages(vec![1]);
+    for (floor, text) in [(Some(-90.0), text.to_owned()), (None, text.replace("nan", "-90"))] {
+        let (recording, report) = drive(floor, &text).unwrap();
+        assert_eq!(recording, expected);
+        assert!(report.summary.contains("2 steps with no power"), "{}", report.summary);
+    }
+    assert_refused(drive(Some(-90.0), &text.replace("nan", "")), "row 3 is empty");
+}
+
+#[test]
+fn sweeps_in_no_order_are_no_drive() {
+    let warnings = |peak: fn(usize) -> usize| {
+        let sweep = |step: usize| {
+            let reading = |at: usize| -50.5 - 3.0 * at.abs_diff(peak(step)).min(6) as f64;
+            (0..16)
+                .map(|at| {
+                    format!("{:.2}", reading(at) + ((at + 3) * step * step % 19) as f64 / 7.0)
+                })
+                .collect()
+        };
+        drive(None, &text_of(&(0..96).map(sweep).collect::<Vec<_>>(), ",")).unwrap().1.warnings
+    };
+    assert!(warnings(|step| step / 3 % 16).is_empty());
+    assert!(warnings(|_| 7).is_empty());
+    assert!(warnings(|step| step * 7 % 16)[0].contains("no trajectory"));
 }
 
 #[test]
@@ -281,7 +349,7 @@ fn a_load_takes_little_more_memory_than_its_result_and_keeps_to_its_limit() {
     let (_, report) = load(&dbm(Columns), &text).unwrap();
     assert!((400_000..410_000).contains(&report.held_bytes), "{report:?}");
     assert!((report.held_bytes..500_000).contains(&report.peak_bytes), "{report:?}");
-    let tight = dbm(Columns).load(Origin::Bytes(text.as_bytes()), 3e5);
+    let tight = dbm(Columns).load(Origin::Bytes(text.as_bytes()), &Playback::default(), 3e5);
     assert_refused(tight.map_err(|error| error.problem), "`memory_gb` is 0.0003");
 }
 

@@ -1,6 +1,7 @@
 """A study: its site, its users and its results."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -43,6 +44,8 @@ class Study:
             self._study = _xlris.Study(path, text, kinds)
         else:
             raise Error(f"a study is a dict, TOML text or a path, and no {type(text).__name__}")
+        for warning in self._study.warnings():
+            warnings.warn(warning, stacklevel=2)
         self._site: Site | None = None
 
     def resolved(self) -> str:

@@ -142,3 +142,16 @@ fn what_a_file_could_not_say_of_the_hardware_is_refused() {
     let error = desk.parse(&format!("{PLAIN}codebook.file = 'a.npz'")).err().unwrap();
     assert!(error.contains("cannot switch elements off"), "{error}");
 }
+
+#[test]
+fn an_export_is_checked_against_the_site_of_every_case() {
+    let desk = desk();
+    desk.write("study.toml", PLAIN);
+    for (what, table) in [("channels", "channels"), ("near-codebook", "codebook")] {
+        desk.ok(&format!("export study.toml {what} --out {table}.mat"));
+        let text = format!("{PLAIN}{table}.file = '{table}.mat'");
+        assert_eq!(desk.parse(&text).unwrap().warnings(), [""; 0]);
+        let error = desk.parse(&text.replace("carrier_ghz = 28", "carrier_ghz = [28, 3.5]")).err();
+        assert!(error.unwrap().contains("a carrier of 28 GHz"));
+    }
+}

@@ -100,3 +100,24 @@ fn channels_are_steps_and_an_export_has_each_episodes_first() {
 fn channels_with_a_step_that_has_no_path_are_refused() {
     desk_with_channels(|row| f32::from(row != 8)).assert_refused("run study.toml", "row 8");
 }
+
+#[test]
+fn a_recorded_drive_scores_its_outages_and_counts_its_tail() {
+    let desk = Desk::new();
+    let sweep = |row: usize| match row {
+        8 | 9 => "nan,nan,nan\n".to_owned(),
+        _ => format!("-61.{row},-50.5,-6{}\n", row % 4),
+    };
+    desk.write("drive.csv", "b0,b1,b2\n".to_owned() + &(0..14).map(sweep).collect::<String>());
+    let text =
+        "recording = { file = 'drive.csv', unit = 'dbm', codewords = 'columns', floor = -90 }
+motion.steps = 5
+scheme = [{ kind = 'sweep' }, { kind = 'bayes', budget = 3 }]";
+    desk.write("study.toml", text);
+    desk.ok("run study.toml --out out");
+    let mut efficiencies = desk.numbers("out/trials.csv", "efficiency");
+    efficiencies.sort_by(f64::total_cmp);
+    assert_eq!(efficiencies, [0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0]);
+    let warnings = desk.parse(text).unwrap().warnings();
+    assert!(warnings[0].starts_with("left out 2 of the 7 test rows"), "{warnings:?}");
+}
