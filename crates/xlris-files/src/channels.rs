@@ -10,7 +10,7 @@ use xlris_geometry::Layout;
 use crate::arrays::is_array_file;
 use crate::conventions::{Conventions, ElementOrder, FirstColumn, FirstRow, PhaseSign};
 use crate::elements::{ConventionKeys, ElementArray, RowKind, not_finite};
-use crate::fit::Fit;
+use crate::fit::FocusFit;
 use crate::input::{FileError, Input, Origin};
 use crate::report::{LoadReport, Memory, clause, counted};
 use crate::split::Split;
@@ -216,7 +216,7 @@ impl ChannelsConfig {
         let ElementArray { axes, phase_sign, states_its_order, .. } = &survey.array;
         let read_in = Conventions { phase_sign: *phase_sign, ..self.keys().resolved() };
         let has_either_order = axes.has_tones_first && axes.has_tones_last && !states_its_order;
-        let fit = Fit::of(users, read_in, has_either_order, layout);
+        let fit = FocusFit::of(users, read_in, has_either_order, layout);
         let Some(better) = (if *states_its_order { None } else { fit.better() }) else {
             return Ok(fit.doubt());
         };

@@ -13,7 +13,7 @@ use crate::arrays::is_array_file;
 use crate::codebook_csv::CsvCodebook;
 use crate::conventions::{Conventions, ElementOrder, FirstColumn, FirstRow, PhaseSign};
 use crate::elements::{ConventionKeys, ElementArray, RowKind, not_finite};
-use crate::fit::Fit;
+use crate::fit::FocusFit;
 use crate::input::{FileError, Input, Origin, changed};
 use crate::report::{LoadReport, Memory, clause, counted, row_bytes};
 
@@ -177,7 +177,7 @@ fn other_convention(weights: &[Vec<Complex32>], layout: &Layout) -> Option<Strin
     let tried = weights.iter().step_by(weights.len().div_ceil(TRIED));
     let users = tried.map(|row| row.iter().map(Complex32::conj).collect::<Vec<_>>());
     let users = Matrix::from_rows(layout.surface().elements(), users);
-    let fit = Fit::of(&users, Conventions::default(), false, layout);
+    let fit = FocusFit::of(&users, Conventions::default(), false, layout);
     let finding = fit.better()?.finding(fit.as_read());
     Some(format!("{finding}: add that to [codebook] if its beams are meant for these users"))
 }

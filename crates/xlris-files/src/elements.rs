@@ -72,7 +72,7 @@ pub(crate) struct ElementArray<'a> {
     /// xlris's element at each place of a row.
     elements: Vec<usize>,
     tones: usize,
-    pub axes: Axes,
+    pub axes: ArrayAxes,
     pub is_complex: bool,
     pub phase_sign: PhaseSign,
     /// Whether the file says which element stands at each place, as an export does.
@@ -80,7 +80,7 @@ pub(crate) struct ElementArray<'a> {
 }
 
 /// How an array's axes are read.
-pub(crate) struct Axes {
+pub(crate) struct ArrayAxes {
     pub height: usize,
     /// Whether the shape lets the tones come before the elements, and after them. Before wins.
     pub has_tones_first: bool,
@@ -187,7 +187,7 @@ fn axes(
     [columns, rows]: [usize; 2],
     order: ElementOrder,
     tones: Option<usize>,
-) -> Result<Axes, String> {
+) -> Result<ArrayAxes, String> {
     let elements = columns * rows;
     let (own, other, other_order) = match order {
         ElementOrder::ColumnByColumn => ([columns, rows], [rows, columns], "row-by-row"),
@@ -199,7 +199,7 @@ fn axes(
         let is_row = |row: &[usize], parts: [&[usize]; 2]| row == squeezed(&parts.concat());
         let many = all.split_first().map(|(&height, row)| (height, row));
         let one = (all.len() <= 1 || shape[0] == 1).then_some((1, &all[..]));
-        let mut readings = many.into_iter().chain(one).map(|(height, row)| Axes {
+        let mut readings = many.into_iter().chain(one).map(|(height, row)| ArrayAxes {
             height,
             has_tones_first: forms.iter().any(|form| is_row(row, [&[tones], form])),
             has_tones_last: forms.iter().any(|form| is_row(row, [form, &[tones]])),

@@ -41,7 +41,7 @@ pub struct BetterFit {
 }
 
 /// The share of each user's power that the best beam focused into the users' region collects.
-pub struct Fit {
+pub struct FocusFit {
     /// At the middle tone.
     layout: Layout,
     read_in: Conventions,
@@ -53,7 +53,7 @@ pub struct Fit {
     ideal: f32,
 }
 
-impl Fit {
+impl FocusFit {
     /// Of a spread of `channels`, which were read in `read_in`. Of a band it takes the middle tone.
     pub fn of(
         channels: &Matrix,

@@ -26,7 +26,7 @@ pub(crate) use arrays::row_major_position;
 pub use calibration::element_factors;
 pub use channels::ChannelsConfig;
 pub use codebook::{CodebookConfig, PhaseUnit};
-pub use fit::{BetterFit, Fit};
+pub use fit::{BetterFit, FocusFit};
 pub use input::{FileError, MAX_FILE_BYTES, Origin};
 pub use paths::{PathsConfig, Reception};
 pub use positions::element_positions;

@@ -4,7 +4,7 @@ use numpy::{PyReadonlyArray3, PyReadonlyArray4, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use xlris_base::{Complex32, Matrix};
 use xlris_channel::Channel;
-use xlris_files::Fit;
+use xlris_files::FocusFit;
 use xlris_files::conventions::{Conventions, ElementOrder, FirstColumn, FirstRow, PhaseSign};
 use xlris_geometry::Layout;
 
@@ -67,7 +67,7 @@ impl Given {
             (0..TRIED_CHANNELS).map(|tried| self.rows(tried * found.len() / TRIED_CHANNELS));
         let tried = Matrix::from_rows(self.rows(0).len(), tried);
         let [_, _, tones, elements] = self.shape;
-        let fit = Fit::of(&tried, Conventions::default(), tones == elements, layout);
+        let fit = FocusFit::of(&tried, Conventions::default(), tones == elements, layout);
         let Some(better) = fit.better().filter(|better| better.fit >= CONVINCING_FIT) else {
             return Some(format!("`channels` {}", fit.doubt()?));
         };

@@ -31,7 +31,7 @@ pub struct Playback {
 }
 
 /// A sweep's powers, and whether it heard anything.
-type Sweep = (Vec<f32>, bool);
+type HeardSweep = (Vec<f32>, bool);
 
 impl RecordingConfig {
     /// Reads and splits the sweeps, and refuses what would need more than `memory_limit_bytes`.
@@ -42,7 +42,7 @@ impl RecordingConfig {
         memory_limit_bytes: f64,
     ) -> Result<(Recording, LoadReport), FileError> {
         let first = Input { origin, name: &self.file };
-        let mut load = Load {
+        let mut load = RecordingLoad {
             config: self,
             playback: playback.clone(),
             memory: Memory::new(memory_limit_bytes),
@@ -90,9 +90,9 @@ impl RecordingConfig {
 
 fn of_one_codebook(
     inputs: [Input; 2],
-    training: Vec<Sweep>,
-    test: Vec<Sweep>,
-) -> Result<(Vec<Sweep>, Vec<Sweep>), String> {
+    training: Vec<HeardSweep>,
+    test: Vec<HeardSweep>,
+) -> Result<(Vec<HeardSweep>, Vec<HeardSweep>), String> {
     let [trained, tested] = [&training, &test].map(|sweeps| sweeps[0].0.len());
     if trained != tested {
         return Err(format!(
@@ -116,7 +116,7 @@ fn lobes(powers: &[f32]) -> Vec<Complex32> {
 }
 
 /// Reads one file after another, and keeps what to say of them.
-struct Load<'a> {
+struct RecordingLoad<'a> {
     config: &'a RecordingConfig,
     /// With the names that the next file must follow.
     playback: Playback,
@@ -125,9 +125,9 @@ struct Load<'a> {
     warnings: Vec<String>,
 }
 
-impl Load<'_> {
+impl RecordingLoad<'_> {
     /// One file's sweeps, of which at least one heard something. The names so far are `whose`.
-    fn read(&mut self, input: Input, whose: &str) -> Result<Vec<Sweep>, String> {
+    fn read(&mut self, input: Input, whose: &str) -> Result<Vec<HeardSweep>, String> {
         let config = self.config;
         let floor = config.floor.map(|floor| power(floor, config.unit)).transpose();
         let floor = floor.map_err(|problem| format!("its `floor` {problem}"))?;

@@ -6,7 +6,7 @@ use super::meter::{Meter, UNDETECTED, check_codeword_count};
 use crate::arrays::{ArrayFile, is_array_file, squeezed};
 use crate::input::{Input, changed};
 use crate::report::Memory;
-use crate::table::{Rule, Selection, Sheet};
+use crate::table::{LineRule, LineSelection, Sheet};
 use crate::text::{Cell, Row, for_each_row};
 
 /// A log seldom has more columns than this.
@@ -22,7 +22,7 @@ pub struct TableReader<'a> {
 }
 
 /// Where a table's readings are, and room for them.
-struct Readings {
+struct FoundTable {
     /// The rows' lines in the file, counted from 1.
     row_numbers: Vec<usize>,
     /// Counted from 0, of `width` in all.
@@ -40,7 +40,7 @@ impl TableReader<'_> {
         Ok((table.sweeps, table.codeword_names))
     }
 
-    fn read_text(mut self, input: Input) -> Result<Readings, String> {
+    fn read_text(mut self, input: Input) -> Result<FoundTable, String> {
         let held_bytes = self.memory.held_bytes();
         let sheet = Sheet::of_text(input, self.memory)?;
         let mut table = self.prepare(sheet, is_marked(input), held_bytes)?;
@@ -68,7 +68,7 @@ impl TableReader<'_> {
         Ok(table)
     }
 
-    fn read_array(mut self, input: Input) -> Result<Readings, String> {
+    fn read_array(mut self, input: Input) -> Result<FoundTable, String> {
         let mut file = ArrayFile::open(input, self.memory)?;
         let name = file.choose(self.config.array.as_deref(), "sweeps", self.notes)?;
         let header = file.header(&name)?;
@@ -132,18 +132,18 @@ impl TableReader<'_> {
         sheet: Sheet,
         are_own: bool,
         held_bytes: usize,
-    ) -> Result<Readings, String> {
+    ) -> Result<FoundTable, String> {
         let config = self.config;
         let rule = |orientation, leading, data| {
             let are_codewords = orientation == self.orientation;
             let are_steps = self.is_in_time_order && !are_codewords;
-            Rule { leading, data, are_codewords, are_steps, are_own, unit: config.unit }
+            LineRule { leading, data, are_codewords, are_steps, are_own, unit: config.unit }
         };
         let rules = [
             rule(Orientation::Rows, config.header_rows, config.data_rows.as_ref()),
             rule(Orientation::Columns, config.label_columns, config.data_columns.as_ref()),
         ];
-        let [rows, columns] = Rule::select(&sheet, rules)?;
+        let [rows, columns] = LineRule::select(&sheet, rules)?;
         drop(sheet);
         self.memory.release_to(held_bytes);
         if let Some(doubt) = columns.doubt().or_else(|| rows.doubt()) {
@@ -156,7 +156,7 @@ impl TableReader<'_> {
             ));
         }
         let passed: Vec<String> =
-            [&rows, &columns].into_iter().filter_map(Selection::passed_over).collect();
+            [&rows, &columns].into_iter().filter_map(LineSelection::passed_over).collect();
         if !passed.is_empty() {
             self.notes.push(format!("passed over {}", passed.join(" and ")));
         }
@@ -166,7 +166,7 @@ impl TableReader<'_> {
         self.memory.reserve_rows::<f32>(sweeps, codewords)?;
         let names =
             by_codeword.readings().into_iter().filter_map(|at| by_codeword.names.all.get(at));
-        Ok(Readings {
+        Ok(FoundTable {
             row_numbers: rows.readings().into_iter().map(|row| rows.numbers[row]).collect(),
             columns: columns.readings(),
             width: columns.roles.len(),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::sheet::Lines;
+use super::sheet::SheetLines;
 
 /// Each [`Gap`].
 const GAPS_DB: [f64; 3] = [1.0, 10.0, 20.0];
@@ -37,8 +37,8 @@ pub enum Gap {
 }
 
 /// What the numeric lines of one axis have in common.
-pub struct Comparison<'a> {
-    lines: Lines<'a>,
+pub struct LineComparison<'a> {
+    lines: SheetLines<'a>,
     unit: Unit,
     /// The numbers of the middle lines.
     typical: Vec<Vec<f64>>,
@@ -46,8 +46,8 @@ pub struct Comparison<'a> {
     spans: [[f64; 2]; 3],
 }
 
-impl<'a> Comparison<'a> {
-    pub fn new(lines: Lines<'a>, numeric: &[usize], unit: Unit) -> Self {
+impl<'a> LineComparison<'a> {
+    pub fn new(lines: SheetLines<'a>, numeric: &[usize], unit: Unit) -> Self {
         let middle = numeric.iter().skip(numeric.len().saturating_sub(SAMPLE) / 2).take(SAMPLE);
         let typical = middle.map(|&line| lines.numbers(line)).collect();
         let mut levels: Vec<_> = numeric.iter().filter_map(|&it| level(lines, it, unit)).collect();
@@ -91,7 +91,7 @@ impl<'a> Comparison<'a> {
         let is_full = |&at: &usize| inward.iter().all(|&line| lines.cell(line, at).0.is_number());
         let across: &Vec<usize> = &places.filter(is_full).collect();
         let values: Vec<_> =
-            inward.iter().map(|&it| Lines { across, ..lines }.numbers(it)).collect();
+            inward.iter().map(|&it| SheetLines { across, ..lines }.numbers(it)).collect();
         let mut starts = (1..inward.len().saturating_sub(1)).take(MARGIN + 1);
         starts.any(|start| is_summary(&values[0], &values[start..]))
     }
@@ -99,10 +99,10 @@ impl<'a> Comparison<'a> {
 
 /// The least, the median and the greatest of a line's numbers in dB, unless it has no power. Its
 /// ends are left out, since labels of the other axis may lie there.
-fn level(lines: Lines, line: usize, unit: Unit) -> Option<[f64; 3]> {
+fn level(lines: SheetLines, line: usize, unit: Unit) -> Option<[f64; 3]> {
     let margin = (lines.across.len() / 8).min(MARGIN);
     let across = &lines.across[margin..lines.across.len() - margin];
-    let mut values = Lines { across, ..lines }.numbers(line);
+    let mut values = SheetLines { across, ..lines }.numbers(line);
     values.sort_by(f64::total_cmp);
     let level = [*values.first()?, values[(values.len() - 1) / 2], values[values.len() - 1]];
     match unit {

@@ -12,6 +12,6 @@ mod sheet;
 
 pub use doubt::Unit;
 pub use line_set::LineSet;
-pub(crate) use rule::Rule;
-pub(crate) use selection::Selection;
+pub(crate) use rule::LineRule;
+pub(crate) use selection::LineSelection;
 pub(crate) use sheet::Sheet;

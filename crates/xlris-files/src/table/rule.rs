@@ -1,10 +1,10 @@
 //! The rule: pass over what the file marks as labels, and refuse what is in doubt.
 
-use super::doubt::{Comparison, Gap, MARGIN, PATTERN, Unit};
+use super::doubt::{Gap, LineComparison, MARGIN, PATTERN, Unit};
 use super::line_set::LineSet;
 use super::names::Names;
-use super::selection::{Role, Selection};
-use super::sheet::{Axis, Lines, Sheet};
+use super::selection::{LineSelection, Role};
+use super::sheet::{Axis, Sheet, SheetLines};
 use crate::text::{Cell, is_unit};
 
 const NO_TABLE: &str = "holds no table of numbers: write each reading as one plain number, such as \
@@ -12,7 +12,7 @@ const NO_TABLE: &str = "holds no table of numbers: write each reading as one pla
 
 /// The rule for the rows or for the columns, with what the study says of them.
 #[derive(Clone, Copy)]
-pub struct Rule<'a> {
+pub struct LineRule<'a> {
     /// `header_rows` or `label_columns`.
     pub leading: Option<usize>,
     /// `data_rows` or `data_columns`.
@@ -20,14 +20,17 @@ pub struct Rule<'a> {
     pub are_codewords: bool,
     /// Whether they are sweeps, each the step after the last.
     pub are_steps: bool,
-    /// Whether xlris recorded them. Their numbers then raise no doubt.
+    /// Whether xlris recorded them. Their numbers are then readings, whatever they look like.
     pub are_own: bool,
     pub unit: Unit,
 }
 
-impl Rule<'_> {
+impl LineRule<'_> {
     /// The role of each row and of each column.
-    pub fn select(sheet: &Sheet, [by_row, by_column]: [Self; 2]) -> Result<[Selection; 2], String> {
+    pub fn select(
+        sheet: &Sheet,
+        [by_row, by_column]: [Self; 2],
+    ) -> Result<[LineSelection; 2], String> {
         let outline = sheet.outline(|number| by_row.allows(number)).ok_or(NO_TABLE)?;
         let mut columns =
             by_column.numeric(sheet.lines(Axis::Columns, &outline.body), 0..outline.columns);
@@ -49,7 +52,7 @@ impl Rule<'_> {
     }
 
     /// Passes over words, and what the keys leave out.
-    fn numeric(&self, lines: Lines, range: std::ops::Range<usize>) -> Selection {
+    fn numeric(&self, lines: SheetLines, range: std::ops::Range<usize>) -> LineSelection {
         let numbers: Vec<usize> = (0..range.end).map(|line| lines.number(line)).collect();
         let mut roles = vec![Role::Labels; range.end];
         for line in (0..range.end).filter(|&line| self.allows(numbers[line])) {
@@ -57,7 +60,7 @@ impl Rule<'_> {
                 roles[line] = Role::Readings;
             }
         }
-        Selection { axis: lines.axis, numbers, roles, names: Names::default() }
+        LineSelection { axis: lines.axis, numbers, roles, names: Names::default() }
     }
 
     /// Passes over a header that comes again, and at either edge an index. Beside numbered names
@@ -65,8 +68,8 @@ impl Rule<'_> {
     fn pass_over_labels(
         &self,
         sheet: &Sheet,
-        own: &mut Selection,
-        other: &Selection,
+        own: &mut LineSelection,
+        other: &LineSelection,
     ) -> Result<(), String> {
         let across = other.readings();
         let lines = sheet.lines(own.axis, &across);
@@ -80,7 +83,8 @@ impl Rule<'_> {
         }
         // Among readings that are small and whole, a few that count may be readings too.
         let is_small = |value: &f64| value.fract() == 0.0 && (0.0..10.0).contains(value);
-        let may_be_readings = across.len() < PATTERN && lines.numbers(middle).iter().any(is_small);
+        let may_be_readings =
+            self.are_own || (across.len() < PATTERN && lines.numbers(middle).iter().any(is_small));
         let is_label = |&&line: &&usize| {
             let is_unnamed = line == 0 && own.names.of(line).is_empty();
             (is_index(&lines.numbers(line)) && !may_be_readings)
@@ -105,8 +109,8 @@ impl Rule<'_> {
     fn examine(
         &self,
         sheet: &Sheet,
-        own: &mut Selection,
-        other: &Selection,
+        own: &mut LineSelection,
+        other: &LineSelection,
         start: usize,
     ) -> Result<(), String> {
         let across = other.readings();
@@ -127,8 +131,8 @@ impl Rule<'_> {
 
     /// Any line may lie far above the rest. The other signs are sought from either edge inwards, up
     /// to the first line that shows none.
-    fn doubt_numbers(&self, own: &mut Selection, lines: Lines, mut inward: Vec<usize>) {
-        let others = Comparison::new(lines, &inward, self.unit);
+    fn doubt_numbers(&self, own: &mut LineSelection, lines: SheetLines, mut inward: Vec<usize>) {
+        let others = LineComparison::new(lines, &inward, self.unit);
         for &line in inward.iter().filter(|&&line| !self.are_own && others.is_far_above(line)) {
             own.roles[line] = Role::InDoubt("lies far above the other readings");
         }
@@ -170,7 +174,7 @@ impl Rule<'_> {
     fn without_numbers(
         &self,
         names: &Names,
-        lines: Lines,
+        lines: SheetLines,
         line: usize,
         [start, first, last]: [usize; 3],
     ) -> Role {
@@ -204,7 +208,7 @@ fn is_index(values: &[f64]) -> bool {
 }
 
 /// Whether a `line` after `first` equals a header just before it, as in files that were appended.
-fn repeats_header(lines: Lines, line: usize, first: usize) -> bool {
+fn repeats_header(lines: SheetLines, line: usize, first: usize) -> bool {
     let is_filled = |(cell, _): (Cell, &str)| cell.is_number() || cell == Cell::Text;
     let mut headers = (0..first).rev().take(MARGIN + 1);
     line > first

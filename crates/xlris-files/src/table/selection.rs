@@ -19,7 +19,7 @@ pub enum Role {
     InDoubt(&'static str),
 }
 
-pub struct Selection {
+pub struct LineSelection {
     pub axis: Axis,
     /// Each line's number for the user, counted from 1.
     pub numbers: Vec<usize>,
@@ -27,7 +27,7 @@ pub struct Selection {
     pub names: Names,
 }
 
-impl Selection {
+impl LineSelection {
     pub fn lines(&self, role: Role) -> Vec<usize> {
         (0..self.roles.len()).filter(|&line| self.roles[line] == role).collect()
     }

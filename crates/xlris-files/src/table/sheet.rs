@@ -100,8 +100,8 @@ impl Sheet {
         self.rows.len()
     }
 
-    pub(super) fn lines<'a>(&'a self, axis: Axis, across: &'a [usize]) -> Lines<'a> {
-        Lines { sheet: self, axis, across }
+    pub(super) fn lines<'a>(&'a self, axis: Axis, across: &'a [usize]) -> SheetLines<'a> {
+        SheetLines { sheet: self, axis, across }
     }
 
     /// Of the rows whose number `allows`.
@@ -142,13 +142,13 @@ fn is_split(length: usize, width: usize) -> bool {
 
 /// The rows or the columns of a sheet, where they cross some lines of the other axis.
 #[derive(Clone, Copy)]
-pub(super) struct Lines<'a> {
+pub(super) struct SheetLines<'a> {
     pub sheet: &'a Sheet,
     pub axis: Axis,
     pub across: &'a [usize],
 }
 
-impl<'a> Lines<'a> {
+impl<'a> SheetLines<'a> {
     /// A line's number for the user, counted from 1.
     pub fn number(&self, line: usize) -> usize {
         if self.axis == Axis::Rows { self.sheet.row_numbers[line] } else { line + 1 }

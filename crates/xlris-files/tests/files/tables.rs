@@ -324,6 +324,10 @@ fn a_recording_by_xlris_is_taken_at_its_word() {
         text += &format!("sweep {sweep},-20.{sweep},-80.5,-300\n");
     }
     assert_eq!(sweeps(&dbm(Columns), text).unwrap()[0], [-20.0, -80.5, -300.0].map(milliwatts));
+
+    let mut counting = format!("{},codeword 0,codeword 1\n", codebook_mark(None));
+    counting.extend((0..6).map(|sweep| format!("sweep {sweep},{sweep},-3.5\n")));
+    assert_eq!(sweeps(&dbm(Columns), counting).unwrap()[5], [5.0, -3.5].map(milliwatts));
 }
 
 #[test]
