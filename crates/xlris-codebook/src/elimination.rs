@@ -126,4 +126,21 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn a_large_book_gives_the_same_labels_to_few_channels_as_to_many() {
+        let grid =
+            Grid::cartesian(Span::between(-1.0, 1.0), Span::between(1.0, 3.0), Span::at(0.2), 0.01);
+        let layout =
+            Layout::radiating(Surface::new(64, 16, 28.0, 0.5).unwrap(), grid.unwrap()).unwrap();
+        let users =
+            layout.region().spread_points(5).map(|user| layout.cascade_to(user, Field::Near));
+        // Every codeword ties on an outage.
+        let outages = Matrix::zeros(3, 1024);
+        let book = Codebook::near(&layout, &Alphabet::continuous());
+        let batches = [Matrix::from_rows(1024, users), outages];
+        let of_few = batches.each_ref().map(|channels| book.labels(channels));
+        book.expect_labels(1000);
+        assert_eq!(of_few, batches.each_ref().map(|channels| book.labels(channels)));
+    }
 }

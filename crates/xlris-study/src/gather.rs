@@ -5,7 +5,7 @@ use crate::metric::Metric;
 use crate::record::Record;
 use crate::statistics::Estimate;
 use crate::timeline::{TimeSums, TrackLog, Waypoint};
-use crate::view::{MapPanel, MapView};
+use crate::view::{MapView, PanelValues};
 
 /// Takes in one row's records for one figure.
 pub(crate) enum Gatherer {
@@ -30,7 +30,7 @@ pub(crate) enum Gatherer {
 pub(crate) enum Gathered {
     Points(Vec<(f64, f64)>),
     Value(f64),
-    Panels(Vec<MapPanel>),
+    Panels(Vec<PanelValues>),
     Estimates(Vec<(f64, Estimate)>),
     Track(Vec<Waypoint>),
 }
@@ -79,7 +79,11 @@ impl Gatherer {
             Self::Cells { sums, .. } if sums.iter().all(|(_, count)| *count == 0.0) => None,
             Self::Cells { view, sums, .. } => {
                 let values = view.rows_of(|cell| sums[cell].0 / sums[cell].1);
-                Some(Gathered::Panels(vec![MapPanel { title: String::new(), values, user: None }]))
+                Some(Gathered::Panels(vec![PanelValues {
+                    title: String::new(),
+                    values,
+                    user: None,
+                }]))
             }
         }
     }

@@ -1,7 +1,6 @@
 #![doc = include_str!("../README.md")]
 
 mod bins;
-mod build_id;
 mod cache;
 mod case;
 mod channel_model;
@@ -70,4 +69,4 @@ pub use statistics::Estimate;
 pub use study::{Study, USUAL_RECORDS};
 pub use timeline::Waypoint;
 pub use toml::Value;
-pub use view::{MapPanel, MapView};
+pub use view::{MapView, PanelValues};

@@ -14,7 +14,7 @@ const MOST_WAVES: usize = 1 << 29;
 /// One picture of a map.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct MapPanel {
+pub struct PanelValues {
     /// What tells it from the map's others.
     pub title: String,
     /// The rows of its [`MapView`], the lowest first. A cell without a value has NaN.

@@ -12,9 +12,9 @@ use bincode::config;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::contents::{EntryKind, on_disk};
-use super::{Cache, write_whole};
-use crate::build_id::BUILD_ID;
+use super::build_id::BUILD_ID;
+use super::entry::{EntryKind, on_disk};
+use super::folder::{Cache, write_whole};
 use crate::error::{Error, Result};
 
 /// Scores take at most one part in so many of the disk that would be free without them, which

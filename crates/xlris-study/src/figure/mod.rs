@@ -26,7 +26,7 @@ use crate::parameters::{KeyNames, SNR_DB, last_part};
 use crate::results::{Results, Row, RowKeys};
 use crate::statistics::Estimate;
 use crate::timeline::{MOST_WAYPOINTS, TimeSums, TrackLog, Waypoint};
-use crate::view::{MapPanel, MapView};
+use crate::view::{MapView, PanelValues};
 
 /// The keys that set a scheme's pilots, along which its curve runs against a metric.
 const COST_KEYS: [&str; 2] = ["scheme.budget", "scheme.every"];
@@ -256,7 +256,7 @@ impl Figure {
     }
 
     /// A map's pictures: one for each row that is left and has its metric, or those of one belief.
-    pub fn panels(&self, results: &Results) -> Vec<MapPanel> {
+    pub fn panels(&self, results: &Results) -> Vec<PanelValues> {
         let mut all = Vec::new();
         for row in &results.rows {
             let Some(Gathered::Panels(panels)) = self.gathered(row) else { continue };

@@ -1,7 +1,7 @@
 //! Where one case's records go: to the figures that need them, and to the caller.
 
 use super::rows::CaseRows;
-use super::tally::Tally;
+use super::tally::RowTally;
 use super::user_map;
 use crate::case::Case;
 use crate::error::{Error, Result};
@@ -61,7 +61,7 @@ impl<'a, 'b> RecordRouter<'a, 'b> {
 
     /// Takes one chunk's records of the case's rows from `first_row` on. It goes trial by trial, so
     /// that their order does not depend on the chunks' size.
-    pub fn add_chunk(&mut self, first_row: usize, tallies: &[Tally]) -> Result<()> {
+    pub fn add_chunk(&mut self, first_row: usize, tallies: &[RowTally]) -> Result<()> {
         for trial in 0..tallies[0].records.len() {
             for (row, tally) in (first_row..).zip(tallies) {
                 for record in &tally.records[trial] {

@@ -7,8 +7,7 @@ use std::ops::Range;
 use serde_json::json;
 
 use super::networks::LoadedNetworks;
-use crate::build_id::BUILD_ID;
-use crate::cache::digest;
+use crate::cache::{BUILD_ID, digest};
 use crate::case::Case;
 use crate::error::Result;
 use crate::parameters::{SCHEME, SNR_DB, TRIALS};

@@ -11,7 +11,7 @@ use super::router::RecordRouter;
 use super::rows::CaseRows;
 use super::score_key;
 use super::steps::Task;
-use super::tally::{Summariser, Tally};
+use super::tally::{RowTally, Summariser};
 use crate::cache::ScoreStore;
 use crate::error::{Error, Result};
 use crate::forecast::{ROWS_A_PASS, WAITING_RECORDS, WAITING_TRIALS};
@@ -32,7 +32,7 @@ pub(super) struct Scorer<'a> {
 struct ScoredChunk {
     trials: Range<usize>,
     /// For each row that has been scored.
-    tallies: Vec<Option<Tally>>,
+    tallies: Vec<Option<RowTally>>,
 }
 
 impl Scorer<'_> {
@@ -76,7 +76,7 @@ impl Scorer<'_> {
         pass: Range<usize>,
         rows: &mut CaseRows,
         router: &mut RecordRouter,
-    ) -> Result<Vec<Tally>> {
+    ) -> Result<Vec<RowTally>> {
         let case = self.measurer.case;
         let with_records = router.wants_records();
         let all_chunks = ranges(case.conditions.trials(), case.chunk_trials());
@@ -101,7 +101,7 @@ impl Scorer<'_> {
             self.pool.install(|| chunks.par_iter_mut().with_max_len(1).try_for_each(complete))?;
 
             for chunk in chunks {
-                let tallies: Vec<Tally> = chunk.tallies.into_iter().flatten().collect();
+                let tallies: Vec<RowTally> = chunk.tallies.into_iter().flatten().collect();
                 router.add_chunk(pass.start, &tallies)?;
                 for (total, tally) in totals.iter_mut().zip(tallies) {
                     self.summariser.merge(total, tally);

@@ -14,7 +14,7 @@ use crate::statistics::{GroupedSums, Moments};
 
 /// What is kept of one row's trials: first of a chunk's, and then of all so far.
 #[derive(Clone, Default)]
-pub(super) struct Tally {
+pub(super) struct RowTally {
     /// Each trial's means over its users and steps.
     trials: Vec<Metrics<f64>>,
     /// Where each trial's first user started.
@@ -60,12 +60,12 @@ impl<'a> Summariser<'a> {
         self.bins.iter().map(|bins| bins.binning.count).sum()
     }
 
-    pub fn empty(&self) -> Tally {
-        Tally { binned: self.bins.iter().map(Bins::empty_sums).collect(), ..Tally::default() }
+    pub fn empty(&self) -> RowTally {
+        RowTally { binned: self.bins.iter().map(Bins::empty_sums).collect(), ..RowTally::default() }
     }
 
     /// The tally of one chunk.
-    pub fn tally(&self, chunk: Vec<TrialScores>, with_records: bool) -> Tally {
+    pub fn tally(&self, chunk: Vec<TrialScores>, with_records: bool) -> RowTally {
         let mut tally = self.empty();
         for TrialScores { mut records, tones } in chunk {
             for (bins, sums) in self.bins.iter().zip(&mut tally.binned) {
@@ -93,7 +93,7 @@ impl<'a> Summariser<'a> {
     }
 
     /// Adds the next `chunk` to a row's `total`.
-    pub fn merge(&self, total: &mut Tally, chunk: Tally) {
+    pub fn merge(&self, total: &mut RowTally, chunk: RowTally) {
         for trial in &chunk.trials {
             for &metric in Metric::ALL {
                 total.moments[metric].add(trial[metric]);
@@ -109,7 +109,7 @@ impl<'a> Summariser<'a> {
         }
     }
 
-    pub fn outcome(&self, total: Tally) -> Outcome {
+    pub fn outcome(&self, total: RowTally) -> Outcome {
         let mut estimates = Metrics::default();
         for &metric in Metric::ALL {
             if !metric.is_measured_under(self.conditions) {

@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::experiment::Experiment;
 use crate::figure::{MAX_PANELS, MapFigure, MapSubject};
 use crate::metric::in_front;
-use crate::view::{MapPanel, MapView};
+use crate::view::{MapView, PanelValues};
 
 /// A map's values stop here, 60 dB down.
 const LEAST_SHARE: f64 = 1e-6;
@@ -28,7 +28,7 @@ pub(super) fn panels(
     rows: &mut CaseRows,
     row: usize,
     map: &MapFigure,
-) -> Result<Option<Vec<MapPanel>>> {
+) -> Result<Option<Vec<PanelValues>>> {
     let CaseRows { case, experiment, .. } = *rows;
     let mut user_map = || rows.task(row).map(|task| UserMap { case, experiment, task });
     match &map.subject {
@@ -48,7 +48,7 @@ struct UserMap<'a> {
 }
 
 impl UserMap<'_> {
-    fn beam(&self, view: &MapView, trial: usize) -> Result<MapPanel> {
+    fn beam(&self, view: &MapView, trial: usize) -> Result<PanelValues> {
         let (probe, position) = self.align(trial, None)?;
         let site = self.experiment.site().geometry().expect("reading has checked the site");
         let level = position.unwrap_or(site.layout().region().uniform_point([0.5; 3]));
@@ -56,7 +56,11 @@ impl UserMap<'_> {
         for value in values.iter_mut().flatten() {
             *value = decibels(*value);
         }
-        Ok(MapPanel { title: String::new(), values, user: position.map(|own| view.place_of(own)) })
+        Ok(PanelValues {
+            title: String::new(),
+            values,
+            user: position.map(|own| view.place_of(own)),
+        })
     }
 
     fn beliefs(
@@ -64,14 +68,14 @@ impl UserMap<'_> {
         view: &MapView,
         trial: usize,
         wanted: Option<&[usize]>,
-    ) -> Result<Vec<MapPanel>> {
+    ) -> Result<Vec<PanelValues>> {
         let snapshots = BeliefSnapshots { view, wanted, pages: RefCell::default() };
         let (_, position) = self.align(trial, Some(&snapshots))?;
         let user = position.map(|own| view.place_of(in_front(own)));
         let mut panels = Vec::new();
         for (pilots, values) in snapshots.pages.into_inner() {
             let title = if pilots == 1 { "1 pilot".to_owned() } else { format!("{pilots} pilots") };
-            panels.push(MapPanel { title, values, user });
+            panels.push(PanelValues { title, values, user });
         }
         if panels.is_empty() {
             let problem = format!(

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use findshlibs::{Avma, Segment, SharedLibrary, TargetSharedLibrary};
 use xlris_base::{Complex32, Matrix};
 
-use crate::cache::digest;
+use super::folder::digest;
 
 /// A digest of the build and of its arithmetic, unless the linker has given the build no ID.
 pub(crate) static BUILD_ID: LazyLock<Option<String>> = LazyLock::new(|| {

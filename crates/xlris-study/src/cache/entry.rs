@@ -1,16 +1,17 @@
-//! What a cache holds, and how it is trimmed.
+//! The files that a cache holds.
 
 use std::fs::{self, DirEntry};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::Cache;
 use crate::error::{Error, Result};
 
+/// Ends the name of a file that is still being written.
+pub(super) const PARTIAL: &str = ".part";
 /// A file takes whole blocks of the disk, which mostly have this size.
 pub(crate) const BLOCK_BYTES: u64 = 4096;
-/// The hexadecimal digits of a [digest](super::digest).
+/// The hexadecimal digits of a key.
 const KEY_LENGTH: usize = 32;
 
 /// What an entry of the cache is.
@@ -55,12 +56,12 @@ pub struct CacheEntry {
 
 impl CacheEntry {
     /// Only a file with a name that the cache gives is an entry: the folder may hold the user's too.
-    fn of(file: &DirEntry, kind: EntryKind) -> Option<Self> {
+    pub(super) fn of(file: &DirEntry, kind: EntryKind) -> Option<Self> {
         let name = file.file_name().into_string().ok()?;
         let (key, extension) = name.split_once('.')?;
         let is_key = key.len() == KEY_LENGTH && key.bytes().all(|digit| digit.is_ascii_hexdigit());
         let rest = extension.strip_prefix(kind.extension())?;
-        if !is_key || !(rest.is_empty() || rest.ends_with(super::PARTIAL)) {
+        if !is_key || !(rest.is_empty() || rest.ends_with(PARTIAL)) {
             return None;
         }
         let metadata = file.metadata().ok()?;
@@ -84,19 +85,4 @@ impl CacheEntry {
 
 pub(super) fn on_disk(bytes: u64) -> u64 {
     bytes.next_multiple_of(BLOCK_BYTES)
-}
-
-impl Cache {
-    /// Its entries of one kind, those that were used longest ago first.
-    pub fn entries(&self, kind: EntryKind) -> Result<Vec<CacheEntry>> {
-        let folder = kind.folder_in(&self.folder);
-        let files = match fs::read_dir(&folder) {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-            files => files.map_err(Error::io("read", &folder))?,
-        };
-        let mut entries: Vec<CacheEntry> =
-            files.flatten().filter_map(|file| CacheEntry::of(&file, kind)).collect();
-        entries.sort_by_key(|entry| entry.used);
-        Ok(entries)
-    }
 }
