@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::ThreadId;
 use std::time::Duration;
 
 use pyo3::prelude::*;
@@ -15,13 +16,17 @@ use crate::error::{Error, raised};
 
 /// Short enough that Ctrl-C feels immediate.
 const SIGNAL_POLL: Duration = Duration::from_millis(50);
+/// About as long as a short search.
+const TURN_POLL: Duration = Duration::from_millis(2);
 
 /// What a worker wants done on Python's thread.
 pub type Job = Box<dyn FnOnce(Python) -> PyResult<()> + Send>;
 
 #[derive(Default)]
 pub struct Bridge {
-    /// Set while a thread is serving.
+    /// The thread whose turn it is to serve.
+    server: Mutex<Option<ThreadId>>,
+    /// Set while its work goes on.
     jobs: Mutex<Option<Sender<Job>>>,
     /// Set while that thread is inside a job and waits there for a worker.
     nested_jobs: Mutex<Option<Sender<Job>>>,
@@ -49,7 +54,9 @@ impl Bridge {
         py: Python,
         work: impl FnOnce(Arc<dyn Observer>) -> anyhow::Result<T> + Send,
     ) -> PyResult<T> {
-        let jobs = self.open()?;
+        self.wait_for_turn(py)?;
+        let (sender, jobs) = mpsc::channel();
+        *locked(&self.jobs) = Some(sender);
         let interrupt = &self.interrupt;
         interrupt.0.store(false, Ordering::Relaxed);
         let observer = interrupt.clone();
@@ -65,8 +72,9 @@ impl Bridge {
                 let worker = scope.spawn(work_and_close);
                 let served = do_jobs(jobs);
                 interrupt.0.store(served.is_err(), Ordering::Relaxed);
-                let outcome = worker.join().flatten().unwrap_or_else(|panic| resume_unwind(panic));
-                served.and(outcome.map_err(raised))
+                let outcome = worker.join().flatten();
+                *locked(&self.server) = None;
+                served.and(outcome.unwrap_or_else(|panic| resume_unwind(panic)).map_err(raised))
             })
         })
     }
@@ -104,17 +112,27 @@ impl Bridge {
         outcome
     }
 
-    /// Makes this thread the one that does the jobs.
-    fn open(&self) -> PyResult<Receiver<Job>> {
-        let mut serving = locked(&self.jobs);
-        if serving.is_some() {
-            return Err(Error::new_err(
-                "this study is already running: wait for it, or make a second Study",
-            ));
+    /// Makes this thread the one that does the jobs, once no other is.
+    fn wait_for_turn(&self, py: Python) -> PyResult<()> {
+        let own = std::thread::current().id();
+        loop {
+            let mut server = locked(&self.server);
+            match *server {
+                None => {
+                    *server = Some(own);
+                    return Ok(());
+                }
+                Some(thread) if thread == own => {
+                    return Err(Error::new_err(
+                        "this study is already running the function that calls it: make a second \
+                         Study",
+                    ));
+                }
+                Some(_) => drop(server),
+            }
+            py.detach(|| std::thread::sleep(TURN_POLL));
+            py.check_signals()?;
         }
-        let (sender, jobs) = mpsc::channel();
-        *serving = Some(sender);
-        Ok(jobs)
     }
 }
 

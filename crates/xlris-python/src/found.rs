@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use xlris_codebook::BookId;
+use xlris_codebook::{Beam, BookId};
 use xlris_geometry::Point;
 use xlris_schemes::{Alignment, Belief, Cost, Geometric, Probe};
 use xlris_sim::Score;
@@ -37,6 +37,7 @@ pub fn columns<'py>(
     py: Python<'py>,
     site: &Geometric,
     users: &[Found],
+    beam_of: fn(&Geometric, &Probe) -> Beam,
 ) -> PyResult<Bound<'py, PyDict>> {
     let columns = PyDict::new(py);
     let count = users.len();
@@ -45,7 +46,7 @@ pub fn columns<'py>(
     let mut delays_ns = Vec::new();
     let mut positions = Vec::new();
     for user in users {
-        let beam = site.beam(&user.beam);
+        let beam = beam_of(site, &user.beam);
         coefficients.extend_from_slice(beam.coefficients());
         delays_ns.extend(site.delays_ns(&beam).unwrap_or_default());
         positions.extend(user.position.map_or([f64::NAN; 3], Into::into));

@@ -29,11 +29,28 @@ type Dict<'py> = PyResult<Bound<'py, PyDict>>;
 pub struct Study {
     study: xlris_study::Study,
     title: String,
+    lanes: Mutex<Vec<Arc<Lane>>>,
+    /// Schemes in Python are tied to the first lane's bridge, so threads take turns on that one.
+    has_functions: bool,
+}
+
+/// What one call works with. Calls from several threads each get their own.
+#[derive(Default)]
+struct Lane {
     bridge: Arc<Bridge>,
     last_built: Mutex<Option<Built>>,
 }
 
 impl Study {
+    fn lane(&self) -> Arc<Lane> {
+        let mut lanes = locked(&self.lanes);
+        let is_usable = |lane: &&Arc<Lane>| self.has_functions || Arc::strong_count(lane) == 1;
+        if let Some(lane) = lanes.iter().find(is_usable) {
+            return lane.clone();
+        }
+        lanes.push_mut(Arc::default()).clone()
+    }
+
     fn case(&self) -> PyResult<&Case> {
         self.study.only_case().map_err(raised)
     }
@@ -50,15 +67,16 @@ impl Study {
         &self,
         py: Python,
         options: Options,
-        work: impl FnOnce(&Search) -> anyhow::Result<T> + Send,
+        work: impl FnOnce(&Search, &Bridge) -> anyhow::Result<T> + Send,
     ) -> PyResult<(Geometric, T)> {
         let case = self.case()?;
-        self.bridge.serve(py, |observer| {
-            let last = locked(&self.last_built).take();
+        let lane = self.lane();
+        lane.bridge.serve(py, |observer| {
+            let last = locked(&lane.last_built).take();
             let search = Search::new(case, options, last, observer)?;
             let geometry = search.geometry()?.clone();
-            let outcome = work(&search)?;
-            *locked(&self.last_built) = Some(search.built);
+            let outcome = work(&search, &lane.bridge)?;
+            *locked(&lane.last_built) = Some(search.built);
             Ok((geometry, outcome))
         })
     }
@@ -75,9 +93,10 @@ impl Study {
         schemes: Vec<(String, Py<PyAny>)>,
     ) -> PyResult<Self> {
         let mut registry = Registry::default();
-        let bridge = Arc::new(Bridge::default());
+        let lane = Arc::new(Lane::default());
+        let has_functions = !schemes.is_empty();
         for (kind, builder) in schemes {
-            scheme::register(&kind, builder, bridge.clone(), &mut registry);
+            scheme::register(&kind, builder, lane.bridge.clone(), &mut registry);
         }
         let study = match source {
             None => py.detach(|| xlris_study::Study::read(&path, &registry)).map_err(raised),
@@ -91,7 +110,7 @@ impl Study {
             }
         }?;
         let title = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Self { study, title, bridge, last_built: Mutex::default() })
+        Ok(Self { study, title, lanes: Mutex::new(vec![lane]), has_functions })
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -150,7 +169,7 @@ impl Study {
         cache: PathBuf,
     ) -> PyResult<Vec<(&'static str, PathBuf)>> {
         let case = self.case()?;
-        self.bridge.serve(py, |observer| {
+        self.lane().bridge.serve(py, |observer| {
             let variant = xlris::named_variant(case, scheme, "`scheme`")?;
             let jobs: Vec<_> = case.jobs(variant).collect();
             ensure!(!jobs.is_empty(), "the scheme `{}` trains no network", variant.name);
@@ -168,7 +187,7 @@ impl Study {
         threads: Option<NonZero<usize>>,
         cache: PathBuf,
     ) -> Dict<'py> {
-        let results = self.bridge.serve(py, |observer| {
+        let results = self.lane().bridge.serve(py, |observer| {
             let mut runner = Runner::new(Cache::new(cache), threads, observer)?;
             match &out {
                 Some(out) => xlris::run_into(&self.study, &self.title, &mut runner, out),
@@ -186,7 +205,7 @@ impl Study {
         threads: Option<NonZero<usize>>,
         cache: PathBuf,
     ) -> PyResult<(Bound<'py, PyDict>, Bound<'py, PyDict>)> {
-        let (results, trials) = self.bridge.serve(py, |observer| {
+        let (results, trials) = self.lane().bridge.serve(py, |observer| {
             let mut trials = tables::Trials::of(&self.study)?;
             let sink = &mut |record: &Record| {
                 trials.add(record);
@@ -217,12 +236,12 @@ impl Study {
     ) -> PyResult<(Bound<'py, PyDict>, Option<String>)> {
         let py = channels.py();
         let given = Given::new(&channels, &direct)?;
-        let (site, (found, hint)) = self.searching(py, options, |search| {
+        let (site, (found, hint)) = self.searching(py, options, |search, _| {
             let found = search.simulating(&given, snr_db)?;
             let hint = given.convention_hint(search.geometry()?.layout(), &found);
             Ok((found, hint))
         })?;
-        Ok((found::columns(py, &site, &found)?, hint))
+        Ok((found::columns(py, &site, &found, Geometric::beam)?, hint))
     }
 
     fn search_measuring<'py>(
@@ -232,8 +251,9 @@ impl Study {
         options: Options,
     ) -> Dict<'py> {
         let (site, found) =
-            self.searching(py, options, |search| search.measuring(&self.bridge, measure))?;
-        found::columns(py, &site, &found)
+            self.searching(py, options, |search, bridge| search.measuring(bridge, measure))?;
+        // The answer serves as the probes did, in the controller's order and sign.
+        found::columns(py, &site, &found, Geometric::wired)
     }
 
     /// The fields of the verdict, and its beam if that is trusted.
@@ -247,8 +267,9 @@ impl Study {
         log: Option<PathBuf>,
     ) -> PyResult<(Bound<'py, PyAny>, Option<TrustedBeam>)> {
         let alignment = Alignment { study: &self.study, scheme, previous, cache, log };
-        let work = |observer| alignment.run(&self.bridge, measure, observer);
-        let (fields, found) = self.bridge.serve(py, work)?;
+        let lane = self.lane();
+        let work = |observer| alignment.run(&lane.bridge, measure, observer);
+        let (fields, found) = lane.bridge.serve(py, work)?;
         Ok((pythonize(py, &fields)?, found))
     }
 
@@ -261,10 +282,11 @@ impl Study {
         probes: Option<usize>,
         log: Option<PathBuf>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let fields = self.bridge.serve(py, |observer| {
+        let lane = self.lane();
+        let fields = lane.bridge.serve(py, |observer| {
             calibrate::run(
                 &self.study,
-                &self.bridge,
+                &lane.bridge,
                 measure,
                 places,
                 probes,

@@ -243,3 +243,31 @@ def test_mirrored_and_unexplained_channels_get_a_warning_from_a_search_and_from_
     np.save(tmp_path / "h.npy", uncalibrated)
     with pytest.warns(UserWarning, match="h.npy fits the scenario poorly"):
         study("sweep", channels={"file": tmp_path / "h.npy"})
+
+
+@pytest.mark.parametrize("wiring", [{"element_order": "row-by-row"}, {"phase_sign": "minus"}])
+def test_a_measured_answer_follows_the_wiring_as_its_probes_did(wiring):
+    channel = line_of_sight([0.5, 1, 0.3])
+    wired = channel.reshape(16, 4).T.ravel() if "element_order" in wiring else channel.conj()
+    found = xlris.search(study("bayes", base=tables(wiring)), lambda probe: wired @ probe.weights)
+    assert abs(wired @ found.beam) > 0.98 * 64
+
+
+def test_probes_warn_only_where_their_moduli_are_dropped():
+    def run(probes_of, **surface):
+        def scheme(link):
+            weights = link.rng.normal(size=(3, 64)) + 1j * link.rng.normal(size=(3, 64))
+            link.sound(probes_of(weights, link.site))
+            return weights[0]
+
+        study("own", own=scheme, base=tables(surface)).run()
+
+    lossy = {"phase_states_deg": [0, 160], "state_amplitudes": [0.9, 0.6]}
+    for surface in ({}, lossy):
+        with pytest.warns(UserWarning, match="differ in modulus") as caught:
+            run(lambda weights, site: weights, **surface)
+        assert caught[0].filename == __file__
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            run(lambda weights, site: site.round(weights) / 8, **surface)
+            run(lambda weights, site: weights / np.abs(weights), **surface)

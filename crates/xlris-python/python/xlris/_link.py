@@ -1,5 +1,6 @@
 """Schemes that are Python functions, and the link that they spend their pilots on."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -13,6 +14,8 @@ from ._site import Site, checked_weights
 from ._xlris import Error
 
 _Probes: TypeAlias = NDArray[np.uint32] | tuple[NDArray[np.complex128], NDArray[np.float64] | None]
+# Moduli within this share of one another count as alike.
+_SAME_MODULUS = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,17 +74,17 @@ class Link:
         """Spends one round, and a pilot on each probe: a codeword's index, or N complex weights.
 
         Only a weight's phase counts, but 0 switches the element off, which needs `can_switch_off`.
+        It warns where moduli that differ are dropped.
         Gives each probe's complex reading in an unknown linear unit or, where the receiver has no
         phase, its power. Over a band it gives the mean power of the tones.
         """
-        shape, native = _probes("probes", probes, self._site)
-        return self._link.sound(native, False).reshape(shape)
+        shape, readings = self._sound(probes, on_each_tone=False)
+        return readings.reshape(shape)
 
     def sound_tones(self, probes: ArrayLike | DelayedBeam) -> NDArray[Any]:
         """As `sound` and at the same cost, with a reading on each tone: probes x tones."""
-        shape, native = _probes("probes", probes, self._site)
-        tones = 1 if self._site is None else self._site.tones
-        return self._link.sound(native, True).reshape(*shape, tones)
+        shape, readings = self._sound(probes, on_each_tone=True)
+        return readings.reshape(*shape, 1 if self._site is None else self._site.tones)
 
     def locate(self, position_m: ArrayLike) -> None:
         """Says where the scheme believes the user is, for `position_error_m`: x, y and z."""
@@ -89,6 +92,18 @@ class Link:
         if position.shape != (3,):
             raise Error(f"`position_m` has the shape {position.shape}: give x, y and z in metres")
         self._link.locate(position.tolist())
+
+    def _sound(
+        self, probes: ArrayLike | DelayedBeam, on_each_tone: bool
+    ) -> tuple[tuple[int, ...], NDArray[Any]]:
+        shape, native = _probes("probes", probes, self._site)
+        if isinstance(native, tuple) and _loses_moduli(native[0], self.site):
+            warnings.warn(
+                "the probes' weights differ in modulus, and the surface applies only their phases: "
+                "send `link.site.round(weights)`, and work with those in your model",
+                stacklevel=3,
+            )
+        return shape, self._link.sound(native, on_each_tone)
 
 
 Scheme: TypeAlias = Callable[[Link], ArrayLike | DelayedBeam]
@@ -113,6 +128,16 @@ def builder(scheme: Scheme) -> Callable[[_xlris.Site | None], Callable[[_xlris.L
         return serve
 
     return build
+
+
+def _loses_moduli(weights: NDArray[np.complex128], site: Site) -> bool:
+    """Whether the moduli are neither all alike, nor those of the states that they round to."""
+    is_on = weights != 0
+    moduli = np.abs(weights[is_on])
+    if moduli.size == 0 or moduli.min() >= (1 - _SAME_MODULUS) * moduli.max():
+        return False
+    shares = np.abs(site.round(weights))[is_on] / (moduli / moduli.max())
+    return bool(shares.min() < (1 - _SAME_MODULUS) * shares.max())
 
 
 def _probes(

@@ -74,7 +74,7 @@ def search(
     Each user of a call meets other noise. `seed`, by default the study's, decides it.
 
     In place of channels it takes a measuring function, as `align` does, and gives the scheme's
-    answer unchecked.
+    answer unchecked. `beam` and `delays_ns` then follow the study's wiring, as the probes do.
     """
     if not isinstance(study, Study):
         raise Error(f"`study` is a {type(study).__name__}: give an xlris.Study")

@@ -24,8 +24,9 @@ class Site:
     `[tones]` for an axis that only a band has.
     """
 
-    def __init__(self, site: _xlris.Site) -> None:
+    def __init__(self, site: _xlris.Site, remake: Callable[[], "Site"] | None = None) -> None:
         self._site = site
+        self._remake = remake
         self._codebooks: dict[str, NDArray[np.complex64]] = {}
         self.columns: int = site.columns
         """The elements along x."""
@@ -59,6 +60,18 @@ class Site:
 
     def __repr__(self) -> str:
         return f"<xlris.Site of {self.columns} x {self.rows} at {self.carrier_hz / 1e9:g} GHz>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._remake is None:
+            raise TypeError("a link's site cannot be pickled: take the one from `Study.site()`")
+        return self._remake, ()
+
+    def __copy__(self) -> "Site":
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Site":
+        """A site never changes, so it is its own copy."""
+        return self
 
     @cached_property
     def foci_m(self) -> NDArray[np.float64]:

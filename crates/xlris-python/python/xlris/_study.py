@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,6 +23,8 @@ class Study:
     A dict may hold numpy's numbers and arrays, tuples, ranges and paths, and None leaves a key
     out. The files that a dict or a text names count from the folder of `path`. Each of `schemes`
     becomes a kind that the study may name, with an optional `budget`.
+
+    Threads can share it. A pickle or a copy holds its resolved text, and reads its files again.
     """
 
     def __init__(
@@ -39,14 +42,20 @@ class Study:
         if isinstance(text, Mapping):
             self._study = _xlris.Study(path, plain_study(text), kinds)
         elif isinstance(text, os.PathLike) or (isinstance(text, str) and _is_file_name(text)):
-            self._study = _xlris.Study(text, None, kinds)
+            path = text
+            self._study = _xlris.Study(path, None, kinds)
         elif text is None or isinstance(text, str):
             self._study = _xlris.Study(path, text, kinds)
         else:
             raise Error(f"a study is a dict, TOML text or a path, and no {type(text).__name__}")
         for warning in self._study.warnings():
             warnings.warn(warning, stacklevel=2)
+        self._path = os.path.abspath(path)
+        self._schemes = dict(schemes or {})
         self._site: Site | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _study, (self.resolved(), self._path, self._schemes)
 
     def resolved(self) -> str:
         """The study as TOML text, with every default written out."""
@@ -59,7 +68,8 @@ class Study:
     def site(self) -> Site:
         """The surface: its elements' positions, responses, states and codebooks."""
         if self._site is None:
-            self._site = Site(self._study.site())
+            remake = partial(_site, self.resolved(), self._path, list(self._schemes))
+            self._site = Site(self._study.site(), remake)
         return self._site
 
     def codebook(self, book: Literal["near", "far"] = "near") -> NDArray[np.complex64]:
@@ -133,6 +143,15 @@ class Study:
         """
         keys, numbers = self._study.trials(out, checked_threads(threads), cache)
         return {name: _column(cells)[numbers["row"]] for name, cells in keys.items()} | numbers
+
+
+def _study(text: str, path: str, schemes: Mapping[str, Scheme]) -> Study:
+    return Study(text, path=path, schemes=schemes)
+
+
+def _site(text: str, path: str, kinds: list[str]) -> Site:
+    """A site needs only the names of its study's own kinds, so their functions need not pickle."""
+    return _study(text, path, dict.fromkeys(kinds, lambda link: 0)).site()
 
 
 def _column(cells: list[Any]) -> NDArray[Any]:
