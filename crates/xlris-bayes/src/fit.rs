@@ -501,3 +501,127 @@ fn displacement(path: &Path) -> [f64; 3] {
 fn combine(shape: &[Complex64; VECTORS], responses: &[Complex64; VECTORS]) -> Complex64 {
     shape.iter().zip(responses).map(|(shape, response)| shape * response).sum()
 }
+
+#[cfg(test)]
+mod tests {
+    use xlris_base::dot;
+    use xlris_base::random::{Part, Purpose, Streams, complex_normals};
+    use xlris_codebook::Alphabet;
+    use xlris_geometry::{Grid, Layout, Point, Span, Surface};
+    use xlris_link::{Geometric, ReadingKind};
+
+    use super::*;
+    use crate::aperture::Aperture;
+    use crate::path::{Anchor, Basis};
+    use crate::record::Sent;
+    use crate::source::Source;
+
+    const READINGS: usize = 12;
+
+    /// Two paths and a direct one, under random probes of 12 × 8 elements.
+    fn two_paths(is_coherent: bool) -> (Aperture, Record, Fit) {
+        let surface = Surface::new(12, 8, 28.0, 0.5).unwrap();
+        let grid = Grid::cartesian(Span::at(0.0), Span::at(1.0), Span::at(0.0), 0.1).unwrap();
+        let layout = Layout::radiating(surface, grid).unwrap();
+        let site = Geometric::new(layout, Alphabet::continuous(), ReadingKind::Complex);
+        let aperture = Aperture::new(&site, f64::INFINITY);
+
+        let mut rng = Streams::new(1, Purpose::Test).stream(Part::Noise, 0, 0);
+        let mut record = Record::default();
+        record.readings = complex_normals(&mut rng, READINGS);
+        for _ in 0..READINGS {
+            let excitation = complex_normals(&mut rng, aperture.len()).into();
+            record.probes.push(Sent { excitation, row: None });
+        }
+        let mut fit = Fit::new(Complex64::new(0.7, -0.4), 0.5, is_coherent);
+        for (point, gain) in [([4.0, 9.0, -2.0], [0.3, 0.1]), ([-7.0, 12.0, 5.0], [-0.1, 0.2])] {
+            let source = Source::at(Point::from(point));
+            let anchor = Anchor {
+                mean: source.coordinates.map(|coordinate| coordinate + 0.01),
+                precision: [[90.0, 10.0, 5.0], [10.0, 80.0, -20.0], [5.0, -20.0, 70.0]],
+                log_determinant: 0.0,
+                log_probability: 0.0,
+                region_share: 1.0,
+            };
+            let basis = Basis::new(&aperture, source, aperture.len());
+            let mut path = Path::new(basis, anchor, Complex64::new(gain[0], gain[1]), 0.02);
+            path.catch_up(&record);
+            fit.paths.push(path);
+        }
+        fit.signals = fit.signals(READINGS);
+        (aperture, record, fit)
+    }
+
+    /// The central difference of `value` along one parameter.
+    fn difference(
+        fit: &Fit,
+        parameter: usize,
+        step: f64,
+        value: impl Fn(&Fit) -> Complex64,
+    ) -> Complex64 {
+        let [ahead, behind] = [step, -step].map(|length| {
+            let mut moved = fit.clone();
+            moved.advance(
+                &Col::from_fn(fit.parameters(), |row| f64::from(row == parameter)),
+                length,
+            );
+            value(&moved)
+        });
+        (ahead - behind) / (2.0 * step)
+    }
+
+    #[test]
+    fn the_jacobian_and_the_priors_slope_are_finite_differences() {
+        for is_coherent in [true, false] {
+            let (_, record, mut fit) = two_paths(is_coherent);
+            // Away from the basis's own source, and with some roughness.
+            fit.advance(&Col::from_fn(fit.parameters(), |row| (row as f64).sin()), 0.01);
+            let jacobian = fit.jacobian(&[1.0; READINGS]);
+            let sizes = fit.sizes();
+            let mut prior_slope = Col::zeros(fit.parameters());
+            fit.add_prior(
+                sizes,
+                &mut Mat::zeros(fit.parameters(), fit.parameters()),
+                &mut prior_slope,
+            );
+
+            for parameter in 0..fit.parameters() {
+                let of_prior =
+                    difference(&fit, parameter, 1e-6, |fit| fit.prior_cost(sizes).into());
+                assert!((prior_slope[parameter] + of_prior.re / 2.0).abs() < 1e-5, "{parameter}");
+                for reading in 0..READINGS {
+                    let error =
+                        |fit: &Fit| fit.error(record.readings[reading], fit.signals[reading]);
+                    let slope = -difference(&fit, parameter, 1e-6, error);
+                    for (part, slope) in [slope.re, slope.im][..fit.dimensions()].iter().enumerate()
+                    {
+                        let own = jacobian[(parameter, fit.dimensions() * reading + part)];
+                        assert!((own - slope).abs() < 1e-5, "{parameter}: {own} for {slope}");
+                    }
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn the_slopes_by_a_sources_place_are_those_of_the_exact_spherical_wave() {
+        let (aperture, record, fit) = two_paths(true);
+        let jacobian = fit.jacobian(&[1.0; READINGS]);
+        for axis in 0..3 {
+            let parameter = DIRECT + PLACE + axis;
+            let step = 0.01 / fit.paths[0].basis.scales[axis];
+            let mut errors = 0.0;
+            for (reading, probe) in record.probes.iter().enumerate() {
+                let exact = |fit: &Fit| {
+                    let wave = aperture.elements.response(&fit.paths[0].source(), aperture.len());
+                    fit.paths[0].centred_gain() * widen(dot(&wave, &probe.excitation))
+                };
+                let [re, im] = [0, 1].map(|part| jacobian[(parameter, 2 * reading + part)]);
+                errors +=
+                    (Complex64::new(re, im) - difference(&fit, parameter, step, exact)).norm_sqr();
+            }
+            let share = (errors / jacobian.row(parameter).squared_norm_l2()).sqrt();
+            assert!(share < 0.005, "axis {axis}: {share}");
+        }
+    }
+}

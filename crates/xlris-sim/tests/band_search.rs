@@ -7,7 +7,10 @@ use xlris_schemes::search::{Rainbow, RainbowConfig};
 use xlris_schemes::{Connect, Link, Probe, Readings, Scheme, SoundError, Sounder};
 use xlris_sim::{PerfectBeam, Scenario, Simulator};
 
-const USERS: usize = 8;
+/// Each bound on a mean share leaves room for one more of them to be lost on another CPU.
+const USERS: usize = 24;
+/// For what must hold of each user.
+const FEW_USERS: usize = 8;
 
 /// One path to 64 × 2 elements, with 16 tones in 4 GHz at 30 GHz, and `changes` to that.
 fn scenario(changes: Value) -> Scenario {
@@ -37,17 +40,17 @@ fn bayes(simulator: &Simulator, budget: usize) -> Bayes {
     Bayes::new(simulator.site(), BayesConfig { budget, ..Default::default() }).unwrap()
 }
 
-/// The mean rate, over that of one of `perfect`'s beams.
+/// The mean share of the power of one of `perfect`'s beams. A beam's power is the flat one that gives
+/// its rate, since a ratio of rates would hide a loss of decibels.
 fn share_of(which: PerfectBeam, simulator: &Simulator, scheme: &dyn Scheme, snr_db: f64) -> f64 {
-    let mut got = 0.0;
-    let mut best = 0.0;
+    let mut sum = 0.0;
     for number in 0..USERS {
         let mut user = simulator.user(number, snr_db);
         let found = scheme.run(&mut user).unwrap();
-        got += user.score(&found.beam).rate(snr_db).unwrap();
-        best += user.score(&user.perfect_beam(which)).rate(snr_db).unwrap();
+        let power = |beam: &Probe| user.score(beam).rate(snr_db).unwrap().exp2() - 1.0;
+        sum += power(&found.beam) / power(&user.perfect_beam(which));
     }
-    got / best
+    sum / USERS as f64
 }
 
 fn share(simulator: &Simulator, budget: usize, snr_db: f64) -> f64 {
@@ -71,8 +74,8 @@ fn room(bandwidth_ghz: f64, direct_path: bool) -> Value {
 fn four_pilots_find_a_beam_for_the_whole_band_however_many_tones_it_has() {
     for tones in [16, 160] {
         let simulator = simulator(json!({"tones": tones}));
-        assert!(share(&simulator, 4, 5.0) > 0.97, "{tones}");
-        assert!(share_of(PerfectBeam::Focused, &simulator, &bayes(&simulator, 4), 5.0) > 1.05);
+        assert!(share(&simulator, 4, 5.0) > 0.94, "{tones}");
+        assert!(share_of(PerfectBeam::Focused, &simulator, &bayes(&simulator, 4), 5.0) > 2.0);
     }
 }
 
@@ -81,14 +84,14 @@ fn the_tones_tell_more_than_their_mean_power() {
     let narrow = simulator(json!({"bandwidth_ghz": null, "tones": null, "readings": "power"}));
     let wide = simulator(json!({"readings": "power"}));
     let on_the_mean = share_of(PerfectBeam::Best, &wide, &bayes(&narrow, 8), 5.0);
-    assert!(share(&wide, 8, 5.0) > on_the_mean + 0.05, "{on_the_mean}");
+    assert!(share(&wide, 8, 5.0) > on_the_mean + 0.3, "{on_the_mean}");
 }
 
 #[test]
 fn true_time_delays_beat_the_best_flat_beam() {
     let simulator = simulator(delayed(5.0, 16));
-    assert!(share(&simulator, 4, 5.0) > 0.98);
-    assert!(share_of(PerfectBeam::Flat, &simulator, &bayes(&simulator, 4), 5.0) > 1.1);
+    assert!(share(&simulator, 4, 5.0) > 0.95);
+    assert!(share_of(PerfectBeam::Flat, &simulator, &bayes(&simulator, 4), 5.0) > 3.0);
 }
 
 #[test]
@@ -103,28 +106,30 @@ fn it_needs_no_phase_and_bears_a_direct_path() {
     ];
     for (readings, impairments) in cases {
         let share = share(&impaired(json!({"readings": readings}), impairments.clone()), 12, 10.0);
-        assert!(share > 0.97, "{readings} {impairments}: {share}");
+        assert!(share > 0.93, "{readings} {impairments}: {share}");
     }
 }
 
 #[test]
 fn a_base_station_may_stand_anywhere() {
     let share = share(&impaired(json!({}), json!({"random_base_station": true})), 12, 10.0);
-    assert!(share > 0.95, "{share}");
+    assert!(share > 0.87, "{share}");
 }
 
 #[test]
 fn one_bit_tiles_are_served() {
     let surface =
         json!({"columns": 64, "rows": 2, "phase_bits": 1, "tile_columns": 16, "tile_gap_m": 0.004});
-    assert!(share(&simulator(json!({"surface": surface})), 6, 10.0) > 0.96);
+    assert!(share(&simulator(json!({"surface": surface})), 6, 10.0) > 0.95);
 }
 
 #[test]
 fn a_room_is_served_whether_or_not_the_band_resolves_its_echoes() {
-    for (bandwidth_ghz, direct_path) in [(2.0, false), (2.0, true), (0.005, false)] {
+    for (bandwidth_ghz, direct_path, least) in
+        [(2.0, false, 0.94), (2.0, true, 0.94), (0.005, false, 0.8)]
+    {
         let share = share(&simulator(room(bandwidth_ghz, direct_path)), 24, 10.0);
-        assert!(share > 0.96, "{bandwidth_ghz} {direct_path}: {share}");
+        assert!(share > least, "{bandwidth_ghz} {direct_path}: {share}");
     }
 }
 
@@ -134,7 +139,7 @@ fn it_stops_when_it_is_sure_and_believes_what_it_gets() {
     let config =
         BayesConfig { budget: 32, probes_per_round: 2, stop_at: Some(0.95), ..Default::default() };
     let scheme = Bayes::new(simulator.site(), config).unwrap();
-    for number in 0..USERS {
+    for number in 0..FEW_USERS {
         let mut user = simulator.user(number, 10.0);
         let found = scheme.run(&mut user).unwrap();
         let belief = found.belief.unwrap();
@@ -154,7 +159,7 @@ fn it_stops_when_it_is_sure_and_believes_what_it_gets() {
 fn noise_alone_fits_no_model() {
     for readings in ["complex", "power"] {
         let simulator = simulator(json!({"readings": readings}));
-        for number in 0..USERS {
+        for number in 0..FEW_USERS {
             let found = bayes(&simulator, 8).run(&mut simulator.user(number, -80.0)).unwrap();
             let belief = found.belief.unwrap();
             assert!(!belief.fits_model && belief.efficiency < 0.3, "{belief:?}");
@@ -206,7 +211,7 @@ fn the_rainbow_finds_a_delayed_beam_with_one_pilot_a_ring() {
     let rainbow =
         Rainbow::new(simulator.site().geometric().unwrap(), RainbowConfig::default()).unwrap();
     assert!(rainbow.sectors() == 1 && rainbow.pilots() <= 3, "{}", rainbow.pilots());
-    assert!(share_of(PerfectBeam::Best, &simulator, &rainbow, 15.0) > 0.97);
+    assert!(share_of(PerfectBeam::Best, &simulator, &rainbow, 15.0) > 0.9);
 }
 
 #[test]

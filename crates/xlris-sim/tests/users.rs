@@ -8,7 +8,7 @@ use xlris_channel::{ChannelModel, Draw, Impairments, LinkBudget, Path, Paths};
 use xlris_geometry::{GridShape, Point, Span};
 use xlris_schemes::learned::Words;
 use xlris_schemes::search::Sweep;
-use xlris_schemes::{BookId, Episodes, Link, Probe, Scheme, Session, Site};
+use xlris_schemes::{Beam, BookId, Connect, Episodes, Link, Probe, Scheme, Session, Site};
 use xlris_sim::{
     ChannelConfig, Fading, ImportedChannels, Preset, Recording, Replay, Scenario, ScenarioConfig,
     Simulator, SurfaceConfig, Transmitter, Trials, Users, UsersConfig,
@@ -76,7 +76,7 @@ fn a_grid_past_the_limit_refuses_only_what_needs_it() {
     let mut user = simulator.user(0, 30.0);
     let found = Sweep::of(simulator.site(), BookId::Far).unwrap().run(&mut user).unwrap();
     let score = user.score(&found.beam);
-    assert!(score.gain.is_none() && score.efficiency > 0.0);
+    assert!(score.gain.is_none() && score.efficiency > 0.3, "{score:?}");
 }
 
 #[test]
@@ -113,6 +113,52 @@ fn no_beam_brings_more_than_the_best_and_the_best_is_reached() {
             }
         }
     }
+}
+
+#[test]
+fn efficiency_is_a_beams_power_over_the_most_of_any_setting() {
+    for phase_bits in [None, Some(1)] {
+        let mut config = office();
+        config.surface =
+            SurfaceConfig { columns: Some(4), rows: Some(2), phase_bits, ..Default::default() };
+        config.channel.weak_path_power = Some(0.3);
+        let scenario = Scenario::new(&config).unwrap();
+        let impairments = Impairments { direct_path_db: Some(-3.0), ..Default::default() };
+        let simulator = Simulator::on_site(scenario.site(), &scenario, impairments, 1).unwrap();
+        for (number, channel) in
+            simulator.test_channels(Trials::of_one_user(8), 0..8).iter().enumerate()
+        {
+            let signs =
+                |setting: u32| (0..8).map(move |n| if setting >> n & 1 == 0 { 1.0 } else { -1.0 });
+            let power = |setting| {
+                let reflected = signs(setting).zip(&channel.cascaded).map(|(sign, h)| h * sign);
+                (channel.direct + reflected.sum::<Complex32>()).norm_sqr()
+            };
+            let in_phase =
+                channel.direct.norm() + channel.cascaded.iter().map(|h| h.norm()).sum::<f32>();
+            let most = match phase_bits {
+                None => in_phase.powi(2),
+                Some(_) => (0..256).map(power).fold(0.0, f32::max),
+            };
+            let beam = Beam::phase_of(signs(37).map(Complex32::from).collect());
+            let efficiency = simulator.user(number, 0.0).score(&Probe::Beam(beam)).efficiency;
+            assert!(
+                (efficiency as f32 - power(37) / most).abs() < 1e-5,
+                "{phase_bits:?}: {efficiency}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_readings_noise_has_the_power_that_the_snr_says() {
+    const PILOTS: usize = 20_000;
+    let simulator = simulator(&office());
+    let readings = simulator.user(0, 7.0).link().sound(&vec![Probe::near(0); PILOTS]).unwrap();
+    let values = || (0..PILOTS).map(|pilot| readings.amplitude(pilot));
+    let mean = values().sum::<Complex32>() / PILOTS as f32;
+    let noise = values().map(|y| (y - mean).norm_sqr()).sum::<f32>() / PILOTS as f32;
+    assert!((10.0 * noise.log10() + 7.0).abs() < 0.1, "{noise}");
 }
 
 #[test]

@@ -326,3 +326,136 @@ impl Fit {
         fit
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use xlris_base::power;
+    use xlris_base::random::{Part, Purpose, Streams, complex_normals};
+    use xlris_codebook::Alphabet;
+    use xlris_geometry::{Band, Cascade, Grid, Layout, Point, Span, Surface};
+    use xlris_link::{Geometric, ReadingKind};
+
+    use super::*;
+    use crate::Hypotheses;
+    use crate::band::hypotheses::BandHypotheses;
+    use crate::band::noise::{Leftover, Noise};
+    use crate::band::record::{Record, Sent};
+
+    const TONES: usize = 16;
+    const PILOTS: usize = 10;
+
+    /// 12 × 8 elements in a band of a seventh of the carrier.
+    fn hypotheses() -> BandHypotheses {
+        let array = Surface::new(12, 8, 28.0, 0.5).unwrap().array().clone();
+        let surface = Surface::of(array, Band::new(28.0, 4.0, TONES).unwrap());
+        let [x, y, z] = [[0.05, 0.1], [0.1, 0.2], [0.02, 0.06]].map(|[a, b]| Span::between(a, b));
+        let grid = Grid::cartesian(x, y, z, 0.01).unwrap();
+        let layout = Layout::new(surface, Point::new(-0.3, 0.5, 0.1), grid, Cascade::Sum).unwrap();
+        let site = Geometric::new(layout, Alphabet::continuous(), ReadingKind::Complex);
+        BandHypotheses::new(Arc::new(Hypotheses::new(&site)))
+    }
+
+    /// Noisy readings of a path under random probes, and a fit that is near to that path.
+    fn with_fit(phases: Phases, has_direct: bool, check: impl Fn(Data, &Fit)) {
+        let hypotheses = hypotheses();
+        let elements = hypotheses.aperture().len();
+        let mut rng = Streams::new(1, Purpose::Test).stream(Part::Noise, 0, 0);
+        let mut record = Record::default();
+        for _ in 0..PILOTS {
+            let excitation = complex_normals(&mut rng, elements);
+            record.probes.push(Sent::new(&hypotheses, excitation, &vec![0.0; elements]));
+        }
+        let mut path = Path::new(&hypotheses, 0, 1.0, Complex32::new(0.3, -0.2), 1.3);
+        path.renew(&hypotheses, &record);
+        record.readings = path.signal(&hypotheses);
+        add_scaled(&mut record.readings, 0.5.into(), &complex_normals(&mut rng, PILOTS * TONES));
+        for reading in &mut record.readings {
+            *reading += if has_direct { 5.0 } else { 0.0 };
+            if phases == Phases::Absent {
+                *reading = reading.norm().into();
+            }
+        }
+
+        let noise = Noise::new(&hypotheses.tones, &record, &Leftover::default());
+        let data = Data { hypotheses: &hypotheses, record: &record, noise: &noise };
+        let [u, v, nearness] = path.scales.map(|scale| 0.15 / scale);
+        path.advance(&[0.2, 0.15, 0.1, u, -v, nearness]);
+        let mut fit = Fit::empty(data, phases, has_direct).with(data, path);
+        fit.evaluate(data);
+        check(data, &fit);
+    }
+
+    /// The fits a little ahead and behind along one parameter, and the distance between them.
+    ///
+    /// A source moves far enough for its responses to be worked out anew from the exact wave.
+    fn neighbours(data: Data, fit: &Fit, parameter: usize) -> (Fit, Fit, f64) {
+        let length = match parameter {
+            FIRST_COORDINATE..PARAMETERS => {
+                0.075 / fit.paths[0].scales[parameter - FIRST_COORDINATE]
+            }
+            _ => 0.01,
+        };
+        let mut step = vec![0.0; fit.derivatives(data).len()];
+        let [ahead, behind] = [length, -length].map(|length| {
+            step[parameter] = length;
+            fit.advanced(data, &step, 1.0)
+        });
+        (ahead, behind, 2.0 * length)
+    }
+
+    #[test]
+    fn the_readings_derivatives_are_finite_differences() {
+        for (phases, has_direct) in
+            [(Phases::Stable, false), (Phases::Absent, false), (Phases::Absent, true)]
+        {
+            with_fit(phases, has_direct, |data, fit| {
+                let readings = |fit: &Fit| -> Vec<Complex32> {
+                    let amplitude =
+                        |y: &Complex32| (y.norm_sqr() + fit.view.background).sqrt().into();
+                    match phases {
+                        Phases::Absent => fit.misfit.received.iter().map(amplitude).collect(),
+                        _ => fit.misfit.received.clone(),
+                    }
+                };
+                for (parameter, derivative) in fit.derivatives(data).into_iter().enumerate() {
+                    let (ahead, behind, distance) = neighbours(data, fit, parameter);
+                    let mut error = derivative.clone();
+                    add_scaled(&mut error, (-1.0 / distance as f32).into(), &readings(&ahead));
+                    add_scaled(&mut error, (1.0 / distance as f32).into(), &readings(&behind));
+                    let size = power(&derivative).max(power(&readings(fit)) * 1e-6);
+                    let share = (power(&error) / size).sqrt();
+                    assert!(
+                        share < 0.03,
+                        "{phases:?}, {has_direct}, parameter {parameter}: {share}"
+                    );
+                }
+            });
+        }
+    }
+
+    /// Under a drifting phase the slope is only an approximation, since the pilots' phases move too.
+    #[test]
+    fn the_slope_is_that_of_the_log_posterior() {
+        for phases in [Phases::Stable, Phases::Absent] {
+            for has_direct in [false, true] {
+                with_fit(phases, has_direct, |data, fit| {
+                    let (curvature, slope) = fit.normal_equations(data);
+                    for parameter in 0..slope.nrows() {
+                        let (ahead, behind, distance) = neighbours(data, fit, parameter);
+                        let difference =
+                            (ahead.log_posterior() - behind.log_posterior()) / distance;
+                        // In standard deviations of the parameter.
+                        let error = (slope[parameter] - difference)
+                            / curvature[(parameter, parameter)].sqrt();
+                        assert!(
+                            error.abs() < 0.5,
+                            "{phases:?}, {has_direct}, parameter {parameter}: {error}"
+                        );
+                    }
+                });
+            }
+        }
+    }
+}

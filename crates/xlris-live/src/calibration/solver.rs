@@ -179,3 +179,38 @@ fn residual(reading: Complex32, predicted: Complex32, has_phase: bool) -> Comple
         reading * Complex32::cis(predicted.arg()) - predicted
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_descents_slope_is_the_finite_difference_of_its_error() {
+        const STEP: f32 = 0.003;
+        let mut rng = Streams::new(1, Purpose::Test).stream(Part::Noise, 0, 0);
+        let matrix = complex_normals(&mut rng, 40 * 5);
+        let x = complex_normals(&mut rng, 5);
+        for has_phase in [true, false] {
+            let mut readings = complex_normals(&mut rng, 40);
+            if !has_phase {
+                readings = readings.iter().map(|y| y.norm().into()).collect();
+            }
+            let rows = matrix.chunks(5).collect();
+            let equations = Equations { rows, readings, has_phase, is_stopped: &|| false };
+            let slope = equations.back_project(&x, |t, predicted| {
+                residual(equations.readings[t], predicted, has_phase)
+            });
+            for (unknown, slope) in slope.iter().enumerate() {
+                for direction in [Complex32::ONE, Complex32::I] {
+                    let [ahead, behind] = [STEP, -STEP].map(|step| {
+                        let mut moved = x.clone();
+                        moved[unknown] += direction * step;
+                        equations.mean_error(&moved)
+                    });
+                    let expected = -2.0 * (slope * direction.conj()).re;
+                    assert!(((ahead - behind) / (2.0 * STEP) - expected).abs() < 0.01, "{unknown}");
+                }
+            }
+        }
+    }
+}

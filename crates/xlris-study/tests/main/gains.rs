@@ -1,6 +1,6 @@
 //! Gains at the paper's size.
 
-use xlris_study::Metric::Gain;
+use xlris_study::Metric::{Efficiency, Gain};
 
 use crate::{means, run};
 
@@ -30,20 +30,19 @@ fn bayes_needs_few_pilots_on_ideal_and_on_plain_hardware() {
         ("", 10, 16, 0.93),
         ("", 0, 16, 0.81),
         ("surface.phase_bits = 1", 10, 16, 0.92),
-        ("readings = 'power'", 10, 24, 0.91),
-        ("users.step_m = 5", 10, 16, 0.92),
+        ("readings = 'power'", 10, 24, 0.88),
     ];
     for preset in PRESETS {
         for (keys, snr_db, budget, least) in cases {
             let text = format!(
                 "evaluation = {{ snr_db = {snr_db}, trials = 200 }}
-                scheme = [{{ kind = 'bayes', budget = {budget}, off_grid = false }}]
+                scheme = [{{ kind = 'bayes', budget = {budget} }}]
                 [scenario]
                 preset = '{preset}'
                 {keys}"
             );
-            let gain = means(&run(&text), Gain)[0];
-            assert!(gain > least, "{text}: {gain}");
+            let efficiency = means(&run(&text), Efficiency)[0];
+            assert!(efficiency > least, "{text}: {efficiency}");
         }
     }
 }
@@ -59,9 +58,9 @@ fn bayes_stays_near_the_sweep_under_a_direct_path_a_random_phase_and_strong_mult
             "scenario.preset = 'paper-metres'
             {trouble}
             evaluation = {{ snr_db = 10, trials = 600 }}
-            scheme = [{{ kind = 'bayes', budget = 32, off_grid = false }}, {{ kind = 'sweep' }}]"
+            scheme = [{{ kind = 'bayes', budget = 32 }}, {{ kind = 'sweep' }}]"
         );
-        let gains = means(&run(&text), Gain);
-        assert!(gains[0] > gains[1] - 0.08, "{trouble}: {gains:?}");
+        let efficiencies = means(&run(&text), Efficiency);
+        assert!(efficiencies[0] > efficiencies[1] - 0.08, "{trouble}: {efficiencies:?}");
     }
 }

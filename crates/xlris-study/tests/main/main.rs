@@ -10,6 +10,7 @@ mod keys;
 mod memory;
 mod models;
 mod motion;
+mod numbers;
 mod outside;
 mod reading;
 mod running;

@@ -7,9 +7,18 @@ fn the_smoke_profile_draws_everything_and_a_second_run_trains_nothing() {
     let desk = Desk::new();
     desk.ok("reproduce --profile smoke --seeds 1");
     let claims = desk.table("results/paper-spacings/claims.csv");
-    for claim in &claims {
-        assert!(["holds", "fails", "inconclusive"].contains(&claim["verdict"].as_str()));
-        assert!(!claim["measured"].contains("not run"));
+    assert!(claims.iter().all(|claim| !claim["measured"].contains("not run")));
+    // After two epochs the networks are far below the sweep, and only a shortlist lifts them.
+    for (text, verdict) in [
+        ("The loss flattens near epoch 40", "inconclusive"),
+        ("Improved PNBT (2, 5) exceeds a gain of 0.9 above 5 dB", "fails"),
+        ("Improved PNBT beats the sweep above 5 dB", "fails"),
+        ("FBT is close to the sweep", "fails"),
+        ("Improved PNBT overtakes FBT", "holds"),
+        ("The sweep's effective rate is the lowest", "fails"),
+    ] {
+        let claim = claims.iter().find(|claim| claim["claim"] == text).unwrap();
+        assert_eq!(claim["verdict"], verdict, "{claim:?}");
     }
     let texts: Vec<&str> = claims.iter().map(|claim| claim["claim"].as_str()).collect();
     insta::assert_snapshot!(format!(
@@ -39,27 +48,42 @@ fn only_a_close_claim_trains_three_times() {
     assert_eq!(close["training seeds"], "3");
 }
 
+/// Those that read the user's own data get a stand-in of the right shape.
 #[test]
 fn every_template_is_a_valid_study() {
     let desk = Desk::new();
-    for template in [
-        "first",
-        "pilots",
-        "learned",
-        "feedback",
-        "users",
-        "link",
-        "room",
-        "band",
-        "impairments",
-        "hardware",
-        "command",
-        "fig06",
-        "fig14",
-    ] {
-        desk.init(template, "study.toml");
-        assert!(desk.ok("describe study.toml").contains("Rayleigh distance"), "{template}");
+    let table = |rows: usize, columns: usize| -> String {
+        let cell = |number: usize| format!("{}.{:02}", 1 + number * number % 19, number % 97);
+        let row =
+            |row| (0..columns).map(|column| cell(row * 67 + column)).collect::<Vec<_>>().join(",");
+        (0..rows).map(|number| row(number) + "\n").collect()
+    };
+    desk.write("RIS_RXpower_dataset20.csv", table(61 * 31, 20));
+    desk.write("drive.csv", table(200, 64));
+    desk.write("paths.npz", std::fs::read(crate::fixtures::fixture("../v2/paths.npz")).unwrap());
+
+    let help = desk.ok("init --help");
+    let listed = help.split_once("Templates:\n").unwrap().1.lines();
+    let names = listed.map_while(|line| line.split_whitespace().next()).map(str::to_owned);
+    let mut studies = 0;
+    for name in names.chain((7..=14).map(|figure| format!("fig{figure:02}"))) {
+        let text = desk.ok(&format!("init {name}"));
+        // The rest are Python and MATLAB.
+        if !text.starts_with("\"\"\"") && !text.starts_with("function") {
+            desk.write(
+                "study.toml",
+                text.replace("scenario1_unit1_pwr_60ghz_1-2422.npy", "drive.csv"),
+            );
+            desk.ok("jobs study.toml");
+            studies += 1;
+        }
     }
+    assert!(studies >= 31, "{studies}");
+}
+
+#[test]
+fn describe_says_what_a_study_means_and_writes_nothing() {
+    let desk = Desk::new();
     let in_metres = desk.ok("init fig07").replace("\"paper-spacings\"", "\"paper-metres\"");
     desk.write("study.toml", in_metres);
     let described = desk.ok("describe study.toml --threads 2");
