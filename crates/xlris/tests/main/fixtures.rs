@@ -1,5 +1,6 @@
-//! What version 1 of each format wrote. It is never made again: every release must open it.
+//! What the first release stored, in `fixtures/v1`. It is never made again: every release must open it.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -20,17 +21,36 @@ pub fn sample_dataset() -> PathBuf {
 }
 
 fn desk() -> Desk {
+    desk_of(&fixture(""))
+}
+
+/// A desk with a copy of a folder, and of the folders in it.
+pub fn desk_of(folder: &Path) -> Desk {
     let desk = Desk::new();
-    for folder in ["", "results"] {
-        for entry in fs::read_dir(fixture(folder)).unwrap() {
-            let path = entry.unwrap().path();
-            if path.is_file() {
-                let name = Path::new(folder).join(path.file_name().unwrap());
-                desk.write(&name.to_string_lossy(), fs::read(&path).unwrap());
-            }
+    let mut paths = vec![folder.to_owned()];
+    while let Some(path) = paths.pop() {
+        if path.is_dir() {
+            paths.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
+        } else {
+            let name = path.strip_prefix(folder).unwrap().to_string_lossy();
+            desk.write(&name, fs::read(&path).unwrap());
         }
     }
     desk
+}
+
+/// Every cell of a `stored` CSV file is in the `fresh` one, which may have more columns.
+#[track_caller]
+pub fn assert_same_cells(fresh: &[BTreeMap<String, String>], stored: &[BTreeMap<String, String>]) {
+    assert!(!stored.is_empty() && fresh.len() == stored.len());
+    for (fresh, stored) in fresh.iter().zip(stored) {
+        for (column, cell) in stored {
+            match cell.parse() {
+                Ok(number) => assert_close(fresh[column].parse().unwrap(), number),
+                Err(_) => assert_eq!(&fresh[column], cell),
+            }
+        }
+    }
 }
 
 /// The stored study, with another scheme in place of its own.
@@ -70,15 +90,9 @@ fn a_dataset_a_checkpoint_and_a_model_open() {
 #[test]
 fn a_resolved_study_reruns_to_its_results_in_its_own_folder() {
     let desk = desk();
-    let stored = desk.table("results/results.csv").remove(0);
+    let stored = desk.table("results/results.csv");
     desk.ok("run results/study.toml --out results");
-    let rerun = desk.table("results/results.csv").remove(0);
-    for (column, cell) in &stored {
-        match cell.parse() {
-            Ok(number) => assert_close(rerun[column].parse().unwrap(), number),
-            Err(_) => assert_eq!(&rerun[column], cell),
-        }
-    }
+    assert_same_cells(&desk.table("results/results.csv"), &stored);
 }
 
 #[test]

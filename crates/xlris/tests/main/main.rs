@@ -5,6 +5,7 @@ mod cluster;
 mod crashes;
 mod figures;
 mod fixtures;
+mod fixtures_v2;
 mod fuzzing;
 mod literature;
 mod live;
