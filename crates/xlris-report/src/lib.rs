@@ -23,7 +23,7 @@ pub use frame::PrintSize;
 pub use legend::LegendPlace;
 pub use map::{Map, MapPanel};
 pub use page::{Block, Page};
-pub use panel::{Element, PANEL_START, Panel};
+pub use panel::{Element, Panel};
 pub use pdf::pdf;
 pub use plan::{Feature, Plan, Shape};
 pub use render::{SCREEN_DPI, png, png_at};

@@ -1,8 +1,5 @@
 //! A panel's elements where they are, coloured by their phase and by their gain.
 
-/// How every such picture begins.
-pub const PANEL_START: &str = "<svg id=\"xlris-panel\" ";
-
 // Lengths in the SVG's pixels.
 const SIDE: f64 = 380.0;
 const MARGIN: f64 = 30.0;
@@ -73,7 +70,7 @@ impl Panel {
         let width = 2.0 * SIDE + 4.0 * MARGIN;
         let height = foot + BOTTOM;
         let mut svg = format!(
-            "{PANEL_START}xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" \
+            "<svg id=\"xlris-panel\" xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" \
              height=\"{height:.0}\" font-family=\"DejaVu Sans, Verdana, sans-serif\" \
              font-size=\"13\" text-anchor=\"middle\">\n\
              <rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n"

@@ -52,5 +52,20 @@ pub fn png_at(svg: &str, dpi: f64) -> Result<Vec<u8>, Error> {
         .ok_or_else(|| Error::new("the figure has no size"))?;
     pixmap.fill(tiny_skia::Color::WHITE);
     resvg::render(&tree, tiny_skia::Transform::from_scale(scale, scale), &mut pixmap.as_mut());
-    pixmap.encode_png().map_err(Error::new)
+    encode(&pixmap, f64::from(scale) * SVG_DPI).map_err(Error::new)
+}
+
+/// A PNG that states its resolution, so that other programs place it at the figure's size.
+fn encode(opaque: &tiny_skia::Pixmap, dpi: f64) -> Result<Vec<u8>, png::EncodingError> {
+    const INCH_M: f64 = 0.0254;
+    let per_metre = (dpi / INCH_M).round() as u32;
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, opaque.width(), opaque.height());
+    encoder.set_color(png::ColorType::Rgba);
+    let unit = png::Unit::Meter;
+    encoder.set_pixel_dims(Some(png::PixelDimensions { xppu: per_metre, yppu: per_metre, unit }));
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(opaque.data())?;
+    writer.finish()?;
+    Ok(bytes)
 }

@@ -1,7 +1,8 @@
 //! Figures and pages from fixed tables.
 
 use xlris_report::{
-    Block, Cell, Chart, LegendPlace, Map, MapPanel, Page, PrintSize, Series, Style, Table, pdf, png,
+    Block, Cell, Chart, LegendPlace, Map, MapPanel, Page, PrintSize, Series, Style, Table, pdf,
+    png, png_at,
 };
 
 const HOSTILE: &str = "=1+1 <script>alert(\"$x^2$\")</script> & co";
@@ -135,4 +136,17 @@ fn a_maps_colours_follow_its_limits_and_an_empty_cell_has_none() {
     assert_eq!(first_colours(0.4)[0], first_colours(0.6)[0]);
     assert_ne!(first_colours(0.4)[1], first_colours(0.6)[1]);
     assert_eq!(first_colours(f64::NAN).len(), 1);
+}
+
+#[test]
+fn a_png_states_the_resolution_that_gives_it_the_figures_width() {
+    let svg = r#"<svg xmlns="http://www.w3.org/2000/svg" width="89mm" height="60mm"/>"#;
+    // The second is past the limit on pixels.
+    for dpi in [600.0, 6000.0] {
+        let bytes = std::io::Cursor::new(png_at(svg, dpi).unwrap());
+        let reader = ::png::Decoder::new(bytes).read_info().unwrap();
+        let per_metre = reader.info().pixel_dims.unwrap().xppu;
+        let width_mm = 1000.0 * f64::from(reader.info().width) / f64::from(per_metre);
+        assert!((width_mm - 89.0).abs() < 0.1, "{width_mm} mm at {dpi} dpi");
+    }
 }

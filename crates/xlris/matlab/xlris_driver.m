@@ -10,6 +10,10 @@ function xlris_driver(port)
 if nargin < 1
     port = 5025;
 end
+if ~usejava('jvm')
+    error(['This needs Java for its socket. In MATLAB, install the add-on "MATLAB Support for ', ...
+           'OpenJDK", and start without -nojvm.']);
+end
 % Only this computer can connect: the protocol has no password.
 loopback = javaMethod('getByName', 'java.net.InetAddress', '127.0.0.1');
 server = javaObject('java.net.ServerSocket', port, 1, loopback);

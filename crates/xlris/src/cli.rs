@@ -161,16 +161,18 @@ enum Command {
 }
 
 /// The whole command line, with the kinds of scheme in `registry`.
-///
-/// It changes the process's environment, so call it before your program starts any thread.
 pub fn main(registry: &Registry) -> ExitCode {
-    keep_candle_on_one_thread();
+    // All work runs in pools of its own, and `--threads` counts only those.
+    let _ = rayon::ThreadPoolBuilder::new().num_threads(1).build_global();
     let Cli { command } = Cli::parse();
     let observer: Arc<dyn Observer> = Progress::with_interrupts();
+    let is_cached =
+        matches!(command, Command::Run { .. } | Command::Reproduce(_) | Command::Train { .. });
     match execute(command, registry, &observer) {
         Ok(()) => ExitCode::SUCCESS,
         Err(_) if observer.is_stopped() => {
-            eprintln!("stopped: run the same command again to carry on");
+            let advice = if is_cached { ": run the same command again to carry on" } else { "" };
+            eprintln!("stopped{advice}");
             ExitCode::from(130)
         }
         Err(error) => {
@@ -180,20 +182,6 @@ pub fn main(registry: &Registry) -> ExitCode {
                 return ExitCode::from(live::Untrusted::EXIT_STATUS);
             }
             ExitCode::FAILURE
-        }
-    }
-}
-
-/// xlris trains on threads of its own, and `--threads` counts only those.
-///
-/// candle takes no setting but these two variables: for its element-wise operations, and for its
-/// matrix products.
-fn keep_candle_on_one_thread() {
-    for name in ["CANDLE_NUM_THREADS", "RAYON_NUM_THREADS"] {
-        // SAFETY: no other thread exists yet, as `main` asks of its caller.
-        #[expect(unsafe_code)]
-        unsafe {
-            std::env::set_var(name, "1");
         }
     }
 }

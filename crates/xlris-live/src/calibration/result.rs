@@ -39,12 +39,9 @@ pub struct PlaceReport {
 }
 
 impl Calibration {
-    /// The first line of [`Self::csv`].
-    pub const HEADER: &str = "element,column,row,gain,phase_deg\n";
-
     /// The file that `scenario.surface.calibration` names. `gain` is |g|, a ratio of amplitudes.
     pub fn csv(&self) -> String {
-        let mut text = Self::HEADER.to_owned();
+        let mut text = "element,column,row,gain,phase_deg\n".to_owned();
         for (element, factor) in self.factors.iter().enumerate() {
             let column = element / self.rows;
             let row = element % self.rows;

@@ -20,7 +20,7 @@ use xlris_study::{Experiment, Observer, Study};
 use self::options::RequestOptions;
 use crate::live::warn_of_difference;
 use crate::machine::Machine;
-use crate::output::{Author, Folder, guard_inputs, replace};
+use crate::output::{Author, Folder, check_unedited, guard_inputs, replace};
 use crate::progress::say;
 use crate::selection::named_variant;
 
@@ -50,6 +50,7 @@ pub(crate) fn export(study: &Study, options: &Options, observer: &Arc<dyn Observ
             options.out.display()
         );
     }
+    check_unedited(&options.out)?;
     let arrays = arrays(study, &options.request.request(), &**observer)?;
     if matches!(options.request.what, What::NearCodebook | What::FarCodebook) {
         warn_of_difference(Experiment::open(&study.only_case()?.conditions)?.site());

@@ -9,7 +9,7 @@ use xlris_files::named_column;
 use xlris_report::{Cell, Table};
 use xlris_schemes::{Beam, Geometric, Probe, Site};
 
-use crate::output::replace;
+use crate::output::{check_unedited, replace};
 
 const COLUMN: &str = "column";
 const ROW: &str = "row";
@@ -75,8 +75,8 @@ fn places(site: &Geometric) -> Vec<[f64; 2]> {
     elements.iter().map(|element| [(element / rows) as f64, (element % rows) as f64]).collect()
 }
 
-/// Only an earlier beam may be replaced, in the form that this alignment writes and with nothing
-/// added to it.
+/// Only an earlier beam may be replaced, in the form that this alignment writes and as it was
+/// written.
 pub(super) fn check_replaceable(path: &Path, has_geometry: bool) -> Result<()> {
     let cannot_write = || format!("cannot write {}", path.display());
     let refusal =
@@ -92,7 +92,7 @@ pub(super) fn check_replaceable(path: &Path, has_geometry: bool) -> Result<()> {
     let mut table = csv::Reader::from_reader(bytes.as_slice());
     let is_beam = if has_geometry { holds_elements(&mut table) } else { holds_index(&mut table) };
     ensure!(bytes.is_empty() || is_beam.unwrap_or(false), refusal);
-    Ok(())
+    check_unedited(path).map(drop)
 }
 
 fn holds_elements(table: &mut csv::Reader<&[u8]>) -> csv::Result<bool> {

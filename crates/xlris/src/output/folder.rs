@@ -1,17 +1,18 @@
 //! A folder of results, in which a command replaces only what the same command wrote.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Seek};
+use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 use xlris_study::Study;
 
-use super::guard::{guard_inputs, is_input};
+use super::guard::{guard_inputs, is_input, lock_when_free};
 use super::manifest::{self, Author, Entry, MANIFEST};
 
 const LOCK: &str = ".xlris-lock";
+const STAGING: &str = ".xlris-staging-";
 /// The one file that `run` both writes and reads.
 const RESOLVED_STUDY: &str = "study.toml";
 
@@ -21,6 +22,8 @@ pub(crate) struct Folder {
     inputs: Vec<PathBuf>,
     /// The resolved text of the study that is being run.
     resolved: Option<String>,
+    /// The staging folders that were there when this command began.
+    leftovers: Vec<PathBuf>,
 }
 
 /// What a file is to hold.
@@ -45,7 +48,9 @@ impl Content<'_> {
 impl Folder {
     /// Checks before any work that `author` can write the files `names` and harm none of `inputs`.
     pub fn open(path: &Path, names: &[String], author: Author, inputs: &[PathBuf]) -> Result<Self> {
-        Self { path: path.to_owned(), author, inputs: inputs.to_vec(), resolved: None }.check(names)
+        let inputs = inputs.to_vec();
+        Self { path: path.to_owned(), author, inputs, resolved: None, leftovers: Vec::new() }
+            .check(names)
     }
 
     /// The same for the results of `study`, which must not replace another's.
@@ -70,11 +75,12 @@ impl Folder {
             author: Author::Run { study: name },
             inputs: study.inputs().to_vec(),
             resolved: Some(study.resolved().to_owned()),
+            leftovers: Vec::new(),
         };
         folder.check(names)
     }
 
-    fn check(self, names: &[String]) -> Result<Self> {
+    fn check(mut self, names: &[String]) -> Result<Self> {
         let _lock = self.lock()?;
         let entries = manifest::unchanged_entries(&self.path);
         self.refuse_other_study(&entries)?;
@@ -82,6 +88,11 @@ impl Folder {
             self.needs_writing(name, &entries)?;
         }
         self.staging().with_context(|| self.cannot_write())?;
+        for entry in fs::read_dir(&self.path).into_iter().flatten().flatten() {
+            if entry.file_name().to_string_lossy().starts_with(STAGING) {
+                self.leftovers.push(entry.path());
+            }
+        }
         Ok(self)
     }
 
@@ -93,6 +104,7 @@ impl Folder {
     /// Writes `files`, and removes the author's earlier ones unless they are of its series.
     ///
     /// No old file ever stands beside a new one, and a full disk leaves the old ones as they were.
+    /// The last of `files` is the first to go and the last to come, so it stands only in a whole set.
     pub fn write(&self, files: &[(String, Vec<u8>)]) -> Result<()> {
         self.write_with(None, files)
     }
@@ -175,6 +187,11 @@ impl Folder {
                 listed.push(entry);
             }
         }
+        // A live command stages only while it holds the lock. Where locks do not reach from one node
+        // to another, its folder would still have been gone before our work was done.
+        for leftover in &self.leftovers {
+            let _ = fs::remove_dir_all(leftover);
+        }
         let staging = self.staging()?;
         for (name, content) in fresh {
             let path = staging.path().join(name);
@@ -183,7 +200,7 @@ impl Folder {
         }
         fs::write(staging.path().join(MANIFEST), manifest::encode(listed)?)?;
 
-        for name in stale {
+        for name in stale.into_iter().rev() {
             // Windows refuses this while a spreadsheet has the file open.
             fs::remove_file(self.path.join(&name))
                 .with_context(|| format!("cannot remove the old {name}"))?;
@@ -197,28 +214,13 @@ impl Folder {
 
     /// Each writer has its own, as a cluster's locks may hold within one node only.
     fn staging(&self) -> io::Result<TempDir> {
-        tempfile::Builder::new().prefix(".xlris-staging-").tempdir_in(&self.path)
+        tempfile::Builder::new().prefix(STAGING).tempdir_in(&self.path)
     }
 
     /// Keeps other commands out of the folder until the file is dropped.
     fn lock(&self) -> Result<File> {
         fs::create_dir_all(&self.path).with_context(|| self.cannot_write())?;
-        // Windows cannot lock a file that is opened only to append.
-        let file = File::options()
-            .write(true)
-            .create(true)
-            .truncate(false)
-            .open(self.path.join(LOCK))
-            .with_context(|| self.cannot_write())?;
-        match file.lock() {
-            Ok(()) => Ok(file),
-            // The lock only orders two commands that end at one moment, so one alone needs none.
-            Err(cause) if cause.kind() == ErrorKind::Unsupported => Ok(file),
-            Err(cause) => bail!(
-                "cannot lock {} ({cause}): give an --out on a file system whose locks work",
-                self.path.display()
-            ),
-        }
+        lock_when_free(&self.path.join(LOCK)).with_context(|| self.cannot_write())
     }
 
     pub fn cannot_write(&self) -> String {

@@ -1,8 +1,10 @@
-//! A command never replaces a file that its study reads.
+//! A command never replaces a file that its study reads, nor one that another command is writing.
 
+use std::fs::File;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 /// Refuses to go on if writing `path` would change one of `inputs`, however either is spelled.
 ///
@@ -31,4 +33,18 @@ pub(crate) fn make_folder_of(path: &Path) -> std::io::Result<PathBuf> {
     let folder = std::path::absolute(path)?.with_file_name("");
     std::fs::create_dir_all(&folder)?;
     Ok(folder)
+}
+
+/// Opens or makes a file, and keeps other commands waiting for it until it is dropped.
+pub(super) fn lock_when_free(path: &Path) -> Result<File> {
+    // Windows cannot lock a file that is opened only to append.
+    let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+    match file.lock() {
+        Ok(()) => Ok(file),
+        // The lock only orders two commands that end at one moment, so one alone needs none.
+        Err(cause) if cause.kind() == ErrorKind::Unsupported => Ok(file),
+        Err(cause) => {
+            bail!("cannot lock it ({cause}): give an --out on a file system whose locks work")
+        }
+    }
 }

@@ -3,6 +3,7 @@
 mod cell;
 mod charts;
 mod drawing;
+mod file;
 mod folder;
 mod guard;
 mod labels;
@@ -13,13 +14,11 @@ mod styles;
 mod tracks;
 mod trials;
 
-use std::fs::File;
-use std::path::Path;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 pub(crate) use cell::cell;
 pub(crate) use charts::{FOCUSED_SNR_NOTE, SNR_NOTE, draw, has_focused_snr};
 pub(crate) use drawing::Drawing;
+pub(crate) use file::{check_unedited, create, replace};
 pub(crate) use folder::Folder;
 pub(crate) use guard::{guard_inputs, is_input, make_folder_of};
 pub(crate) use manifest::Author;
@@ -35,35 +34,6 @@ pub(crate) fn csv<R>(columns: &[Column<R>], rows: &[R]) -> Result<Vec<u8>> {
     let header: Vec<String> = columns.iter().map(|column| column.name.clone()).collect();
     let cells = |row| columns.iter().map(|column| cell(column.cell(row))).collect::<Vec<_>>();
     Ok(Table::csv_of(&header, rows.iter().map(cells))?)
-}
-
-/// Has `write` fill a temporary file, which then takes the place of `path` in one step.
-pub(crate) fn replace(path: &Path, write: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-    let attempt = || {
-        // Made by hand, so that it gets the permissions of any other new file.
-        let partial = tempfile::Builder::new()
-            .prefix(".xlris-")
-            .make_in(guard::make_folder_of(path)?, |path| File::create_new(path))?;
-        write(partial.path())?;
-        partial.as_file().sync_all()?;
-        partial.persist(path)?;
-        anyhow::Ok(())
-    };
-    attempt().with_context(|| format!("cannot write {}", path.display()))
-}
-
-/// Writes a new file. One that exists is left as it is, and refused unless it holds the same bytes.
-pub(crate) fn create(path: &Path, bytes: &[u8]) -> Result<()> {
-    guard::make_folder_of(path).with_context(|| format!("cannot write {}", path.display()))?;
-    if path.symlink_metadata().is_err() {
-        return replace(path, |partial| Ok(std::fs::write(partial, bytes)?));
-    }
-    anyhow::ensure!(
-        path.is_file() && std::fs::read(path).is_ok_and(|held| held == bytes),
-        "{} exists: move it, or give another --out",
-        path.display()
-    );
-    Ok(())
 }
 
 /// The command that is running, as a shell would take it.

@@ -39,6 +39,7 @@ fn fifty_kills_at_random_moments_change_no_result() {
             killed += usize::from(!status.success());
             if desk.path("out/results.csv").exists() {
                 assert_eq!(desk.read("out/results.csv"), expected);
+                assert_eq!(desk.listing("out"), desk.listing("calm"));
             }
             if desk.path("out/trials.csv").exists() {
                 assert!(desk.read("out/trials.csv") == desk.read("calm/trials.csv"));
@@ -106,4 +107,29 @@ fn a_rerun_says_what_came_from_the_cache_and_trimming_spares_models_and_other_fi
     assert!(!remarks.contains("cache") && !remarks.contains("training"), "{remarks}");
     assert_eq!(files("--trim 0 --models"), ["0"; 4]);
     assert_eq!(desk.read("calm-cache/mine.dataset"), "mine");
+}
+
+#[test]
+fn the_next_command_clears_what_a_kill_left_but_nothing_of_a_live_one() {
+    let desk = Desk::new();
+    desk.write(
+        "study.toml",
+        LEARNED.split("[training]").next().unwrap().to_owned() + "[[scheme]]\nkind = 'sweep'",
+    );
+    desk.write("out/.xlris-staging-killed/trials.csv", "half");
+    desk.write("out/.xlris-staging-live/trials.csv", "half");
+    let live_lock = std::fs::File::create(desk.path("out/.xlris-lock")).unwrap();
+    live_lock.lock().unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| desk.ok("run study.toml --out out"));
+        std::thread::sleep(std::time::Duration::from_millis(500));
+        let finished = std::fs::remove_dir_all(desk.path("out/.xlris-staging-live"));
+        drop(live_lock);
+        finished.unwrap();
+    });
+    assert!(!desk.path("out/.xlris-staging-killed").exists());
+
+    desk.write(".a.npz.xlris-partial", "half");
+    desk.ok("export study.toml channels --out a.npz");
+    assert!(!desk.path(".a.npz.xlris-partial").exists());
 }

@@ -222,3 +222,26 @@ fn init_writes_utf8_and_replaces_nothing() {
     desk.assert_refused("init first --out other/../new/study.toml", "exists");
     assert_eq!(desk.read("new/study.toml"), desk.ok("init pilots"));
 }
+
+#[test]
+fn an_edited_export_or_beam_is_kept() {
+    let desk = Desk::new();
+    desk.init("hardware", "lab.toml");
+    desk.init("mock-surface", "surface.py");
+    desk.write("study.toml", SITE);
+    for line in [
+        "export study.toml near-codebook --out book.csv",
+        "align lab.toml --scheme bayes --out beam.csv -- python3 surface.py",
+    ] {
+        let name = line.split_whitespace().find(|word| word.ends_with(".csv")).unwrap();
+        desk.ok(line);
+        desk.ok(line);
+        // Its last number gains a digit, and its layout stays.
+        let edited = format!("{}1\n", desk.read(name).trim_end());
+        desk.write(name, &edited);
+        desk.assert_refused(line, "has been changed since xlris wrote it");
+        assert_eq!(desk.read(name), edited);
+        std::fs::remove_file(desk.path(name)).unwrap();
+        desk.ok(line);
+    }
+}

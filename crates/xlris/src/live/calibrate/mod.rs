@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use xlris_geometry::Point;
 use xlris_live::Driver;
-use xlris_live::calibration::{CalibrationConfig, Calibrator};
+use xlris_live::calibration::{CalibrationConfig, CalibrationError, Calibrator};
 use xlris_schemes::{Geometric, Site, Sounder};
 use xlris_study::{Experiment, Observer, Study};
 
@@ -65,10 +65,18 @@ pub(crate) fn calibrate(
     calibrator.check_receiver(Point::from(options.receiver_m))?;
 
     let outputs = Outputs::beside(&options.out);
-    outputs.check_replaceable(study.inputs())?;
     let path = options.out.with_extension("readings.jsonl");
     guard_inputs(&path, study.inputs())?;
+    let array = panel.layout().array();
+    if !path.exists() {
+        // A refusal then leaves no empty file of readings behind.
+        outputs.check_replaceable(array, study.inputs(), || None)?;
+    }
     let mut file = ReadingsFile::open(&path)?;
+    let stored = file.surveys(false);
+    let check_outputs =
+        || outputs.check_replaceable(array, study.inputs(), || calibrator.estimate(&stored).ok());
+    check_outputs()?;
     let place = Place {
         receiver_m: options.receiver_m,
         probes: calibrator.probes(),
@@ -94,52 +102,87 @@ pub(crate) fn calibrate(
     }
 
     remark("fitting the readings");
-    let calibration = calibrator.estimate(&file.surveys()).inspect_err(|_| {
+    let calibration = calibrator.estimate(&file.surveys(true));
+    match &calibration {
+        Ok(_) => file.judge(false)?,
+        Err(cause) if cause.is_distrust() => {
+            file.judge(is_fault_of(cause, Point::from(options.receiver_m)))?;
+        }
+        Err(_) => {}
+    }
+    let written = calibration.map_err(anyhow::Error::from).and_then(|calibration| {
+        // Either file may have been edited while the panel was measured.
+        check_outputs()?;
+        outputs.write(&calibration, array)?;
+        Ok(calibration)
+    });
+    if written.is_err() {
         remark(format!(
-            "note: the readings are kept in {}. --add adds another place to them, and \
-             --receiver-unmoved fits them again, after more --probes if you like",
+            "note: the readings are kept in {}. --receiver-unmoved fits them again, after more \
+             --probes if you like, and --add measures another place",
             path.display()
         ));
-    });
-    let calibration = calibration.context("no calibration was written")?;
-    outputs.write(&calibration, panel.layout().array(), study.inputs())?;
-    say(outputs.summary(&calibration))
+    }
+    say(outputs.summary(&written.context("no calibration was written")?))
+}
+
+/// Whether the readings at a place are refused whatever other places there are.
+fn is_fault_of(cause: &CalibrationError, place: Point) -> bool {
+    use CalibrationError::{Uncertain, Unpredicted};
+    matches!(cause, Unpredicted { receiver, .. } | Uncertain { receiver, .. } if *receiver == place)
 }
 
 /// The readings of a place must be of one place, and only the user knows whether the receiver is
 /// still there.
-fn begin_or_resume(file: &mut ReadingsFile, place: Place, is_receiver_unmoved: bool) -> Result<()> {
-    let Some(last) = file.last_place().cloned() else {
-        ensure!(!place.is_added, "there is no earlier place for this --out: leave out --add");
-        file.begin(place);
-        return Ok(());
-    };
-    ensure!(
-        last.checksum == place.checksum || !(place.is_added || is_receiver_unmoved),
-        "the earlier readings are of other probes, as the study's elements, states, wiring or seed \
-         have changed: restore them, or leave out --add and --receiver-unmoved"
-    );
+fn begin_or_resume(
+    file: &mut ReadingsFile,
+    mut place: Place,
+    is_receiver_unmoved: bool,
+) -> Result<()> {
+    const OTHER_PROBES: &str = "the earlier readings are of other probes, as the study's elements, \
+        states, wiring or seed have changed: restore them, or leave out --add and --receiver-unmoved";
     let readings = file.readings();
-    if is_receiver_unmoved {
+    let last = file.last_place().cloned();
+    ensure!(
+        last.is_some() || !place.is_added,
+        "there is no earlier place for this --out: leave out --add"
+    );
+    if is_receiver_unmoved && let Some(last) = last {
+        ensure!(last.checksum == place.checksum, OTHER_PROBES);
         let [x, y, z] = last.receiver_m;
         ensure!(
             last.is_at(&place),
             "the last readings were taken at {x},{y},{z}: give that --receiver-m, or leave out \
-                 --receiver-unmoved"
+             --receiver-unmoved"
         );
+        place.is_added |= last.is_added;
+        // A place that was whole stays so, even if the further probes are broken off.
+        place.probes = place.probes.min(last.probes);
+        ensure!(has_same_probes(file, &place), OTHER_PROBES);
         remark(format!("note: carrying on from the {readings} readings at this place"));
-        return Ok(());
+        return file.resume(place);
     }
-    if readings < last.probes {
+
+    let is_last_dropped = file.begin(place.clone());
+    ensure!(has_same_probes(file, &place), OTHER_PROBES);
+    if is_last_dropped {
         remark(format!(
-            "note: the last place was broken off after {readings} readings, which are not used, as \
-             there is no --receiver-unmoved"
+            "note: the last place was broken off or refused, and its {readings} readings are not \
+             used, as there is no --receiver-unmoved"
         ));
-    } else if !place.is_added {
-        remark("note: the earlier places are not used, as there is no --add");
     }
-    file.begin(place);
+    if !place.is_added && file.earlier_places().next().is_some() {
+        remark(
+            "note: the earlier places are not used, as there is no --add. To use them after all, \
+             run this again with --add and --receiver-unmoved",
+        );
+    }
     Ok(())
+}
+
+/// Whether the places that `place` is added to were read with its probes.
+fn has_same_probes(file: &ReadingsFile, place: &Place) -> bool {
+    !place.is_added || file.earlier_places().all(|earlier| earlier.checksum == place.checksum)
 }
 
 /// Reads the probes that the last place lacks, and ends the driver.

@@ -1,15 +1,15 @@
 //! What a calibration leaves: its table, its picture and a summary.
 
-use std::fs::{self, File};
-use std::io::{ErrorKind, Read};
+use std::cell::LazyCell;
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use xlris_geometry::{Array, Point, spacing};
 use xlris_live::calibration::{Calibration, PlaceReport};
-use xlris_report::{Element, PANEL_START, Panel};
+use xlris_report::{Element, Panel};
 
-use crate::output::{guard_inputs, replace};
+use crate::output::{check_unedited, guard_inputs, replace};
 
 /// The summary names this many dead elements. The table has them all.
 const NAMED_DEAD: usize = 20;
@@ -27,29 +27,38 @@ impl Outputs {
     }
 
     /// Only what an earlier calibration wrote may be replaced, and not while the study reads it.
-    pub fn check_replaceable(&self, inputs: &[PathBuf]) -> Result<()> {
-        for (path, start) in [(&self.table, Calibration::HEADER), (&self.picture, PANEL_START)] {
+    ///
+    /// A file without a stamp passes if it holds just what the `stored` readings give.
+    pub fn check_replaceable(
+        &self,
+        array: &Array,
+        inputs: &[PathBuf],
+        stored: impl Fn() -> Option<Calibration>,
+    ) -> Result<()> {
+        let stored = LazyCell::new(|| Some(texts(&stored()?, array)));
+        for (number, path) in [&self.table, &self.picture].into_iter().enumerate() {
             guard_inputs(path, inputs)?;
+            let Ok(metadata) = fs::metadata(path) else { continue };
+            let holds = |texts: &[String; 2]| {
+                metadata.len() == texts[number].len() as u64
+                    && fs::read_to_string(path).is_ok_and(|text| text == texts[number])
+            };
             ensure!(
-                is_free_or_starts_with(path, start)
-                    .with_context(|| format!("cannot write {}", path.display()))?,
-                "{} exists and is not from a calibration: move it, or give another --out",
+                metadata.is_file()
+                    && (metadata.len() == 0
+                        || check_unedited(path)?
+                        || stored.as_ref().is_some_and(holds)),
+                "{} exists and is not as a calibration left it: move it, or give another --out",
                 path.display()
             );
         }
         Ok(())
     }
 
-    pub fn write(
-        &self,
-        calibration: &Calibration,
-        array: &Array,
-        inputs: &[PathBuf],
-    ) -> Result<()> {
-        // Another file may have taken a name while the panel was measured.
-        self.check_replaceable(inputs)?;
-        replace(&self.table, |partial| Ok(fs::write(partial, calibration.csv())?))?;
-        replace(&self.picture, |partial| Ok(fs::write(partial, panel(calibration, array).svg())?))
+    pub fn write(&self, calibration: &Calibration, array: &Array) -> Result<()> {
+        let [table, picture] = texts(calibration, array);
+        replace(&self.table, |partial| Ok(fs::write(partial, table)?))?;
+        replace(&self.picture, |partial| Ok(fs::write(partial, picture)?))
     }
 
     pub fn summary(&self, calibration: &Calibration) -> String {
@@ -69,15 +78,9 @@ impl Outputs {
     }
 }
 
-fn is_free_or_starts_with(path: &Path, start: &str) -> std::io::Result<bool> {
-    match fs::metadata(path) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(true),
-        Ok(metadata) if !metadata.is_file() => return Ok(false),
-        metadata => metadata?,
-    };
-    let mut bytes = Vec::new();
-    File::open(path)?.take(start.len() as u64).read_to_end(&mut bytes)?;
-    Ok(bytes.is_empty() || bytes == start.as_bytes())
+/// The table and the picture.
+fn texts(calibration: &Calibration, array: &Array) -> [String; 2] {
+    [calibration.csv(), panel(calibration, array).svg()]
 }
 
 fn place_line(place: &PlaceReport) -> String {

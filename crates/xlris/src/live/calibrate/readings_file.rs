@@ -1,6 +1,7 @@
 //! Every reading of a calibration, as JSON Lines that are only ever added to.
 //!
-//! After the title, each place has a line that describes it, and then a line for each reading.
+//! After the title, each place has a line that describes it, and then a line for each reading. A place
+//! takes over from earlier ones only once it is finished, so one that fails loses nothing.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
@@ -20,7 +21,7 @@ const TITLE: &str = "{\"xlris_calibration_readings\":1}\n";
 const MAX_LINE_BYTES: u64 = 1024;
 const SAME_PLACE_M: f64 = 1e-9;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Place {
     pub receiver_m: [f64; 3],
@@ -37,6 +38,11 @@ impl Place {
     pub fn is_at(&self, other: &Self) -> bool {
         (Point::from(self.receiver_m) - Point::from(other.receiver_m)).norm() < SAME_PLACE_M
     }
+
+    /// Whether an `earlier` place still counts once this one is finished.
+    fn joins(&self, earlier: &Self) -> bool {
+        self.is_added && !self.is_at(earlier)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,6 +51,27 @@ enum Entry {
     Power(f32),
     Complex([f32; 2]),
     Place(Place),
+    /// The last place goes on under other options.
+    Resumed {
+        resumed: Place,
+    },
+    /// Whether the last place's readings fit no factors.
+    Verdict {
+        is_refused: bool,
+    },
+}
+
+/// A place with its readings.
+struct Visit {
+    place: Place,
+    readings: Readings,
+    is_refused: bool,
+}
+
+impl Visit {
+    fn is_finished(&self) -> bool {
+        self.readings.len() >= self.place.probes && !self.is_refused
+    }
 }
 
 pub(super) struct ReadingsFile {
@@ -53,52 +80,90 @@ pub(super) struct ReadingsFile {
     path: PathBuf,
     /// The bytes of the whole lines.
     length: u64,
-    /// The places of the last calibration.
-    places: Vec<(Place, Readings)>,
+    /// The finished places of the calibration so far.
+    earlier: Vec<Visit>,
+    last: Option<Visit>,
 }
 
 impl ReadingsFile {
     /// Starts the file or opens it, and keeps every other `calibrate` out of it.
     pub fn open(path: &Path) -> Result<Self> {
         let file = lock(path, "calibrate")?;
-        let mut opened = Self { file, path: path.to_owned(), length: 0, places: Vec::new() };
+        let mut opened =
+            Self { file, path: path.to_owned(), length: 0, earlier: Vec::new(), last: None };
         opened.read().with_context(|| format!("cannot use {}", path.display()))?;
         Ok(opened)
     }
 
     pub fn last_place(&self) -> Option<&Place> {
-        self.places.last().map(|(place, _)| place)
+        self.last.as_ref().map(|visit| &visit.place)
     }
 
     /// How many the last place has.
     pub fn readings(&self) -> usize {
-        self.places.last().map_or(0, |(_, readings)| readings.len())
+        self.last.as_ref().map_or(0, |visit| visit.readings.len())
     }
 
-    pub fn surveys(&self) -> Vec<Survey> {
-        let survey = |(place, readings): &(Place, Readings)| Survey {
-            receiver: place.receiver_m.into(),
-            readings: readings.clone(),
+    /// The finished places before the last one.
+    pub fn earlier_places(&self) -> impl Iterator<Item = &Place> {
+        self.earlier.iter().map(|visit| &visit.place)
+    }
+
+    /// The places to fit: the last one, after those that it joins. If it is not `to_be_finished` and
+    /// is not finished yet, they are the earlier ones alone.
+    pub fn surveys(&self, to_be_finished: bool) -> Vec<Survey> {
+        let last = self.last.as_ref().filter(|last| to_be_finished || last.is_finished());
+        let is_joined = |visit: &&Visit| last.is_none_or(|last| last.place.joins(&visit.place));
+        let survey = |visit: &Visit| Survey {
+            receiver: visit.place.receiver_m.into(),
+            readings: visit.readings.clone(),
         };
-        self.places.iter().map(survey).collect()
+        self.earlier.iter().filter(is_joined).chain(last).map(survey).collect()
     }
 
-    /// Turns to a new place. It takes over from one that was broken off, or was at the same spot.
+    /// Turns to a new place, and says whether the last one is dropped as unfinished.
     ///
     /// The file hears of it with its first reading, so a driver that never starts changes nothing.
-    pub fn begin(&mut self, place: Place) {
-        self.places.retain(|(earlier, readings)| {
-            place.is_added && readings.len() >= earlier.probes && !earlier.is_at(&place)
-        });
-        self.places.push((place, Readings::Power(Vec::new())));
+    pub fn begin(&mut self, place: Place) -> bool {
+        let visit = Visit { place, readings: Readings::Power(Vec::new()), is_refused: false };
+        let Some(last) = self.last.replace(visit) else { return false };
+        if !last.is_finished() {
+            return true;
+        }
+        self.earlier.retain(|earlier| last.place.joins(&earlier.place));
+        self.earlier.push(last);
+        false
+    }
+
+    /// Goes on with the last place, as `resumed` now describes it.
+    pub fn resume(&mut self, resumed: Place) -> Result<()> {
+        if self.last_place() == Some(&resumed) {
+            return Ok(());
+        }
+        self.store(Entry::Resumed { resumed })
+    }
+
+    /// Notes whether the last place's own readings were found to fit no factors.
+    pub fn judge(&mut self, is_refused: bool) -> Result<()> {
+        if self.last.as_ref().is_none_or(|last| last.is_refused == is_refused) {
+            return Ok(());
+        }
+        self.store(Entry::Verdict { is_refused })
     }
 
     /// Stores the one reading of the last place's next probe.
     pub fn add(&mut self, reading: &Readings) -> Result<()> {
-        let entry = match reading {
+        self.store(match reading {
             Readings::Power(powers) => Entry::Power(powers[0]),
             Readings::Complex(values) => Entry::Complex([values[0].re, values[0].im]),
-        };
+        })
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        self.file.sync_all().with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
+    fn store(&mut self, entry: Entry) -> Result<()> {
         let mut lines = if self.length == 0 { TITLE.to_owned() } else { String::new() };
         if let Some(place) = self.last_place()
             && self.readings() == 0
@@ -110,20 +175,20 @@ impl ReadingsFile {
         self.append(&lines).with_context(|| format!("cannot write {}", self.path.display()))
     }
 
-    pub fn sync(&self) -> Result<()> {
-        self.file.sync_all().with_context(|| format!("cannot write {}", self.path.display()))
-    }
-
     fn take(&mut self, entry: Entry) -> Result<()> {
-        match (entry, self.places.last_mut().map(|(_, readings)| readings)) {
-            (Entry::Place(place), _) => self.begin(place),
-            (Entry::Power(power), Some(Readings::Power(powers))) if power >= 0.0 => {
-                powers.push(power);
-            }
-            (Entry::Complex([re, im]), Some(Readings::Complex(values))) => {
+        if let Entry::Place(place) = entry {
+            self.begin(place);
+            return Ok(());
+        }
+        let last = self.last.as_mut().context("it belongs to no place")?;
+        match (entry, &mut last.readings) {
+            (Entry::Resumed { resumed }, _) => last.place = resumed,
+            (Entry::Verdict { is_refused }, _) => last.is_refused = is_refused,
+            (Entry::Power(power), Readings::Power(powers)) if power >= 0.0 => powers.push(power),
+            (Entry::Complex([re, im]), Readings::Complex(values)) => {
                 values.push(Complex32::new(re, im));
             }
-            (Entry::Complex([re, im]), Some(readings)) if readings.is_empty() => {
+            (Entry::Complex([re, im]), readings) if readings.is_empty() => {
                 *readings = Readings::Complex(vec![Complex32::new(re, im)]);
             }
             _ => bail!("a reading is not of the kind of the earlier ones at its place"),

@@ -141,3 +141,16 @@ fn without_a_geometry_out_replaces_one_index_and_no_list_of_them() {
     desk.ok("align bare.toml --previous beam.csv --out beam.csv -- python3 driver.py");
     assert_eq!(desk.read("beam.csv"), "index\n0\n");
 }
+
+#[test]
+fn a_driver_gets_the_users_own_thread_settings() {
+    let desk = lab();
+    let setup =
+        "import os; open('threads', 'w').write(os.environ.get('RAYON_NUM_THREADS', 'unset'))";
+    write_driver(&desk, setup, "");
+    let line = "record lab.toml --out sweeps.csv -- python3 driver.py";
+    desk.command(line).env("RAYON_NUM_THREADS", "8").output().unwrap();
+    assert_eq!(desk.read("threads"), "8");
+    desk.command(line).env_remove("RAYON_NUM_THREADS").output().unwrap();
+    assert_eq!(desk.read("threads"), "unset");
+}

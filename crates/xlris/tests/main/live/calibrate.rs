@@ -158,8 +158,59 @@ fn a_fault_leaves_the_earlier_calibration_and_other_files_alone() {
     }
     assert_eq!(desk.read("factors.csv"), earlier);
     for name in ["factors.readings.jsonl", "factors.panel.svg", "factors.csv"] {
+        let own = desk.read(name);
         desk.write(name, "my notes");
         desk.assert_refused(&line, name);
         assert_eq!(desk.read(name), "my notes");
+        desk.write(name, own);
     }
+}
+
+#[test]
+fn an_edited_calibration_is_kept_with_or_without_its_stamp() {
+    let desk = lab(2);
+    let line = format!("{CALIBRATE} {HERE} {MOCK} --bits 2 0.3 0.9 0.2");
+    desk.ok(&line);
+    let written = desk.read("factors.csv");
+    let edited = format!("{written}# element 4 is dead\n");
+    desk.write("factors.csv", &edited);
+    desk.assert_refused(&line, "factors.csv has been changed");
+    std::fs::remove_file(desk.path(".factors.csv.xlris-crc32")).unwrap();
+    desk.assert_refused(&line, "factors.csv exists and is not as a calibration left it");
+    assert_eq!(desk.read("factors.csv"), edited);
+    desk.write("factors.csv", written);
+    desk.ok(&line);
+}
+
+#[test]
+fn a_place_that_fails_costs_no_finished_one() {
+    let desk = lab(2);
+    write_dying_mock(&desk, 3);
+    let here = format!("{HERE} {MOCK} --bits 2 0.3 0.9 0.2");
+    let there = format!("--receiver-m -0.4,0.8,0 {MOCK} --bits 2 -0.4 0.8 0");
+    let has_both = |summary: String| {
+        summary.contains("At (0.3, 0.9, 0.2) m") && summary.contains("At (-0.4, 0.8, 0) m")
+    };
+    desk.ok(&format!("{CALIBRATE} {here}"));
+    for options in [there.clone(), format!("--add {here}")] {
+        desk.ends(1, &format!("{CALIBRATE} {}", options.replace("panel.py", "dying.py")));
+        desk.ends(3, &format!("{CALIBRATE} {options} --fault no-signal"));
+    }
+    assert!(has_both(desk.ok(&format!("{CALIBRATE} --add {there}"))));
+
+    // A forgotten --add is made up for without a reading.
+    assert!(!has_both(desk.ok(&format!("{CALIBRATE} {here}"))));
+    let again = format!("{CALIBRATE} --add --receiver-unmoved {HERE} -- no-such-driver");
+    assert!(has_both(desk.ok(&again)));
+}
+
+#[test]
+fn a_place_that_was_ended_with_fewer_probes_is_finished() {
+    let desk = lab(2);
+    write_dying_mock(&desk, 520);
+    let dying = MOCK.replace("panel.py", "dying.py");
+    desk.ends(1, &format!("{CALIBRATE} --probes 1000 {HERE} {dying} --bits 2 0.3 0.9 0.2"));
+    desk.ok(&format!("{CALIBRATE} --receiver-unmoved {HERE} -- no-such-driver"));
+    let there = format!("{CALIBRATE} --add --receiver-m -0.4,0.8,0 {MOCK} --bits 2 -0.4 0.8 0");
+    assert!(desk.ok(&there).contains("At (0.3, 0.9, 0.2) m"));
 }

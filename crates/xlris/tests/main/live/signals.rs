@@ -98,6 +98,7 @@ fn a_stalled_driver_gets_sigterm_and_time_to_switch_off() {
     let remarks = assert_stops(&desk, child);
     assert!(desk.path("off").exists());
     assert!(remarks.contains("3 readings of the next: add --receiver-unmoved"), "{remarks}");
+    assert!(!remarks.contains("the same command"), "{remarks}");
 }
 
 #[cfg(target_os = "linux")]
