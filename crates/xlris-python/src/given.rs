@@ -14,8 +14,8 @@ use crate::found::Found;
 /// Only a search that does worse than this has its channels tried in other conventions.
 const POOR_EFFICIENCY: f64 = 0.5;
 /// They are tried on this many channels. Fewer are repeated, as the test needs some.
-const TRIED_CHANNELS: usize = 8;
-/// So few cannot show their scatter, and echoes may fit by chance. They do not fit this well.
+const TRIED_CHANNELS: usize = 32;
+/// Repeated ones cannot show their scatter, and echoes may fit by chance. They do not fit this well.
 const CONVINCING_FIT: f32 = 0.6;
 
 pub struct Given {

@@ -33,6 +33,8 @@ const CLASS_OFFSET: usize = 8;
 const NUMERIC_CLASSES: RangeInclusive<u8> = 6..=15;
 /// mxCHAR_CLASS.
 const TEXT_CLASS: u8 = 4;
+/// Where a variable of two axes has the letters of a long name.
+const NAME_OFFSET: usize = 48;
 /// An export's description is far shorter.
 const MOST_TEXT_BYTES: u32 = 1 << 20;
 /// While matrw parses a variable there are its bytes, its values and a copy of them.
@@ -61,7 +63,7 @@ impl Variable {
     }
 }
 
-/// A file's full numeric arrays, and its texts by name. Structs, cells and sparse arrays are passed over.
+/// A file's full numeric arrays, and an export's description. Structs, cells and sparse arrays are passed over.
 #[derive(Default)]
 pub struct Variables {
     pub arrays: Vec<Variable>,
@@ -133,10 +135,12 @@ fn read_variable(
     // Reading past the variable's end makes zlib check its sum.
     body.take(length.into()).read_to_end(&mut bytes).map_err(damaged)?;
     memory.release_to(held_bytes);
-    let parts = parse(bytes);
     if is_text {
-        if let Some((name, _, Values::ArrayValueUTF8(text) | Values::ArrayValueUTF16(text), _)) =
-            parts
+        // matrw would print a panic for any other text that is not Unicode.
+        let is_wanted = bytes.get(NAME_OFFSET..).is_some_and(|name| name.starts_with(b"scenario"));
+        if is_wanted
+            && let Some((name, _, Values::ArrayValueUTF8(text) | Values::ArrayValueUTF16(text), _)) =
+                parse(bytes)
         {
             memory.reserve(text.len())?;
             variables.texts.insert(name, text.into_iter().collect());
@@ -144,7 +148,7 @@ fn read_variable(
         return Ok(());
     }
     let variable =
-        parts.and_then(numeric).ok_or_else(|| damaged(io::ErrorKind::InvalidData.into()))?;
+        parse(bytes).and_then(numeric).ok_or_else(|| damaged(io::ErrorKind::InvalidData.into()))?;
     // MATLAB keeps the insides of function handles and objects in an array without a name.
     if !variable.name.is_empty() {
         memory.reserve((variable.real.len() + variable.imaginary.len()) * size_of::<f64>())?;

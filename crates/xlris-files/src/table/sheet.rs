@@ -62,9 +62,13 @@ impl Sheet {
             let new_lines = 1 + width.saturating_sub(widest);
             widest = widest.max(width);
             memory.reserve(row_bytes::<f32>(width) + new_lines * LINE_BYTES)?;
+            // Dashes between a header and the numbers are a row of units, and no lost readings.
+            let is_units = !has_numbers
+                && !sheet.rows.is_empty()
+                && row.fields.iter().all(|field| *field == "-");
             let mut cells = Vec::with_capacity(width);
             for (column, field) in row.fields.iter().enumerate() {
-                let cell = if row.is_comment { Cell::Text } else { Cell::parse(field) };
+                let cell = if row.is_comment || is_units { Cell::Text } else { Cell::parse(field) };
                 if cell == Cell::Text {
                     let text: String = field.chars().take(KEPT_LETTERS).collect();
                     memory.reserve(TEXT_BYTES + text.len())?;

@@ -274,7 +274,8 @@ fn a_drive_keeps_its_outages_however_the_meter_writes_them() {
     let training = powers(&[[-50.0, -70.0, -61.0], [-71.0, -52.0, -63.0]]);
     let test = powers(&[[-55.0, -68.0, -60.0], [-90.0; 3], [-66.0, -51.0, -64.0]]);
     let expected = Recording::new(training, test).unwrap().with_outages(vec![1]);
-    for (floor, text) in [(Some(-90.0), text.to_owned()), (None, text.replace("nan", "-90"))] {
+    let with_units = text.replace("b2\n", "b2\n-,-,-\n");
+    for (floor, text) in [(Some(-90.0), with_units), (None, text.replace("nan", "-90"))] {
         let (recording, report) = drive(floor, &text).unwrap();
         assert_eq!(recording, expected);
         assert!(report.summary.contains("2 steps with no power"), "{}", report.summary);
