@@ -62,13 +62,13 @@ enum Entry {
 }
 
 /// A place with its readings.
-struct Visit {
+struct MeasuredPlace {
     place: Place,
     readings: Readings,
     is_refused: bool,
 }
 
-impl Visit {
+impl MeasuredPlace {
     fn is_finished(&self) -> bool {
         self.readings.len() >= self.place.probes && !self.is_refused
     }
@@ -81,8 +81,8 @@ pub(super) struct ReadingsFile {
     /// The bytes of the whole lines.
     length: u64,
     /// The finished places of the calibration so far.
-    earlier: Vec<Visit>,
-    last: Option<Visit>,
+    earlier: Vec<MeasuredPlace>,
+    last: Option<MeasuredPlace>,
 }
 
 impl ReadingsFile {
@@ -96,27 +96,28 @@ impl ReadingsFile {
     }
 
     pub fn last_place(&self) -> Option<&Place> {
-        self.last.as_ref().map(|visit| &visit.place)
+        self.last.as_ref().map(|measured| &measured.place)
     }
 
     /// How many the last place has.
     pub fn readings(&self) -> usize {
-        self.last.as_ref().map_or(0, |visit| visit.readings.len())
+        self.last.as_ref().map_or(0, |measured| measured.readings.len())
     }
 
     /// The finished places before the last one.
     pub fn earlier_places(&self) -> impl Iterator<Item = &Place> {
-        self.earlier.iter().map(|visit| &visit.place)
+        self.earlier.iter().map(|measured| &measured.place)
     }
 
     /// The places to fit: the last one, after those that it joins. If it is not `to_be_finished` and
     /// is not finished yet, they are the earlier ones alone.
     pub fn surveys(&self, to_be_finished: bool) -> Vec<Survey> {
         let last = self.last.as_ref().filter(|last| to_be_finished || last.is_finished());
-        let is_joined = |visit: &&Visit| last.is_none_or(|last| last.place.joins(&visit.place));
-        let survey = |visit: &Visit| Survey {
-            receiver: visit.place.receiver_m.into(),
-            readings: visit.readings.clone(),
+        let is_joined =
+            |measured: &&MeasuredPlace| last.is_none_or(|last| last.place.joins(&measured.place));
+        let survey = |measured: &MeasuredPlace| Survey {
+            receiver: measured.place.receiver_m.into(),
+            readings: measured.readings.clone(),
         };
         self.earlier.iter().filter(is_joined).chain(last).map(survey).collect()
     }
@@ -125,8 +126,9 @@ impl ReadingsFile {
     ///
     /// The file hears of it with its first reading, so a driver that never starts changes nothing.
     pub fn begin(&mut self, place: Place) -> bool {
-        let visit = Visit { place, readings: Readings::Power(Vec::new()), is_refused: false };
-        let Some(last) = self.last.replace(visit) else { return false };
+        let measured =
+            MeasuredPlace { place, readings: Readings::Power(Vec::new()), is_refused: false };
+        let Some(last) = self.last.replace(measured) else { return false };
         if !last.is_finished() {
             return true;
         }
