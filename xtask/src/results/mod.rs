@@ -41,10 +41,8 @@ pub fn results(arguments: &[String]) -> Result<()> {
             continue;
         }
         let start = Instant::now();
-        let holds = if has("--full") {
-            replay(recipe, Form::Full, &xlris)
-        } else if has("--check") {
-            replay(recipe, recipe.shortest_form(), &xlris)
+        let holds = if has("--full") || has("--check") {
+            replay(recipe, has("--full"), &xlris)
         } else {
             store(recipe, &xlris).map(|()| true)
         };
@@ -87,9 +85,10 @@ fn run(
     Ok((trials::table(&rows, keys, metrics)?, Reference::of_rows(&rows, keys, metrics)))
 }
 
-fn replay(recipe: &Recipe, form: Form, xlris: &Path) -> Result<bool> {
+fn replay(recipe: &Recipe, is_full: bool, xlris: &Path) -> Result<bool> {
+    let form = if is_full { Form::Full } else { recipe.shortest_form() };
     let (table, references) = run(recipe, form, xlris, tempfile::tempdir()?.path())?;
-    if form == Form::Full {
+    if is_full {
         print!("{}", String::from_utf8(table)?);
     }
     compare(&references_path(recipe, form), &references)
