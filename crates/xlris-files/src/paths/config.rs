@@ -18,17 +18,19 @@ use crate::trajectory::disorder;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PathsConfig {
-    /// From the surface to each user: `gains`, `delays_s`, `directions` and perhaps `positions`.
+    /// The paths from the surface's centre to each user.
     pub file: PathBuf,
     /// Users to test on. All of `file` then trains.
     pub test_file: Option<PathBuf>,
-    /// Which users of `file` train.
+    /// Which users of `file` train: every other one, or a share from the start. Default:
+    /// `"alternate"`.
     pub split: Option<Split>,
-    /// The BS–RIS hop, as one row of the same arrays. Without it, that hop is free space.
+    /// The BS–RIS hop, as one row of the same arrays. Default: a line of sight from
+    /// `base_station_m`.
     pub base_station_file: Option<PathBuf>,
-    /// From the base station to each user of `file`: `gains` and `delays_s`.
+    /// The `gains` and `delays_s` from the base station to each user of `file`, row for row.
     pub direct_file: Option<PathBuf>,
-    /// The same for the users of `test_file`.
+    /// The same for `test_file`. It is needed where both `test_file` and `direct_file` are given.
     pub test_direct_file: Option<PathBuf>,
 }
 

@@ -24,36 +24,40 @@ pub enum Orientation {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RecordingConfig {
-    /// The sweeps.
+    /// The sweeps, as CSV or as an array file: .npy, .npz or .mat.
     pub file: PathBuf,
-    /// Sweeps to test on. All of `file` then trains.
+    /// Sweeps to test on, in place of `split`. All of `file` then trains.
     pub test_file: Option<PathBuf>,
-    /// The name inside a .npz or .mat file. Without it: `sweeps`, or the only matrix.
+    /// The name inside a .npz or .mat file. Default: `sweeps`, or the only matrix.
     pub array: Option<String>,
-    /// The readings' unit.
+    /// The readings are `"dbm"`, which means decibels against any reference, or `"linear"`.
     pub unit: Unit,
-    /// Which way a table's codewords run.
+    /// Whether a table's codewords are its `"rows"` or its `"columns"`.
     pub codewords: Option<Orientation>,
-    /// The column of a log that says which codeword was set.
+    /// For a log, in place of `codewords`: the column that says which codeword was set, by its name
+    /// or its index from 0.
     pub codeword_column: Option<Column>,
     /// The column of a log that holds the reading.
     pub reading_column: Option<Column>,
-    /// The reading, in `unit`, that an empty or NaN cell stands for.
+    /// The reading, in `unit`, that stands for a beam that was not detected.
     pub floor: Option<f64>,
-    /// The codewords' index grid, last axis fastest.
+    /// The codewords' indices as `[slow, fast]`. An array of three axes needs it. Default: one row.
     pub grid: Option<[usize; 2]>,
-    /// Which sweeps of `file` train.
+    /// Which sweeps of `file` train: the even ones, or a share from the start. Default:
+    /// `"alternate"`.
     pub split: Option<Split>,
-    /// The rms of a Gaussian error added to each reading, in dB.
+    /// The rms of a Gaussian error that is added to each reading, and never to the score. Default:
+    /// 0.
     #[serde(default)]
     pub jitter_db: f64,
-    /// The lines above the readings, where the file leaves that open.
+    /// The lines above the readings. It is needed only when xlris asks for it.
     pub header_rows: Option<usize>,
-    /// The columns before the readings, where the file leaves that open.
+    /// The columns before the readings, likewise.
     pub label_columns: Option<usize>,
-    /// Exactly the rows that hold readings, whatever `header_rows` says.
+    /// In place of `header_rows`, exactly the rows that hold readings, counted from 1, as in
+    /// `"2-13, 15-"`.
     pub data_rows: Option<LineSet>,
-    /// Exactly the columns that hold readings, whatever `label_columns` says.
+    /// The same in place of `label_columns`.
     pub data_columns: Option<LineSet>,
 }
 
