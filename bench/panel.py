@@ -1,4 +1,4 @@
-"""Measures `xlris align` on the mock panel: healthy, under each fault, or after a calibration.
+"""Measures `xlris align` on the mock panel: healthy, under faults or troubles, or calibrated.
 
 It prints a line for each run, which `cargo xtask results` makes into a table. Every run has its
 own receiver, noise and seed. The environment variable XLRIS names the program.
@@ -20,7 +20,7 @@ from pathlib import Path
 
 XLRIS = os.environ.get("XLRIS", "xlris")
 UNTRUSTED = 3
-CHECKS = 4
+LEAST_CHECKS = 6
 # Each fault of the mock, and the cause that a verdict should name for it.
 CAUSES = {
     "no-signal": "no-signal",
@@ -41,8 +41,11 @@ class Case:
     budget: int = 48
     fault: str = ""
     bits: int = 1
-    # Where a panel of 16 x 16 elements with random phases and gains is calibrated, or "nowhere".
+    side: int = 32
+    # Where a panel with random phases and gains is calibrated, or "nowhere".
     calibrated_at: str = ""
+    # How many troubles each run draws.
+    troubles: int = 0
     most_runs: int = sys.maxsize
 
 
@@ -50,8 +53,9 @@ CASES = {
     "healthy": [Case(), Case(budget=16), Case("greedy", 257, most_runs=20)],
     # With two states the phase's sign changes nothing, so that fault is tried on four.
     "faults": [Case(fault=fault, bits=2 if fault == "phase-sign" else 1) for fault in CAUSES],
+    "troubles": [Case(bits=2, side=16, troubles=2), Case(bits=2, side=16, most_runs=100)],
     "calibration": [
-        Case(budget=32, bits=2, calibrated_at=place)
+        Case(budget=32, bits=2, side=16, calibrated_at=place)
         for place in ("0.3 1 0.2", "-0.9 2.6 0.4", "nowhere")
     ],
 }
@@ -64,6 +68,19 @@ def receiver(number: int, seed: int) -> list[str]:
     distance = draw.uniform(1, 6)
     place = (distance * math.sin(angle), distance * math.cos(angle), draw.uniform(-0.7, 0.8))
     return [f"{coordinate:.3f}" for coordinate in place]
+
+
+def troubles(case: Case, seed: int) -> list[str]:
+    """The mock's options for some of four troubles. Those in time may begin during the checks."""
+    draw = random.Random(f"troubles {seed}")
+    arrival, jump = (draw.randrange(case.budget + 2 * LEAST_CHECKS) for _ in range(2))
+    choices: list[list[object]] = [
+        ["--person", arrival, arrival + draw.randint(3, 20), draw.randint(6, 25)],
+        ["--direct-db", draw.randint(-20, 0)],
+        ["--random-elements", "--panel-seed", seed],
+        ["--jump", jump, draw.choice([-1, 1]) * draw.randint(3, 10)],
+    ]
+    return [str(word) for trouble in draw.sample(choices, case.troubles) for word in trouble]
 
 
 def init(name: str) -> str:
@@ -90,9 +107,10 @@ class Lab:
         if case.bits == 2:
             self.study = self.study.replace("= [0, 160]", "= [0, 85, 175, 270]")
             self.study = self.study.replace("= [0.9, 0.7]", "= [0.9, 0.8, 0.7, 0.8]")
+        self.study = self.study.replace("= 32\n", f"= {case.side}\n", 2)
+        self.driver += [f"--columns={case.side}", f"--rows={case.side}"]
         if case.calibrated_at:
-            self.study = self.study.replace("= 32\n", "= 16\n", 2)
-            self.driver += ["--columns=16", "--rows=16", "--random-elements"]
+            self.driver.append("--random-elements")
         if case.calibrated_at not in ("", "nowhere"):
             self.calibrate(case.calibrated_at.split())
 
@@ -108,8 +126,9 @@ class Lab:
         case = self.case
         seed = 1000 * common_seed + number
         mock = [*self.driver, *receiver(number, common_seed), f"--seed={seed}"]
+        mock += troubles(case, seed)
         if case.fault:
-            glitch_at = random.Random(seed).randrange(case.budget + CHECKS)
+            glitch_at = random.Random(seed).randrange(case.budget + LEAST_CHECKS)
             mock += [f"--fault={case.fault}", f"--glitch-at={glitch_at}"]
         study = self.folder / f"study{number}.toml"
         study.write_text(self.study.replace("seed = 1", f"seed = {seed}"), encoding="utf-8")
@@ -120,13 +139,16 @@ class Lab:
         loss_db = float(report[1]) if report else math.inf
         # With the transmitter off, even a lucky beam must not be trusted.
         is_poor = loss_db > 6 or case.fault == "no-signal"
+        low_db, high_db = verdict["loss_interval_db"] or (0, math.inf)
         return {
             **vars(case),
             "trial": number,
             "efficiency": 10 ** (-loss_db / 10),
             "readings": verdict["pilots"] + verdict["checks"],
+            "checks": verdict["checks"],
             "refused": int(not report),
             "trusted_and_poor": int(bool(report) and is_poor),
+            "outside_interval": int(bool(report) and not low_db <= loss_db <= high_db),
             "cause_named": int(verdict["cause"] == CAUSES.get(case.fault)),
         }
 

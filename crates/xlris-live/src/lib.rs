@@ -23,5 +23,5 @@ pub use log::Log;
 pub use program::ProgramConfig;
 pub use remote::check_address;
 pub use tracking::{Step, Tracking};
-pub use verdict::{AlignConfig, Cause, MOST_CHECKS, Verdict, align};
+pub use verdict::{AlignConfig, BeamLoss, Cause, MOST_CHECKS, Verdict, align};
 pub use warning::cascade_warning;

@@ -1,22 +1,24 @@
 //! A scheme that follows a live receiver, a step at a time.
 
-use rand::SeedableRng;
-use rand::rngs::ChaCha8Rng;
 use xlris_geometry::Point;
 use xlris_schemes::{Episodes, Found, Link, Result, Scheme, Site, Sounder};
 
-use crate::verdict::{AlignConfig, Sighting, Verdict, Watch, judge};
+use crate::verdict::{AlignConfig, Checks, Verdict, is_same_level, judge};
 
 /// Step n draws from these streams of the seed plus n, clear of those that the first step takes.
 const SCHEME_STREAMS: u64 = 1 << 32;
 const CHECKS_STREAMS: u64 = 2 << 32;
+/// A receiver walks out of a beam that is checked for long, so the first one need only be more likely
+/// within 6 dB of the best than not. Later ones need only be beyond chance.
+const FIRST_RISK: f64 = 0.5;
 
 /// An episode on a live surface. Each step's beam is read, and the scheme is told whether it is trusted.
 pub struct Tracking<'a> {
     episode: Episodes<'a>,
     site: &'a Site,
-    seed: u64,
-    watch: Watch,
+    config: AlignConfig,
+    /// The power of the last beam that passed the verdict's test, unless a step has been lost since.
+    level: Option<f64>,
 }
 
 /// A step after the first.
@@ -43,28 +45,37 @@ impl<'a> Tracking<'a> {
         sounder: &mut dyn Sounder,
         config: &AlignConfig,
     ) -> Result<(Self, Verdict)> {
-        let mut episode = Episodes::start(scheme, site, config.seed, 0..1, 1);
-        let verdict = judge(&mut episode, site, sounder, config)?;
-        episode.judge(0, verdict.beam.clone().ok());
-        Ok((Self { episode, site, seed: config.seed, watch: Watch::after(&verdict) }, verdict))
+        let (episode, verdict) = judge(scheme, site, sounder, config, FIRST_RISK)?;
+        let level = verdict.beam.is_ok().then(|| 10f64.powf(verdict.power_db / 10.0));
+        Ok((Self { episode, site, config: config.clone(), level }, verdict))
     }
 
     /// Takes one more step, reads its beam, and judges it.
     pub fn step(&mut self, sounder: &mut dyn Sounder) -> Result<Step> {
-        let stream = |first: u64| {
-            let mut rng = ChaCha8Rng::seed_from_u64(self.seed);
-            rng.set_stream(first + self.episode.next_step() as u64);
-            rng
-        };
-        let mut rng = stream(CHECKS_STREAMS);
-        let link = Link::new(self.site, sounder, stream(SCHEME_STREAMS));
+        let step = self.episode.next_step() as u64;
+        let link = Link::new(self.site, sounder, self.config.rng(SCHEME_STREAMS + step));
         let found = self.episode.step_on(vec![link])?[0].found(0);
 
-        let is_lost = found.belief.is_some_and(|belief| !belief.fits_model);
-        let Sighting { is_trusted, power_db, checks } =
-            self.watch.check(&found.beam, is_lost, self.site, sounder, &mut rng)?;
+        let AlignConfig { max_checks, free_checks, .. } = self.config;
+        let rng = self.config.rng(CHECKS_STREAMS + step);
+        // Lost steps come by the thousand, so that noise would pass a single test in the end.
+        let tests = if self.level.is_none() { 2 } else { 1 };
+        let mut checks = Checks::new(self.site, sounder, rng, tests * max_checks, free_checks);
+        let power = checks.read(&found.beam)?;
+        if found.belief.is_some_and(|belief| !belief.fits_model) {
+            self.level = None;
+        } else if !self.level.is_some_and(|level| is_same_level(power, level)) {
+            let mut test = checks.test(found.beam.clone(), power, 1.0)?;
+            if test.is_passed && tests > 1 {
+                test = checks.test(found.beam.clone(), test.power(), 1.0)?;
+            }
+            self.level = test.is_passed.then(|| test.power());
+        }
+
+        let is_trusted = self.level.is_some();
         self.episode.judge(0, is_trusted.then(|| found.beam.clone()));
         let position = if is_trusted { found.position } else { None };
-        Ok(Step { found, is_trusted, power_db, position, checks })
+        let power_db = 10.0 * power.log10();
+        Ok(Step { found, is_trusted, power_db, position, checks: checks.taken.len() })
     }
 }

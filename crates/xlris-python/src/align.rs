@@ -8,33 +8,60 @@ use anyhow::{Context, Result, ensure};
 use pyo3::exceptions::PyUserWarning;
 use pyo3::prelude::*;
 use serde_json::{Value, json};
-use xlris_live::{AlignConfig, Cause, Log, Verdict};
-use xlris_schemes::Probe;
+use xlris_live::{AlignConfig, Log};
+use xlris_schemes::{Beam, Probe, Site};
 use xlris_study::{Cache, Observer, Runner, Study};
 
 use crate::bridge::Bridge;
 use crate::measure::Measure;
 
-/// A trusted beam in xlris's own conventions, for a later alignment to start from.
-#[pyclass(frozen, module = "xlris._xlris")]
-pub struct TrustedBeam(Probe);
+/// An earlier verdict's beam, as the controller got it.
+#[derive(FromPyObject)]
+pub struct PreviousBeam {
+    index: Option<u32>,
+    phases: Option<Vec<f64>>,
+    amplitudes: Option<Vec<f64>>,
+    delays_ns: Option<Vec<f64>>,
+}
+
+impl PreviousBeam {
+    /// The same beam in xlris's own conventions.
+    fn probe(&self, site: &Site) -> Result<Probe> {
+        if let Some(index) = self.index {
+            return Ok(site.admit(&Probe::near(index))?);
+        }
+        let mut list = Beam::from_phases(self.phases.as_deref().context("it has no beam")?)?;
+        if let Some(amplitudes) = &self.amplitudes {
+            list = list.switching_off(|place| amplitudes.get(place) == Some(&0.0));
+        }
+        if let Some(delays_ns) = &self.delays_ns {
+            list = list.with_delays_ns(delays_ns);
+        }
+        // Only a list of the right length can be put in order.
+        site.admit(&Probe::Beam(list.clone()))?;
+        let geometry = site.geometric()?;
+        Ok(site.admit(&Probe::Beam(geometry.wiring().meant_by(&list, geometry.layout().array())))?)
+    }
+}
 
 pub struct Alignment<'a> {
     pub study: &'a Study,
     pub scheme: Option<&'a str>,
-    pub previous: Option<&'a TrustedBeam>,
+    pub previous: Option<PreviousBeam>,
+    pub max_checks: usize,
+    pub free_checks: bool,
     pub cache: PathBuf,
     pub log: Option<PathBuf>,
 }
 
 impl Alignment<'_> {
-    /// Applies the beam if it is trusted, and gives the fields of Python's `Verdict`.
+    /// Applies the beam if it is trusted, and gives the fields of Python's `Verdict`, with that `beam`.
     pub fn run(
         self,
         bridge: &Bridge,
         function: Py<PyAny>,
         observer: Arc<dyn Observer>,
-    ) -> Result<(Value, Option<TrustedBeam>)> {
+    ) -> Result<Value> {
         let case = self.study.only_case()?;
         let variant = xlris::named_variant(case, self.scheme, "`scheme`")?;
         let mut runner = Runner::new(Cache::new(self.cache), None, observer)?;
@@ -46,12 +73,14 @@ impl Alignment<'_> {
         let site = experiment.site();
         let mut config = AlignConfig::default();
         config.seed = case.conditions.seed();
-        if let Some(TrustedBeam(previous)) = self.previous {
+        config.max_checks = self.max_checks;
+        config.free_checks = self.free_checks;
+        if let Some(previous) = &self.previous {
             ensure!(
                 scheme.uses_previous(),
                 "`{name}` cannot start from a previous beam: leave out `previous`, or use bayes"
             );
-            config.previous = Some(site.admit(previous).context("`previous` does not fit")?);
+            config.previous = Some(previous.probe(site).context("`previous` does not fit")?);
         }
         if let Some(warning) = xlris_live::cascade_warning(site) {
             warn(bridge, warning).context("stopped")?;
@@ -60,10 +89,11 @@ impl Alignment<'_> {
         let mut log = self.log.as_deref().map(Log::open).transpose()?;
         let mut measure = Measure::new(Arc::new(function), bridge, site).logging(log.as_mut());
         let verdict = xlris_live::align(scheme.as_ref(), site, &mut measure, &config)?;
-        let mut fields = fields(&verdict, measure.answers_dbm());
-        let Ok(beam) = verdict.beam else { return Ok((fields, None)) };
-        fields["beam"] = json!(measure.apply(&beam)?);
-        Ok((fields, Some(TrustedBeam(beam))))
+        let mut fields = verdict.figures(measure.answers_dbm());
+        if let Ok(beam) = &verdict.beam {
+            fields["beam"] = json!(measure.apply(beam)?);
+        }
+        Ok(fields)
     }
 }
 
@@ -71,25 +101,4 @@ impl Alignment<'_> {
 fn warn(bridge: &Bridge, warning: &'static str) -> Option<()> {
     bridge
         .ask(move |py| PyErr::warn(py, &py.get_type::<PyUserWarning>(), &CString::new(warning)?, 2))
-}
-
-fn fields(verdict: &Verdict, is_dbm: bool) -> Value {
-    let cause = verdict.beam.as_ref().err().or(verdict.warning.as_ref());
-    json!({
-        "beam": null,
-        "cause": cause.map(Cause::name),
-        "advice": cause.map(Cause::to_string),
-        "keys": cause.map_or(&[][..], Cause::keys),
-        "power_dbm": if is_dbm { Some(verdict.power_db) } else { None },
-        "power_db": verdict.power_db,
-        "margin_db": verdict.margin_db,
-        "expected_margin_db": verdict.expected_margin_db,
-        "random_readings": verdict.random_readings,
-        "position_m": verdict.position.map(<[f64; 3]>::from),
-        "expected_efficiency": verdict.belief.map(|belief| belief.efficiency),
-        "replaced": verdict.is_replaced,
-        "pilots": verdict.cost.pilots,
-        "rounds": verdict.cost.rounds,
-        "checks": verdict.checks,
-    })
 }

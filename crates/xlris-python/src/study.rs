@@ -14,7 +14,7 @@ use xlris_base::Complex32;
 use xlris_schemes::Geometric;
 use xlris_study::{Cache, Case, Experiment, Record, Registry, Runner};
 
-use crate::align::{Alignment, TrustedBeam};
+use crate::align::{Alignment, PreviousBeam};
 use crate::bridge::{Bridge, locked};
 use crate::error::{Error, raised};
 use crate::given::Given;
@@ -257,20 +257,23 @@ impl Study {
     }
 
     /// The fields of the verdict, and its beam if that is trusted.
+    #[expect(clippy::too_many_arguments)]
     fn align<'py>(
         &self,
         py: Python<'py>,
         measure: Py<PyAny>,
         scheme: Option<&str>,
-        previous: Option<&TrustedBeam>,
+        previous: Option<PreviousBeam>,
+        checks: (usize, bool),
         cache: PathBuf,
         log: Option<PathBuf>,
-    ) -> PyResult<(Bound<'py, PyAny>, Option<TrustedBeam>)> {
-        let alignment = Alignment { study: &self.study, scheme, previous, cache, log };
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (max_checks, free_checks) = checks;
+        let alignment =
+            Alignment { study: &self.study, scheme, previous, max_checks, free_checks, cache, log };
         let lane = self.lane();
         let work = |observer| alignment.run(&lane.bridge, measure, observer);
-        let (fields, found) = lane.bridge.serve(py, work)?;
-        Ok((pythonize(py, &fields)?, found))
+        Ok(pythonize(py, &lane.bridge.serve(py, work)?)?)
     }
 
     /// The fields of the calibration, or else only `distrust` with the reason.

@@ -1,7 +1,10 @@
 """`align` and `calibrate`, on a panel of plain numpy."""
 
+import copy
+import dataclasses
 import json
 import os
+import pickle
 import signal
 import threading
 import time
@@ -81,7 +84,9 @@ def test_align_leaves_the_panel_at_a_focused_beam(readings):
     assert verdict.power_db == pytest.approx(10 * np.log10(1e-4 * panel.focus(verdict)), abs=0.3)
     assert verdict.power_dbm == (None if panel.is_complex else verdict.power_db)
     count = verdict.pilots + verdict.checks
-    assert verdict.pilots <= 32 and verdict.checks <= 4
+    assert verdict.pilots <= 32 and verdict.checks <= 24
+    low_db, high_db = verdict.loss_interval_db
+    assert 0 <= low_db <= verdict.loss_db <= high_db < 7
     assert [probe["probe"] for probe in panel.probes] == list(range(count + 1))
     assert [probe.apply for probe in panel.probes] == [False] * count + [True]
     assert panel.probes[-1]["states"] == verdict.states.tolist()
@@ -97,6 +102,32 @@ def test_a_previous_beam_focuses_the_first_probe():
     assert panel.focus(panel.probes[0]) > 0.6
     with pytest.raises(xlris.Error, match="cannot start from a previous beam"):
         xlris.align(lab(), panel, "sweep", previous=first)
+
+
+def test_a_verdict_is_plain_data_that_starts_a_later_alignment_under_any_wiring():
+    study = lab(', element_order = "row-by-row", can_switch_off = true')
+    panel = Panel()
+    panel.channel = panel.channel.reshape(8, 8).T.ravel()
+    first = xlris.align(study, panel, "bayes")
+    copies = [pickle.loads(pickle.dumps(first)), copy.deepcopy(first)]
+    for earlier in [*copies, xlris.Verdict(**dataclasses.asdict(first))]:
+        panel.probes.clear()
+        xlris.align(study, panel, "bayes", previous=earlier)
+        assert panel.focus(panel.probes[0]) > 0.6
+    with pytest.raises(xlris.Error, match="`previous` does not fit"):
+        xlris.align(study, panel, "bayes", previous=dataclasses.replace(first, phases=np.zeros(9)))
+
+
+def test_the_checks_keep_to_their_limit_and_to_codewords():
+    with pytest.raises(xlris.Untrusted) as raised:
+        xlris.align(lab(), Panel(factors=0), "sweep", max_checks=7)
+    assert pickle.loads(pickle.dumps(raised.value)).verdict.checks == 7
+    with pytest.raises(xlris.Error, match="max_checks"):
+        xlris.align(lab(), Panel(), "sweep", max_checks=-1)
+    panel = Panel()
+    xlris.align(lab(), panel, "sweep")
+    assert all(probe.index is not None for probe in panel.probes)
+    assert xlris.align(lab(), panel, "sweep", free_checks=True).loss_interval_db[1] < 9
 
 
 def test_probes_follow_the_controllers_wiring():

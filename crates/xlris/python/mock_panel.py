@@ -149,7 +149,12 @@ class Panel:
             for element, at in enumerate(self.elements):
                 way_out = friis(at, image, element_gain(at, image))
                 cascade[element] += self.lit[element] * share * way_out
-        self.fixed = STRUCTURAL * sum(cascade) + friis(HORN, receiver, BACK_LOBE_GAIN)
+        self.direct = friis(HORN, receiver, BACK_LOBE_GAIN)
+        if self.options.direct_db is not None:
+            # Two states focus 2/pi of the elements' amplitudes, and four 0.9, each reflecting 0.8.
+            focused = 0.8 * (0.64 if self.options.bits == 1 else 0.9) * sum(map(abs, cascade))
+            self.direct *= focused * 10 ** (self.options.direct_db / 20) / abs(self.direct)
+        self.fixed = STRUCTURAL * sum(cascade) + self.direct
         self.channel = [path * factor for path, factor in zip(cascade, self.factors, strict=True)]
 
     def wired_element(self, place: int) -> int:
@@ -184,6 +189,15 @@ class Panel:
     def signal(self) -> complex:
         pairs = zip(self.setting, self.channel, strict=True)
         return self.fixed + sum(self.states[state] * path for state, path in pairs)
+
+    def troubled_signal(self, probe: int) -> complex:
+        """A person shades the panel and not the direct path. A jump of the level moves both."""
+        signal = self.signal()
+        first, last, shade_db = self.options.person
+        if first <= probe <= last:
+            signal = self.direct + (signal - self.direct) * 10 ** (-shade_db / 20)
+        start, jump_db = self.options.jump
+        return signal * math.pow(10, jump_db / 20) if probe >= start else signal
 
     def best_amplitude(self) -> float:
         """The largest |y| of any setting.
@@ -256,6 +270,23 @@ def parse_options() -> argparse.Namespace:
     add("--fault", choices=FAULTS, action="append", default=[], metavar="FAULT", help="see below")
     add("--glitch-at", type=int, default=10, metavar="PROBE", help="for the fault `glitch`")
     add("--random-elements", action="store_true", help="any phase, and 2 dB rms of gain, for each")
+    add("--direct-db", type=float, help="a direct path at about this level over the focused beam")
+    add(
+        "--person",
+        type=float,
+        nargs=3,
+        default=(0, 0, 0),
+        metavar=("FIRST", "LAST", "DB"),
+        help="someone shades the panel during these probes",
+    )
+    add(
+        "--jump",
+        type=float,
+        nargs=2,
+        default=(0, 0),
+        metavar=("PROBE", "DB"),
+        help="the level changes from this probe on",
+    )
     add("--dead", type=int, action="append", default=[], metavar="ELEMENT", help="never switches")
     add("--wander", action="store_true", help="move the receiver for each sweep of a recording")
     add("--panel-seed", type=int, default=1, help="for --random-elements")
@@ -291,7 +322,8 @@ def main() -> None:
             answer({"error": f"the panel has {len(panel.states)} states: correct the study"})
             return
         if "probe" in request:
-            answer({"probe": request["probe"], **meter.read(panel.signal(), request["probe"])})
+            probe = request["probe"]
+            answer({"probe": probe, **meter.read(panel.troubled_signal(probe), probe)})
         else:
             dbm = options.tx_dbm + 20 * math.log10(abs(panel.signal()))
             report = f"the beam gives {dbm:.1f} dBm, and loses {panel.loss_db():.2f} dB"

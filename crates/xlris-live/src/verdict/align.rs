@@ -1,119 +1,140 @@
 //! A scheme's alignment, and the verdict on it.
 
+use std::ops::RangeInclusive;
+
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
-use xlris_geometry::Point;
-use xlris_schemes::{Belief, Cost, Episodes, Found, Link, Probe, Result, Scheme, Site, Sounder};
+use xlris_base::{Invalid, within};
+use xlris_schemes::{Belief, Cost, Episodes, Link, Probe, Result, Scheme, Site, Sounder};
 
-use super::cause::Cause;
-use super::checks::Checks;
-use super::diagnosis::Evidence;
-use super::history::History;
-use super::levels::decibels;
+use super::checks::{Checks, DOUBT, LEAST_CHECKS, MOST_CHECKS};
+use super::diagnosis::diagnose;
 use super::model::expected_margin;
-use super::rival::{self, Accounts};
+use super::report::{BeamLoss, Verdict, decibels};
+use super::rival;
 
-/// The checks draw from this stream of the seed, and the scheme from stream 0.
+/// The checks draw from this stream of the seed, and the two searches from those on either side.
 const CHECKS_STREAM: u64 = 1;
 
 /// What [`align`] starts from.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct AlignConfig {
     /// For the scheme's random numbers, and for the random beams.
     pub seed: u64,
     /// The beam that served this user a moment ago.
     pub previous: Option<Probe>,
+    /// The most readings beyond the scheme's own: [`MOST_CHECKS`] by default.
+    pub max_checks: usize,
+    /// Whether to check with random beams even where the scheme sent only codewords.
+    pub free_checks: bool,
 }
 
-/// What [`align`] found. Its figures are of the beam that it trusts, or else of the best that it read.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Verdict {
-    /// The beam to apply, or the likely reason why there is none to trust.
-    pub beam: std::result::Result<Probe, Cause>,
-    /// Whether a probe that read stronger took the place of the scheme's answer.
-    pub is_replaced: bool,
-    /// A fault that the readings suggest, though the beam is good. The position may be wrong.
-    pub warning: Option<Cause>,
-    /// 10·log₁₀ |y|², which is dBm where the sounder's powers are mW.
-    pub power_db: f64,
-    /// That power over the mean of random beams, or of random codewords if the scheme sent only
-    /// codewords. The receiver's noise and a direct path lower it.
-    pub margin_db: f64,
-    /// The readings behind that mean. From two it is known to about ±4 dB.
-    pub random_readings: usize,
-    /// The best beam's margin on a line of sight without noise, if the geometry is known.
-    pub expected_margin_db: Option<f64>,
-    /// The receiver's place, if the readings fit one.
-    pub position: Option<Point>,
-    /// What the scheme believes, if it says.
-    pub belief: Option<Belief>,
-    /// What the scheme spent.
-    pub cost: Cost,
-    /// The readings beyond that: at most [`MOST_CHECKS`](crate::MOST_CHECKS).
-    pub checks: usize,
+impl AlignConfig {
+    /// The values that [`Self::max_checks`] may take.
+    pub const CHECKS: RangeInclusive<usize> = LEAST_CHECKS..=200;
+
+    fn check(&self, site: &Site) -> std::result::Result<(), Invalid> {
+        if self.free_checks && site.geometric().is_err() {
+            let problem = "needs a surface that takes any beam, and this one takes only codewords";
+            return Err(Invalid::new("free_checks", problem));
+        }
+        within("max_checks", self.max_checks, Self::CHECKS).map(drop)
+    }
+
+    pub(crate) fn rng(&self, stream: u64) -> ChaCha8Rng {
+        let mut rng = ChaCha8Rng::seed_from_u64(self.seed);
+        rng.set_stream(stream);
+        rng
+    }
 }
 
-/// Runs a scheme within its budget, reads its answer, and judges it.
+impl Default for AlignConfig {
+    fn default() -> Self {
+        Self { seed: 0, previous: None, max_checks: MOST_CHECKS, free_checks: false }
+    }
+}
+
+/// Runs a scheme within its budget, measures its answer's loss, and judges it.
 ///
-/// The surface is left at the last probe that was read, so apply the verdict's beam afterwards.
-/// Probes reach the sounder in xlris's own conventions: a [`Driver`](crate::Driver) applies the
-/// site's wiring, and any other sounder does so with [`Geometric::wired`](xlris_schemes::Geometric::wired).
+/// A scheme that reports a [`Belief`] must come within 6 dB of the best beam, and gets a second search
+/// if it does not. The surface is left at the last probe that was read, so apply the verdict's beam
+/// afterwards. Probes reach the sounder in xlris's own conventions: a [`Driver`](crate::Driver) applies
+/// the site's wiring, and any other sounder does so with [`Geometric::wired`](xlris_schemes::Geometric::wired).
 pub fn align(
     scheme: &dyn Scheme,
     site: &Site,
     sounder: &mut dyn Sounder,
     config: &AlignConfig,
 ) -> Result<Verdict> {
-    judge(&mut Episodes::start(scheme, site, config.seed, 0..1, 1), site, sounder, config)
+    judge(scheme, site, sounder, config, DOUBT).map(|(_, verdict)| verdict)
 }
 
-/// Takes the first step of an `episode` of one user, and judges it.
-pub(crate) fn judge(
-    episode: &mut Episodes,
-    site: &Site,
+/// The same, with the episode whose first step that was, at this `risk` of a beam over 6 dB down.
+pub(crate) fn judge<'a>(
+    scheme: &'a dyn Scheme,
+    site: &'a Site,
     sounder: &mut dyn Sounder,
     config: &AlignConfig,
-) -> Result<Verdict> {
-    let mut history = History::new(sounder);
-    episode.judge(0, config.previous.clone());
-    let link = Link::seeded(site, &mut history, config.seed);
-    let Found { beam: answer, cost, belief, .. } = episode.step_on(vec![link])?[0].found(0);
+    risk: f64,
+) -> Result<(Episodes<'a>, Verdict)> {
+    config.check(site)?;
+    let rng = config.rng(CHECKS_STREAM);
+    let mut checks = Checks::new(site, sounder, rng, config.max_checks, config.free_checks);
+    let mut previous = config.previous.clone();
+    let mut searches = 0;
+    let mut cost = Cost::default();
+    let (mut episode, found, accounts, test) = loop {
+        let mut episode = Episodes::start(scheme, site, config.seed, 0..1, 1);
+        episode.judge(0, previous.take());
+        let link = Link::new(site, &mut checks.history, config.rng(2 * searches as u64));
+        let found = episode.step_on(vec![link])?[0].found(0);
+        searches += 1;
+        cost.pilots += found.cost.pilots;
+        cost.rounds += found.cost.rounds;
 
-    let Accounts { own, rival } = match site {
-        Site::Geometric(site) => rival::compare(site, &history, &answer)?,
-        Site::Indexed(_) => Accounts::default(),
+        let accounts = rival::compare(site, &checks.history)?;
+        let rival = if checks.keep_to_codewords(&found.beam) { &None } else { &accounts.rival };
+        let (beam, power) = checks.choose(&found.beam, rival.as_ref().map(|rival| &rival.probe))?;
+        let test = checks.test(beam, power, if found.belief.is_some() { risk } else { 1.0 })?;
+        let may_retry = searches == 1 && found.belief.is_some() && checks.left() >= LEAST_CHECKS;
+        if test.is_passed || !may_retry {
+            break (episode, found, accounts, test);
+        }
     };
-    let mut rng = ChaCha8Rng::seed_from_u64(config.seed);
-    rng.set_stream(CHECKS_STREAM);
-    let checks = Checks::run(site, history, &answer, rival.as_ref(), &mut rng)?;
-    let expected_margin = site.geometry().map(expected_margin);
-    let evidence = Evidence { checks: &checks, belief, rival: rival.as_ref(), expected_margin };
-    let refusal = evidence.refusal();
 
-    let leader = checks.leader();
-    let power = checks.power(leader);
-    let (random_level, random_readings) = checks.random_level();
-    let fitting = belief.or(own).filter(|belief| belief.fits_model);
-    let warning = match (&refusal, &rival) {
-        (None, Some(rival)) if rival.cause != Cause::LateMeter => Some(rival.cause.clone()),
-        _ => None,
-    };
-    Ok(Verdict {
-        is_replaced: leader.probe != answer,
-        warning,
-        beam: match refusal {
-            Some(cause) => Err(cause),
-            None => Ok(leader.probe.clone()),
+    let only_codewords = checks.keep_to_codewords(&test.beam);
+    let is_replaced = test.beam != found.beam;
+    // The beam for another wiring was read if it could be. Had that wiring been right, one would pass.
+    let wiring = if test.is_passed || only_codewords { accounts.rival } else { None };
+    let wiring = wiring.map(|rival| rival.cause);
+    let loss = test.loss_db.map(|[low_db, median_db, high_db]| BeamLoss {
+        median_db,
+        low_db,
+        high_db: (!only_codewords).then_some(high_db),
+    });
+    let is_borne_out = test.is_passed && !is_replaced;
+    let is_allowed = |belief: &Belief| loss.is_none_or(|loss| loss.allows(belief.efficiency));
+    let fitting = found.belief.or(accounts.own).filter(|belief| is_borne_out && belief.fits_model);
+    let verdict = Verdict {
+        warning: if test.is_passed { wiring.clone() } else { None },
+        beam: if test.is_passed {
+            Ok(test.beam.clone())
+        } else {
+            Err(diagnose(&mut checks, &test, wiring, accounts.fits_late)?)
         },
-        power_db: decibels(power),
-        margin_db: decibels(power / random_level),
-        random_readings,
-        expected_margin_db: expected_margin.map(decibels),
+        is_replaced,
+        power_db: decibels(test.power()),
+        loss,
+        margin_db: decibels(test.margin()),
+        random_readings: test.randoms.len(),
+        expected_margin_db: site.geometry().map(expected_margin).map(decibels),
         position: fitting.and_then(|belief| belief.position),
-        belief,
+        belief: found.belief.filter(|belief| is_borne_out && is_allowed(belief)),
+        searches,
         cost,
-        checks: checks.count(),
-    })
+        checks: checks.taken.len(),
+    };
+    episode.judge(0, verdict.beam.clone().ok());
+    Ok((episode, verdict))
 }

@@ -16,10 +16,12 @@ pub enum Cause {
     Milliwatts,
     /// The panel is wired otherwise. These lines of `[scenario.surface]` correct it.
     Wiring(Vec<&'static str>),
-    /// Strong readings did not come again.
+    /// The beam stands out, and its level keeps jumping.
     Unsteady,
     /// There is a signal, and the scheme found no focus.
     NoFocus,
+    /// The checks ran out in doubt, or show no cause.
+    Inconclusive,
 }
 
 impl Cause {
@@ -33,6 +35,7 @@ impl Cause {
             Self::Wiring(_) => "wiring",
             Self::Unsteady => "unsteady",
             Self::NoFocus => "no-focus",
+            Self::Inconclusive => "inconclusive",
         }
     }
 
@@ -55,7 +58,8 @@ impl fmt::Display for Cause {
             }
             Self::Frozen => {
                 "the panel does not switch, since every beam reads alike. Check its power and its \
-                 controller, and that the meter is not stuck at its floor or its limit."
+                 controller, that the meter is not stuck at its floor or its limit, and that no \
+                 direct path drowns the panel."
             }
             Self::LateMeter => {
                 "the meter answers one probe late. Add --discard 1, or have the driver wait for a \
@@ -74,13 +78,17 @@ impl fmt::Display for Cause {
                 );
             }
             Self::Unsteady => {
-                "strong readings did not come again. Keep the receiver and the room still, or add \
+                "the beam's level keeps jumping. Keep the receiver and the room still, or add \
                  --settle-ms, --discard or --repeats."
             }
             Self::NoFocus => {
                 "there is a signal, but the scheme found no focus. Check the wiring keys, the \
                  pitches, the transmitter's place and the users' region; raise the budget; or \
                  run `xlris calibrate`."
+            }
+            Self::Inconclusive => {
+                "the checks neither show a good beam nor a fault. Raise --max-checks, or add \
+                 --repeats if the readings are noisy."
             }
         })
     }

@@ -1,253 +1,194 @@
-//! The few readings after the scheme's own, and what each is spent on.
+//! The readings after the scheme's own: which are taken, and when they are enough.
 
-use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
-use xlris_schemes::{Link, Probe, Result, Site};
+use xlris_base::median;
+use xlris_schemes::{Link, Probe, Result, Site, Sounder};
 
-use super::cause::Cause;
 use super::history::History;
-use super::levels::{FAR_STRONGER, Levels, STRONGER, apart_db, decibels};
-use super::model::{overlap, random_beam};
-use super::rival::Rival;
+use super::model::References;
+use super::posterior::{Amplitudes, LossPosterior, Requirement};
 
-/// The readings that [`align`](crate::align) takes after the scheme's.
-pub const MOST_CHECKS: usize = 4;
+/// The most readings that [`align`](crate::align) takes beyond the scheme's, unless it is told otherwise.
+pub const MOST_CHECKS: usize = 24;
 
-/// Beams that overlap less than this point elsewhere.
-const ELSEWHERE: f32 = 0.25;
-/// Draws for a random codeword that is not the answer, which a book of one does not have.
-const MOST_DRAWS: usize = 16;
+/// The random beams between the beam's first two readings, and between later ones.
+const FIRST_RANDOMS: usize = 4;
+const LATER_RANDOMS: usize = 2;
+/// The shortest test.
+pub(super) const LEAST_CHECKS: usize = FIRST_RANDOMS + 2;
+/// The test ends once the other outcome has less than this probability.
+pub(super) const DOUBT: f64 = 0.05;
+/// Beside a direct path, poor beams gather near 6 dB down, and a reading tells half as much of the
+/// scatter. So the requirements are stricter until this many random beams have been read.
+const RANDOMS_BESIDE_DIRECT: usize = 8;
+/// Below this probability, random beams are read twice, since noise may be what spoils the beam.
+const WORTH_A_REPEAT: f64 = 0.8;
+/// 1.8 dB: the least ratio that rounding to whole dB cannot make.
+const STRONGER: f64 = 1.5;
+/// 3 dB, with room for a meter's whole dB: within this ratio, the level has held.
+const SAME_LEVEL: f64 = 2.05;
+/// The pilots that may challenge an answer. The first may be a glitch.
+const MOST_CHALLENGERS: usize = 2;
 
-/// A beam that might be applied.
-pub(super) struct Candidate {
-    pub probe: Probe,
-    /// Its strongest reading from before. It was chosen for that, so that is no fair measure.
-    pub claim: Option<f64>,
-    /// Its readings since.
-    pub fresh: Vec<f64>,
+/// The end of one beam's test.
+pub(crate) struct TestResult {
+    pub beam: Probe,
+    pub is_passed: bool,
+    /// That the beam meets its requirements. It is 1 before there is a posterior.
+    pub probability: f64,
+    /// The 5%, 50% and 95% points of its loss.
+    pub loss_db: Option<[f64; 3]>,
+    /// The powers of the beam, and of the random beams.
+    pub own: Vec<f64>,
+    pub randoms: Vec<f64>,
 }
 
-pub(super) struct Checks<'a> {
-    pub site: &'a Site,
-    pub history: History<'a>,
-    /// The number of the scheme's own readings.
-    pub pilots: usize,
-    /// The scheme's answer, then those that challenged it.
-    pub candidates: Vec<Candidate>,
-    /// The positions of the random beams' readings.
-    randoms: Vec<usize>,
-    /// The positions of a probe's earlier reading and of a check of the same probe.
-    pub repeats: Vec<[usize; 2]>,
-    /// Whether only codewords are sent, as a driver may take no other beams if the scheme sent none.
-    pub keeps_to_codewords: bool,
-    /// The positions of the checks of the rival's beam.
-    pub of_rival: Vec<usize>,
+impl TestResult {
+    /// The median of the beam's readings.
+    pub fn power(&self) -> f64 {
+        median(self.own.iter().copied())
+    }
+
+    /// That over the mean of the random beams' readings.
+    pub fn margin(&self) -> f64 {
+        self.power() * self.randoms.len() as f64 / self.randoms.iter().sum::<f64>()
+    }
+}
+
+/// A surface that is being checked.
+pub(crate) struct Checks<'a> {
+    site: &'a Site,
+    pub(super) history: History<'a>,
+    rng: ChaCha8Rng,
+    limit: usize,
+    /// Whether they may be random beams even if only codewords have been sent.
+    are_free: bool,
+    /// Each check, with its position in the history.
+    pub taken: Vec<(usize, Probe)>,
 }
 
 impl<'a> Checks<'a> {
-    /// Reads a random beam and the answer, then whatever is most in doubt.
-    pub fn run(
+    pub fn new(
         site: &'a Site,
-        history: History<'a>,
-        answer: &Probe,
-        rival: Option<&Rival>,
-        rng: &mut ChaCha8Rng,
-    ) -> Result<Self> {
-        let mut checks = Self {
-            site,
-            pilots: history.powers().len(),
-            keeps_to_codewords: !history.has_free_beams() && matches!(answer, Probe::Word(..)),
-            history,
-            candidates: Vec::new(),
-            randoms: Vec::new(),
-            repeats: Vec::new(),
-            of_rival: Vec::new(),
-        };
-        checks.read_random(answer, rng)?;
-        checks.read_candidate(answer)?;
-        if let Some(rival) = rival
-            && !checks.keeps_to_codewords
-        {
-            checks.try_rival(rival)?;
-        }
-        while checks.count() < MOST_CHECKS {
-            let is_last = checks.count() + 1 == MOST_CHECKS;
-            if let Some(challenger) = checks.challenger(STRONGER * checks.power(checks.leader())) {
-                checks.read_candidate(&challenger)?;
-            } else if !is_last {
-                checks.read_random(answer, rng)?;
-            } else {
-                checks.read_candidate(&checks.most_in_doubt().probe.clone())?;
-            }
-        }
-        Ok(checks)
+        sounder: &'a mut dyn Sounder,
+        rng: ChaCha8Rng,
+        limit: usize,
+        are_free: bool,
+    ) -> Self {
+        Self { site, history: History::new(sounder), rng, limit, are_free, taken: Vec::new() }
     }
 
-    /// The readings that were taken.
-    pub fn count(&self) -> usize {
-        self.history.powers().len() - self.pilots
+    /// A driver that has been sent only codewords may take nothing else.
+    pub fn keep_to_codewords(&self, beam: &Probe) -> bool {
+        !self.are_free && !self.history.has_free_beams() && matches!(beam, Probe::Word(..))
     }
 
-    /// The answer, unless another candidate reads stronger.
-    pub fn leader(&self) -> &Candidate {
-        let answer = &self.candidates[0];
-        let strongest =
-            self.candidates.iter().max_by(|a, b| self.power(a).total_cmp(&self.power(b)));
-        match strongest {
-            Some(other) if self.power(other) > STRONGER * self.power(answer) => other,
-            _ => answer,
-        }
+    /// The readings that the limit still allows.
+    pub fn left(&self) -> usize {
+        self.limit - self.taken.len()
     }
 
-    /// The mean of a candidate's fresh readings. Where its readings contradict one another, one is
-    /// a glitch, and the one that is nearest to the strong readings of other beams counts.
-    pub fn power(&self, candidate: &Candidate) -> f64 {
-        let mut readings = candidate.fresh.clone();
-        if let (&[only], Some(claim)) = (&readings[..], candidate.claim)
-            && only > FAR_STRONGER * claim
-        {
-            readings.push(claim);
-        }
-        let mean = readings.iter().sum::<f64>() / readings.len() as f64;
-        if readings.iter().all(|&reading| apart_db(reading, readings[0]) < decibels(FAR_STRONGER)) {
-            return mean;
-        }
-        let top = self.all_levels().top();
-        let nearest =
-            readings.into_iter().min_by(|&a, &b| apart_db(a, top).total_cmp(&apart_db(b, top)));
-        nearest.unwrap_or(mean)
-    }
-
-    /// The strongest probe that read above `power` and has not been checked.
-    pub fn challenger(&self, power: f64) -> Option<Probe> {
-        let powers = self.history.powers();
-        let open = self.history.probes().filter(|(position, probe)| {
-            powers[*position] > power && self.candidate(probe).is_none()
-        });
-        open.max_by(|a, b| powers[a.0].total_cmp(&powers[b.0])).map(|(_, probe)| probe.clone())
-    }
-
-    /// Every reading.
-    pub fn all_levels(&self) -> Levels {
-        Levels::new(self.history.powers().to_vec())
-    }
-
-    /// The readings of the random beams, and of the probes that point elsewhere than the leader.
-    pub fn other_levels(&self) -> Levels {
-        let leader = &self.leader().probe;
-        let mut powers = self.random_powers();
-        for (position, probe) in self.history.probes() {
-            if position < self.pilots && self.points_elsewhere(probe, leader) {
-                powers.push(self.history.powers()[position]);
-            }
-        }
-        Levels::new(powers)
-    }
-
-    /// The mean power of random beams, and the number of readings behind it. A sweep's own are many
-    /// and as good as random.
-    pub fn random_level(&self) -> (f64, usize) {
-        if self.keeps_to_codewords && 2 * self.pilots >= self.site.distinct().len() {
-            let levels = self.other_levels();
-            let level = if levels.is_steady() { levels.median() } else { levels.floor() };
-            return (level, levels.len());
-        }
-        let powers = self.random_powers();
-        (powers.iter().sum::<f64>() / powers.len() as f64, powers.len())
-    }
-
-    /// One reading for each random beam.
-    pub fn random_powers(&self) -> Vec<f64> {
-        let powers = self.history.powers();
-        let mut randoms = Vec::new();
-        for &position in &self.randoms {
-            // One that was read again had seemed strong, maybe by a glitch.
-            let again = self.repeats.iter().find(|[earlier, _]| *earlier == position);
-            randoms.push(
-                again.map_or(powers[position], |[_, later]| powers[*later].min(powers[position])),
-            );
-        }
-        randoms
-    }
-
-    fn points_elsewhere(&self, probe: &Probe, leader: &Probe) -> bool {
-        match (probe, self.site.geometry()) {
-            (Probe::Beam(beam), Some(geometry)) => {
-                overlap(beam, &geometry.beam(leader)) < ELSEWHERE
-            }
-            _ => probe != leader,
-        }
-    }
-
-    /// A second reading tells a stronger beam from a glitch, and a late meter answers only then.
-    fn try_rival(&mut self, rival: &Rival) -> Result<()> {
-        let to_beat = STRONGER * self.power(&self.candidates[0]);
-        self.of_rival.push(self.history.powers().len());
-        if self.read_candidate(&rival.probe)? > to_beat || rival.cause == Cause::LateMeter {
-            self.of_rival.push(self.history.powers().len());
-            self.read_candidate(&rival.probe)?;
-        }
-        Ok(())
-    }
-
-    /// An answer with one reading may have met a glitch. One that has two has had its chance, and the
-    /// leader is read twice in a row, which not even a late meter gets wrong.
-    fn most_in_doubt(&self) -> &Candidate {
-        let answer = &self.candidates[0];
-        if answer.claim.is_none() { answer } else { self.leader() }
-    }
-
-    fn candidate(&self, probe: &Probe) -> Option<usize> {
-        self.candidates.iter().position(|candidate| candidate.probe == *probe)
-    }
-
-    fn read_candidate(&mut self, probe: &Probe) -> Result<f64> {
-        let number = self.candidate(probe).unwrap_or(self.candidates.len());
-        if number == self.candidates.len() {
-            let claim = self.history.strongest_of(probe).map(|at| self.history.powers()[at]);
-            self.candidates.push(Candidate { probe: probe.clone(), claim, fresh: Vec::new() });
-        }
-        let power = self.read(probe)?;
-        self.candidates[number].fresh.push(power);
-        Ok(power)
-    }
-
-    fn read_random(&mut self, answer: &Probe, rng: &mut ChaCha8Rng) -> Result<()> {
-        let probe = random_probe(self.site, answer, self.keeps_to_codewords, rng)?;
-        self.randoms.push(self.history.powers().len());
-        self.read(&probe).map(drop)
-    }
-
-    fn read(&mut self, probe: &Probe) -> Result<f64> {
+    /// The power of one more check.
+    pub fn read(&mut self, probe: &Probe) -> Result<f64> {
         let position = self.history.powers().len();
-        let same = self.history.probes().filter(|(_, other)| *other == probe);
-        if let Some((earlier, _)) = same.last() {
-            self.repeats.push([earlier, position]);
-        }
         // A link checks the probe and the reading, as it did the scheme's.
         Link::seeded(self.site, &mut self.history, 0).sound(std::slice::from_ref(probe))?;
+        self.taken.push((position, probe.clone()));
         Ok(self.history.powers()[position])
+    }
+
+    /// Reads the `answer`, a `rival` and the pilots that were stronger. Gives the answer, or else a
+    /// beam that reads clearly above it, with its power.
+    pub fn choose(&mut self, answer: &Probe, rival: Option<&Probe>) -> Result<(Probe, f64)> {
+        let mut power = self.read(answer)?;
+        let mut challengers: Vec<Probe> = rival.into_iter().cloned().collect();
+        challengers.extend(self.pilots_above(STRONGER * power).take(MOST_CHALLENGERS).cloned());
+        for challenger in challengers {
+            // Two readings, and the rest of a test.
+            if self.left() <= LEAST_CHECKS {
+                break;
+            }
+            let challenge = self.read(&challenger)?;
+            if challenge > STRONGER * power {
+                // The level may have risen since the answer was read.
+                power = self.read(answer)?;
+                if challenge > STRONGER * power {
+                    return Ok((challenger, challenge));
+                }
+            }
+        }
+        Ok((answer.clone(), power))
+    }
+
+    /// The pilots that read above `power` and have not been checked, from the strongest down.
+    fn pilots_above(&self, power: f64) -> impl Iterator<Item = &Probe> {
+        let powers = self.history.powers();
+        let mut pilots: Vec<_> =
+            self.history.probes().filter(|(position, _)| powers[*position] > power).collect();
+        pilots.sort_by(|a, b| powers[b.0].total_cmp(&powers[a.0]));
+        let is_new = |pilot: &&Probe| self.taken.iter().all(|(_, check)| check != *pilot);
+        pilots.into_iter().map(|(_, pilot)| pilot).filter(is_new)
+    }
+
+    /// Reads random beams and the `beam` in turn, after a first reading of its `power`, for as long
+    /// as it is in doubt. It must be beyond chance, and over 6 dB down with no more probability than
+    /// `risk`. The surface is left at the beam.
+    pub fn test(&mut self, beam: Probe, power: f64, risk: f64) -> Result<TestResult> {
+        let references =
+            References::new(self.site, &beam, self.keep_to_codewords(&beam), &mut self.rng)?;
+        let limits_loss = risk < 1.0;
+        let mut result = TestResult {
+            beam,
+            is_passed: false,
+            probability: 1.0,
+            loss_db: None,
+            own: vec![power],
+            randoms: Vec::new(),
+        };
+        let mut amplitudes = Amplitudes::default();
+        // The beams behind `amplitudes.randoms`.
+        let mut counted: Vec<Probe> = Vec::new();
+        while !result.is_passed && result.probability > DOUBT && self.left() > 1 {
+            let mut round = Vec::new();
+            if result.probability < WORTH_A_REPEAT {
+                round.extend(counted.get(amplitudes.repeats.len()).cloned());
+            }
+            let repeats = round.len();
+            let count = FIRST_RANDOMS.saturating_sub(counted.len()).max(LATER_RANDOMS);
+            while round.len() < count.min(self.left() - 1) {
+                round.push(references.draw(self.site, &mut self.rng)?);
+            }
+
+            let before = result.own[result.own.len() - 1];
+            let powers = round.iter().map(|probe| self.read(probe)).collect::<Result<Vec<_>>>()?;
+            let after = self.read(&result.beam)?;
+            result.own.push(after);
+            result.randoms.extend(&powers);
+            amplitudes.steps.push((after / before).ln() / 2.0);
+            if !is_same_level(before, after) {
+                continue;
+            }
+            let relative = |power: &f64| (power / (before * after).sqrt()).sqrt();
+            amplitudes.repeats.extend(powers[..repeats].iter().map(relative));
+            amplitudes.randoms.extend(powers[repeats..].iter().map(relative));
+            counted.extend(round.drain(repeats..));
+
+            if let Some(posterior) = LossPosterior::new(&amplitudes, references.benchmark) {
+                result.loss_db = posterior.loss_db([DOUBT, 0.5, 1.0 - DOUBT]);
+                let meets = |limits_loss, is_early| {
+                    posterior.probability(Requirement { limits_loss, is_early })
+                };
+                let is_early = counted.len() < RANDOMS_BESIDE_DIRECT;
+                result.probability = meets(limits_loss, false);
+                result.is_passed =
+                    meets(false, is_early) > 1.0 - DOUBT && meets(true, is_early) >= 1.0 - risk;
+            }
+        }
+        Ok(result)
     }
 }
 
-/// A random beam that is not the `answer`, or a random codeword of its book.
-pub(super) fn random_probe(
-    site: &Site,
-    answer: &Probe,
-    keeps_to_codewords: bool,
-    rng: &mut ChaCha8Rng,
-) -> Result<Probe> {
-    let mut probe = answer.clone();
-    for _ in 0..MOST_DRAWS {
-        probe = match answer {
-            Probe::Word(book, _) if keeps_to_codewords => {
-                Probe::Word(*book, rng.random_range(0..site.codewords(*book)? as u32))
-            }
-            _ => Probe::Beam(random_beam(site.geometric()?, rng)),
-        };
-        if probe != *answer {
-            break;
-        }
-    }
-    Ok(probe)
+/// Whether two powers of one beam lie within 3 dB.
+pub(crate) fn is_same_level(a: f64, b: f64) -> bool {
+    a < SAME_LEVEL * b && b < SAME_LEVEL * a
 }

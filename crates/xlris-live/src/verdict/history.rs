@@ -48,13 +48,6 @@ impl<'a> History<'a> {
         positions.filter_map(|(position, probe)| Some((position, probe.as_ref()?)))
     }
 
-    /// The position at which `probe` read strongest.
-    pub fn strongest_of(&self, probe: &Probe) -> Option<usize> {
-        let same = self.probes().filter(|(_, other)| *other == probe);
-        same.map(|(position, _)| position)
-            .max_by(|&a, &b| self.powers[a].total_cmp(&self.powers[b]))
-    }
-
     /// Whether any probe was no codeword.
     pub fn has_free_beams(&self) -> bool {
         self.has_free_beams

@@ -5,13 +5,14 @@ mod cause;
 mod checks;
 mod diagnosis;
 mod history;
-mod levels;
 mod model;
+mod posterior;
+mod report;
 mod rival;
-mod watch;
 
 pub(crate) use align::judge;
-pub use align::{AlignConfig, Verdict, align};
+pub use align::{AlignConfig, align};
 pub use cause::Cause;
 pub use checks::MOST_CHECKS;
-pub(crate) use watch::{Sighting, Watch};
+pub(crate) use checks::{Checks, is_same_level};
+pub use report::{BeamLoss, Verdict};

@@ -1,40 +1,102 @@
-//! What the study's geometry expects of a line of sight.
+//! What a beam is compared with: random beams, and what the study's geometry expects of them.
 
 use num_complex::Complex32;
+use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
-use xlris_base::random::unit_phasor;
-use xlris_base::{inner, power, widen};
+use xlris_base::random::{permutation, unit_phasor};
+use xlris_base::{inner, power};
 use xlris_codebook::best_power;
 use xlris_geometry::Point;
-use xlris_schemes::{Beam, Geometric};
+use xlris_schemes::{Beam, Geometric, Probe, Result, Site};
+
+use super::posterior::Benchmark;
 
 /// Phases that stand for all, when the states' variance is worked out.
 const PHASES: usize = 360;
+/// The codewords that are drawn, and the fewest that must point elsewhere to stand for random beams.
+const DRAWN_CODEWORDS: usize = 128;
+const LEAST_ELSEWHERE: usize = 8;
+
+/// The random beams for one beam's test.
+pub(super) struct References {
+    pub benchmark: Option<Benchmark>,
+    /// Those to draw from, or none where any beam may be sent.
+    codewords: Vec<Probe>,
+}
+
+impl References {
+    /// With `only_codewords`, a `beam` that is a codeword is compared with others of its book.
+    pub fn new(
+        site: &Site,
+        beam: &Probe,
+        only_codewords: bool,
+        rng: &mut ChaCha8Rng,
+    ) -> Result<Self> {
+        let (&Probe::Word(book, own), true) = (beam, only_codewords) else {
+            return Ok(Self { benchmark: site.geometry().map(benchmark), codewords: Vec::new() });
+        };
+        let count = site.codewords(book)?;
+        let drawn = permutation(rng, count).into_iter().map(|index| index as u32);
+        let others = drawn.filter(|&index| index != own || count == 1).take(DRAWN_CODEWORDS);
+        let others: Vec<Probe> = others.map(|index| Probe::Word(book, index)).collect();
+
+        if let Site::Geometric(site) = site
+            && !site.has_own_codebook()
+        {
+            // A random beam overlaps any other by 1/N on average.
+            let most = 2.0 / site.elements() as f32;
+            let beam = site.beam(beam);
+            let mut elsewhere = others.clone();
+            elsewhere.retain(|other| overlap(&site.beam(other), &beam) < most);
+            if elsewhere.len() >= LEAST_ELSEWHERE {
+                return Ok(Self { benchmark: Some(benchmark(site)), codewords: elsewhere });
+            }
+        }
+        Ok(Self { benchmark: None, codewords: others })
+    }
+
+    pub fn draw(&self, site: &Site, rng: &mut ChaCha8Rng) -> Result<Probe> {
+        Ok(match self.codewords.len() {
+            0 => Probe::Beam(random_beam(site.geometric()?, rng)),
+            count => self.codewords[rng.random_range(0..count)].clone(),
+        })
+    }
+}
+
+/// A surface has N independent beams, and the luckiest of N random ones passes ln 1000N times their
+/// mean power once in 1000. A small surface's best beam is hardly above that, so G/4 is enough there.
+///
+/// Over a band where a flat beam splits L ways, the mean over the tones scatters L times less, and so
+/// does the best flat beam's power. Only true time delays win that back.
+fn benchmark(site: &Geometric) -> Benchmark {
+    let mut gain = gain_at_carrier(site);
+    if site.alphabet().max_delay_s().is_some() {
+        gain *= site.layout().widest_split().max(1.0);
+    }
+    Benchmark { gain, luck: (1000.0 * site.elements() as f64).ln().min(gain / 4.0) }
+}
 
 /// Every element at a phase of its own, or at the state nearest to it.
 pub(super) fn random_beam(site: &Geometric, rng: &mut ChaCha8Rng) -> Beam {
     site.alphabet().round(&Beam::phase_of((0..site.elements()).map(|_| unit_phasor(rng)).collect()))
 }
 
-/// max |Γᵀh|² / (var Γ · ‖h‖²): the best beam's power over a random beam's mean.
+/// The best beam's power over a random beam's. A flat beam's is as many times lower as it splits.
+pub(super) fn expected_margin(site: &Geometric) -> f64 {
+    gain_at_carrier(site) / site.layout().widest_split().max(1.0)
+}
+
+/// G = max |(Γ − Γ̄)ᵀh|² / (var Γ · ‖h‖²).
 ///
 /// It depends on the receiver's place only a little, so the middle of the region stands for it.
-/// Over a band, a flat beam's mean power may be as many times lower as it splits.
-pub(super) fn expected_margin(site: &Geometric) -> f64 {
+fn gain_at_carrier(site: &Geometric) -> f64 {
     let channel = line_of_sight(site, site.layout().region().uniform_point([0.5; 3]));
     let turn = |step: usize| Complex32::cis(std::f32::consts::TAU * step as f32 / PHASES as f32);
     let states = site.alphabet().round(&Beam::phase_of((0..PHASES).map(turn).collect()));
     let variance = power(&centred(&states)) / PHASES as f32;
-    let best = best_power(site.alphabet(), &channel, Complex32::ZERO)
-        / site.layout().widest_split().max(1.0);
-    best / f64::from(variance * power(&channel))
-}
-
-/// |Γᵀh|² over the best beam's, for a receiver at `position`.
-pub(super) fn efficiency_at(site: &Geometric, beam: &Beam, position: Point) -> f64 {
-    let channel = line_of_sight(site, position);
-    let signal = widen(site.alphabet().round(beam).response(&channel));
-    signal.norm_sqr() / best_power(site.alphabet(), &channel, Complex32::ZERO)
+    let mean = states.coefficients().iter().sum::<Complex32>() / PHASES as f32;
+    let fixed = mean * channel.iter().sum::<Complex32>();
+    best_power(site.alphabet(), &channel, -fixed) / f64::from(variance * power(&channel))
 }
 
 /// |aᴴb|² / (‖a‖²·‖b‖²) of two beams' coefficients, each less its mean.

@@ -7,11 +7,11 @@ use rand::rngs::ChaCha8Rng;
 use xlris_base::{power, ranked};
 use xlris_codebook::conventions::{Conventions, FirstColumn, FirstRow, PhaseSign};
 use xlris_schemes::bayes::{Explanation, Hypotheses, explain};
-use xlris_schemes::{Beam, Belief, Geometric, Probe, Readings, Result};
+use xlris_schemes::{Beam, Belief, Geometric, Probe, Result, Site};
 
 use super::cause::Cause;
 use super::history::{FIRST_BEAMS, History};
-use super::model::{efficiency_at, overlap, random_beam};
+use super::model::{overlap, random_beam};
 
 /// Fewer readings fit anything.
 const LEAST_READINGS: usize = 8;
@@ -32,19 +32,20 @@ pub(super) struct Accounts {
     /// With the study as it is, if the probes can tell.
     pub own: Option<Belief>,
     pub rival: Option<Rival>,
+    /// Whether they are decisively likelier still if each belongs to the probe before.
+    pub fits_late: bool,
 }
 
-/// A fault under which the readings are decisively likelier.
+/// A wiring under which the readings are decisively likelier.
 pub(super) struct Rival {
     pub cause: Cause,
-    /// The probe that brings about the best beam, if the fault is there.
+    /// The probe that brings about the best beam, if the panel is wired so.
     pub probe: Probe,
-    /// The share of the best beam that the scheme's answer then gets.
-    pub efficiency_of_answer: Option<f64>,
 }
 
 /// Fits the readings under the study, under each other wiring, and one probe late.
-pub(super) fn compare(site: &Geometric, history: &History, answer: &Probe) -> Result<Accounts> {
+pub(super) fn compare(site: &Site, history: &History) -> Result<Accounts> {
+    let Site::Geometric(site) = site else { return Ok(Accounts::default()) };
     let sample = sample(history);
     let is_delayed = |(_, probe): &(usize, &Probe)| matches!(probe, Probe::Beam(beam) if beam.delays_s().is_some());
     // The fits are at the carrier, which stands for the band only while no beam splits.
@@ -55,7 +56,15 @@ pub(super) fn compare(site: &Geometric, history: &History, answer: &Probe) -> Re
     let hypotheses = Arc::new(Hypotheses::new(site)).on_whole_surface();
     let beams: Vec<Beam> = sample.iter().map(|(_, probe)| site.beam(probe)).collect();
     let readings = history.readings(sample.iter().map(|(position, _)| *position));
-    let own = explain(&hypotheses, &beams, &readings)?.belief;
+    // A fit grows with the readings and may lose its way. The study's wiring gets a second start, from
+    // the strongest, so that its bad luck is not taken for a fault.
+    let mut order = sample.clone();
+    order.sort_by(|a, b| history.powers()[b.0].total_cmp(&history.powers()[a.0]));
+    let sorted: Vec<Beam> = order.iter().map(|(_, probe)| site.beam(probe)).collect();
+    let positions = order.iter().map(|(position, _)| *position);
+    let again = explain(&hypotheses, &sorted, &history.readings(positions))?.belief;
+    let first = explain(&hypotheses, &beams, &readings)?.belief;
+    let own = if again.log_evidence > first.log_evidence { again } else { first };
 
     let mut bar = own.log_evidence.max(0.0) * (1.0 + SCATTER) + DECISIVE;
     let mut rival = None;
@@ -72,25 +81,16 @@ pub(super) fn compare(site: &Geometric, history: &History, answer: &Probe) -> Re
         let evidence = belief.log_evidence - EVIDENCE_A_KEY * (keys.len() - 1) as f64;
         if evidence > bar {
             bar = evidence;
-            let answer = rewired(site, &site.beam(answer), site.wiring(), wiring);
             rival = Some(Rival {
                 cause: Cause::Wiring(keys),
                 probe: Probe::Beam(rewired(site, &site.beam(&beam), wiring, site.wiring())),
-                efficiency_of_answer: belief.position.map(|at| efficiency_at(site, &answer, at)),
             });
         }
     }
-    // Codewords come in order, so that being one late looks like another position.
-    if history.has_free_beams() {
-        let readings = next_readings(history, &sample);
-        let Explanation { beam, belief } =
-            explain(&hypotheses, &beams[..readings.len()], &readings)?;
-        if belief.log_evidence > bar {
-            rival =
-                Some(Rival { cause: Cause::LateMeter, probe: beam, efficiency_of_answer: None });
-        }
-    }
-    Ok(Accounts { own: if is_climb { None } else { Some(own) }, rival })
+    let next = sample.iter().map(|(position, _)| position + 1);
+    let late = history.readings(next.filter(|&position| position < history.powers().len()));
+    let fits_late = explain(&hypotheses, &beams[..late.len()], &late)?.belief.log_evidence > bar;
+    Ok(Accounts { own: if is_climb { None } else { Some(own) }, rival, fits_late })
 }
 
 /// The probes to fit, in order. Of very many, half are the strongest and half evenly spread.
@@ -106,12 +106,6 @@ fn sample<'a>(history: &'a History) -> Vec<(usize, &'a Probe)> {
     chosen.sort_unstable();
     chosen.dedup();
     chosen.into_iter().map(|slot| kept[slot]).collect()
-}
-
-/// The reading after each probe's own. The last probe has none.
-fn next_readings(history: &History, sample: &[(usize, &Probe)]) -> Readings {
-    let next = sample.iter().map(|(position, _)| position + 1);
-    history.readings(next.filter(|&position| position < history.powers().len()))
 }
 
 /// The wirings that set this surface differently, each by its fewest keys.

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _xlris
 from ._probe import Measure, Probe, adapted
 from ._study import Study
 from ._xlris import Error
@@ -16,7 +15,7 @@ from ._xlris import Error
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    """What `align` found. Its figures are of the trusted beam, or else of the best one read."""
+    """What `align` found. Its figures are of the beam that it tested last."""
 
     phases: NDArray[np.float64] | None = field(repr=False)
     """The beam's N radians, as `measure` got them. None without a geometry, or if not trusted."""
@@ -38,22 +37,27 @@ class Verdict:
     """The beam's power, if the readings are in dBm."""
     power_db: float
     """The same in dB, in whatever unit the readings have."""
+    loss_db: float | None
+    """How far the checks put the beam below the best one, if the surface's geometry is known."""
+    loss_interval_db: list[float | None] | None
+    """The ends of that loss's 90% interval. Checks with codewords leave the upper one None."""
     margin_db: float
-    """That power over the mean of `random_readings` random beams."""
+    """The power over the mean of `random_readings` random beams."""
     expected_margin_db: float | None
     """The margin that this surface should give, if its geometry is known."""
     random_readings: int
     position_m: list[float] | None
     """The receiver's x, y and z, if the readings fit one place."""
     expected_efficiency: float | None
-    """The share of the best beam's power that the scheme expects, if it says."""
+    """The share of the best beam's power that the scheme expects, if the checks bear it out."""
     replaced: bool
-    """Whether a probe that read stronger took the place of the scheme's answer."""
+    """Whether a beam that read stronger took the place of the scheme's answer."""
+    searches: int
+    """How often the scheme searched: once or twice."""
     pilots: int
     rounds: int
     checks: int
-    """The readings beyond the scheme's pilots: at most 4."""
-    _found: _xlris.TrustedBeam | None = field(repr=False)
+    """The readings beyond the scheme's pilots: at most `max_checks`."""
 
 
 class Untrusted(Error):
@@ -70,6 +74,8 @@ def align(
     scheme: str | None = None,
     *,
     previous: Verdict | None = None,
+    max_checks: int = 24,
+    free_checks: bool = False,
     cache: str | os.PathLike[str] = "xlris-cache",
     log: str | os.PathLike[str] | None = None,
 ) -> Verdict:
@@ -82,16 +88,19 @@ def align(
     band `measure` returns a reading for each tone. Each probe and its reading are added to the
     file `log`, as JSON Lines.
 
+    Up to `max_checks` more readings measure the beam's loss. After a scheme that sent only
+    codewords they are codewords too, unless `free_checks` allows random beams.
+
     Raises `Untrusted`, and applies nothing, if no beam is trusted.
     """
-    start = previous._found if previous is not None else None
-    if previous is not None and start is None:
+    if previous is not None and previous.phases is None and previous.index is None:
         raise Error("`previous` has no trusted beam to start from: leave it out")
-    fields, found = study._study.align(adapted(measure), scheme, start, cache, log)
-    beam = Probe(fields.pop("beam") or {})
+    checks = (max(max_checks, 0), free_checks)
+    fields = study._study.align(adapted(measure), scheme, previous, checks, cache, log)
+    beam = Probe(fields.pop("beam", {}))
     setting = (beam.phases, beam.states, beam.amplitudes, beam.delays_ns, beam.index)
-    verdict = Verdict(*setting, **fields, _found=found)
-    if found is None:
+    verdict = Verdict(*setting, **fields)
+    if not beam:
         raise Untrusted(f"no beam is trusted. Likely cause: {verdict.advice}", verdict)
     return verdict
 

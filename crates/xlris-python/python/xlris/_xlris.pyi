@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["Error", "__version__", "TrustedBeam", "Link", "Site", "Study"]
+__all__ = ["Error", "__version__", "Link", "Site", "Study"]
 
 _Path: TypeAlias = str | PathLike[str]
 _Complexes: TypeAlias = NDArray[np.complex64]
@@ -72,9 +72,6 @@ class Site:
     def best_beam(self, channel: _Complexes, direct: _Complexes) -> _Complexes: ...
 
 @final
-class TrustedBeam: ...
-
-@final
 class Study:
     def __new__(
         cls, path: _Path, source: str | dict[str, Any] | None, schemes: list[tuple[str, _Builder]]
@@ -103,10 +100,11 @@ class Study:
         self,
         measure: _Measure,
         scheme: str | None,
-        previous: TrustedBeam | None,
+        previous: object,
+        checks: tuple[int, bool],
         cache: _Path,
         log: _Path | None,
-    ) -> tuple[dict[str, Any], TrustedBeam | None]: ...
+    ) -> dict[str, Any]: ...
     def calibrate(
         self,
         measure: _Measure,

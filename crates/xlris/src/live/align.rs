@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
-use xlris_live::{AlignConfig, Cause, Tracking};
+use clap::builder::RangedU64ValueParser;
+use xlris_live::{AlignConfig, Cause, MOST_CHECKS, Tracking};
 use xlris_study::{Observer, Study};
 
 use super::beam_file;
@@ -32,6 +33,12 @@ pub(crate) struct AlignOptions {
     /// Start from an earlier beam, for a user who has moved a little
     #[arg(long, value_name = "BEAM.csv")]
     previous: Option<PathBuf>,
+    /// The most readings beyond the scheme's own, which are taken only while the beam is in doubt
+    #[arg(long, value_name = "N", default_value_t = MOST_CHECKS, value_parser = check_count())]
+    max_checks: usize,
+    /// Check with random beams even if the scheme sends only codewords, to measure the whole loss
+    #[arg(long)]
+    free_checks: bool,
     /// Print the verdict as one JSON object, and with --track one more for each step
     #[arg(long)]
     json: bool,
@@ -41,6 +48,11 @@ pub(crate) struct AlignOptions {
     machine: Machine,
     #[command(flatten)]
     driver: DriverOptions,
+}
+
+fn check_count() -> RangedU64ValueParser<usize> {
+    let (least, most) = AlignConfig::CHECKS.into_inner();
+    RangedU64ValueParser::new().range(least as u64..=most as u64)
 }
 
 pub(crate) fn align(
@@ -78,9 +90,17 @@ pub(crate) fn align(
     let mut config = AlignConfig::default();
     config.seed = case.conditions.seed();
     config.previous = previous;
+    config.max_checks = options.max_checks;
+    config.free_checks = options.free_checks;
     let failed = |cause: &dyn fmt::Display| anyhow!("{cause}\n{kept}");
-    let (tracking, verdict) = Tracking::start(scheme.as_ref(), site, &mut driver, &config)
-        .map_err(|cause| failed(&cause))?;
+    let aligned = if options.tracking.track {
+        Tracking::start(scheme.as_ref(), site, &mut driver, &config)
+            .map(|(tracking, verdict)| (Some(tracking), verdict))
+    } else {
+        xlris_live::align(scheme.as_ref(), site, &mut driver, &config)
+            .map(|verdict| (None, verdict))
+    };
+    let (tracking, verdict) = aligned.map_err(|cause| failed(&cause))?;
     let is_dbm = driver.answers_dbm();
     let report = Report { verdict: &verdict, is_dbm, out: &options.out, log: &log_path };
     let report = if options.json { format!("{}\n", report.json()) } else { report.text() };
@@ -89,14 +109,14 @@ pub(crate) fn align(
         Err(cause) => {
             driver.finish().map_err(|cause| failed(&cause))?;
             say(report)?;
-            return Err(Untrusted { cause, out: options.out.clone() }.into());
+            return Err(Untrusted::Refused { cause, out: options.out.clone() }.into());
         }
     };
-    if !options.tracking.track {
+    let Some(tracking) = tracking else {
         driver.apply(&beam).map_err(|cause| failed(&cause))?;
         beam_file::write(&options.out, site, &beam)?;
         return say(report);
-    }
+    };
 
     beam_file::write(&options.out, site, &beam)?;
     say(report)?;
@@ -107,18 +127,24 @@ pub(crate) fn align(
         out: &options.out,
         is_json: options.json,
     };
-    let ending =
-        track.follow(tracking, &mut driver, &beam).and_then(|last| Ok(driver.apply(&last)?));
-    ending.map_err(|cause| {
+    let ending = track.follow(tracking, &mut driver, &beam).and_then(|(last, lost_steps)| {
+        driver.apply(&last)?;
+        Ok(lost_steps)
+    });
+    let lost_steps = ending.map_err(|cause| {
         anyhow!("{cause:#}\nthe last trusted beam is in {}", options.out.display())
-    })
+    })?;
+    ensure!(lost_steps == 0, Untrusted::Lost { lost_steps, out: options.out.clone() });
+    Ok(())
 }
 
-/// An alignment that ran to its end, and found no beam to trust.
+/// An alignment that ran to its end, and has no beam to trust there.
 #[derive(Debug)]
-pub(crate) struct Untrusted {
-    cause: Cause,
-    out: PathBuf,
+pub(crate) enum Untrusted {
+    /// It found none.
+    Refused { cause: Cause, out: PathBuf },
+    /// It tracked one, and did not trust its last steps.
+    Lost { lost_steps: usize, out: PathBuf },
 }
 
 impl Untrusted {
@@ -127,12 +153,25 @@ impl Untrusted {
 
 impl fmt::Display for Untrusted {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(f, "no beam is trusted. Likely cause: {}", self.cause)?;
-        write!(f, "Nothing was applied or written, and the surface was left at the last probe.")?;
-        if self.out.exists() {
-            write!(f, " {} is from an earlier run.", self.out.display())?;
+        match self {
+            Self::Refused { cause, out } => {
+                writeln!(f, "no beam is trusted. Likely cause: {cause}")?;
+                write!(
+                    f,
+                    "Nothing was applied or written, and the surface was left at the last probe."
+                )?;
+                if out.exists() {
+                    write!(f, " {} is from an earlier run.", out.display())?;
+                }
+                Ok(())
+            }
+            Self::Lost { lost_steps, out } => write!(
+                f,
+                "tracking ended while the receiver was lost (steps since the last trusted one: \
+                 {lost_steps}). The beam of that step was applied, and is in {}.",
+                out.display()
+            ),
         }
-        Ok(())
     }
 }
 

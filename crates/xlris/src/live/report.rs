@@ -3,11 +3,8 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use xlris_live::{Cause, Verdict};
+use xlris_live::{BeamLoss, Verdict};
 use xlris_schemes::{BookId, Probe};
-
-/// A margin that is this far below the expected one is worth a remark.
-const SHORTFALL_DB: f64 = 10.0;
 
 pub(super) struct Report<'a> {
     pub verdict: &'a Verdict,
@@ -34,6 +31,7 @@ impl Report<'_> {
         }];
         let unit = if self.is_dbm { "dBm" } else { "dB, in the driver's unit" };
         lines.push(format!("  power     {:.1} {unit}", verdict.power_db));
+        lines.push(format!("  loss      {}", self.loss()));
         lines.push(format!("  margin    {}", self.margin()));
         lines.push(match verdict.position {
             Some(at) => format!("  position  x = {:.2}, y = {:.2}, z = {:.2} m", at.x, at.y, at.z),
@@ -52,27 +50,24 @@ impl Report<'_> {
             Some(Probe::Word(BookId::Near, index)) => Some(index),
             _ => None,
         };
-        let cause = verdict.beam.as_ref().err().or(verdict.warning.as_ref());
-        json!({
-            "trusted": beam.is_some(),
-            "cause": cause.map(Cause::name),
-            "advice": cause.map(Cause::to_string),
-            "keys": cause.map_or(&[][..], Cause::keys),
-            "power_dbm": self.is_dbm.then_some(verdict.power_db),
-            "power_db": verdict.power_db,
-            "margin_db": verdict.margin_db,
-            "expected_margin_db": verdict.expected_margin_db,
-            "random_readings": verdict.random_readings,
-            "position_m": verdict.position.map(<[f64; 3]>::from),
-            "expected_efficiency": verdict.belief.map(|belief| belief.efficiency),
-            "index": index,
-            "replaced": verdict.is_replaced,
-            "pilots": verdict.cost.pilots,
-            "rounds": verdict.cost.rounds,
-            "checks": verdict.checks,
-            "out": beam.map(|_| self.out.to_string_lossy()),
-            "log": self.log.to_string_lossy(),
-        })
+        let mut object = verdict.figures(self.is_dbm);
+        object["trusted"] = json!(beam.is_some());
+        object["index"] = json!(index);
+        object["out"] = json!(beam.map(|_| self.out.to_string_lossy()));
+        object["log"] = json!(self.log.to_string_lossy());
+        object
+    }
+
+    fn loss(&self) -> String {
+        match self.verdict.loss {
+            Some(BeamLoss { median_db, low_db, high_db: Some(high_db), .. }) => format!(
+                "{median_db:.1} dB below the best beam (90% interval: {low_db:.1} to {high_db:.1} dB)"
+            ),
+            Some(BeamLoss { low_db, .. }) => format!(
+                "{low_db:.1} dB or more; codewords cannot show all of it, and --free-checks can"
+            ),
+            None => "unknown".to_owned(),
+        }
     }
 
     fn margin(&self) -> String {
@@ -95,16 +90,11 @@ impl Report<'_> {
                 "This beam read stronger than the scheme's answer, and took its place.".into(),
             );
         }
-        let shortfall_db = verdict.expected_margin_db.map(|expected| expected - verdict.margin_db);
-        if shortfall_db.is_some_and(|shortfall_db| shortfall_db > SHORTFALL_DB) {
-            notes.push(
-                "The margin is low. Noise or a direct path may hide the random beams, or a \
-                 stronger beam may exist."
-                    .into(),
-            );
+        if verdict.searches > 1 {
+            notes.push("The first search's beam failed its checks. This is the second's.".into());
         }
         if let Some(warning) = &verdict.warning {
-            notes.push(format!("The beam is good, but the position may be wrong: {warning}"));
+            notes.push(format!("The beam passed its checks, but {warning}"));
         }
         notes
     }

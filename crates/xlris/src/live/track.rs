@@ -60,13 +60,13 @@ impl TrackOptions {
 
 impl Track<'_> {
     /// Goes on from the `first` beam until the last step, if there is one, and then gives the last beam
-    /// that was trusted. That one is always in the file.
+    /// that was trusted, with the number of steps since. That beam is always in the file.
     pub fn follow(
         &self,
         mut tracking: Tracking,
         driver: &mut Driver,
         first: &Probe,
-    ) -> Result<Probe> {
+    ) -> Result<(Probe, usize)> {
         let mut trusted = first.clone();
         driver.log_no_settings();
         // The protocol sets the surface only for a reading.
@@ -74,7 +74,7 @@ impl Track<'_> {
         let start = Instant::now();
         let mut step_start = start;
         let mut last_line = start;
-        let mut was_in_sight = true;
+        let mut lost_steps = 0;
         for number in 1..self.options.steps.unwrap_or(usize::MAX) {
             driver.pause(self.period.saturating_sub(step_start.elapsed()))?;
             step_start = Instant::now();
@@ -90,13 +90,13 @@ impl Track<'_> {
             let report = StepReport { number, time_s, step: &step, is_dbm };
             if self.is_json {
                 say(report.json())?;
-            } else if is_in_sight != was_in_sight || last_line.elapsed() >= LINE_PERIOD {
+            } else if is_in_sight != (lost_steps == 0) || last_line.elapsed() >= LINE_PERIOD {
                 say(report.text())?;
                 last_line = Instant::now();
             }
-            was_in_sight = is_in_sight;
+            lost_steps = if is_in_sight { 0 } else { lost_steps + 1 };
         }
-        Ok(trusted)
+        Ok((trusted, lost_steps))
     }
 }
 

@@ -23,10 +23,10 @@ fn bayes_finds_the_mocks_best_codeword_from_32_powers_and_2_bit_phases() {
     for (phase, state) in desk.numbers("beam.csv", "phase_rad").into_iter().zip(states) {
         assert!((phase - state * FRAC_PI_2).abs() < 1e-6);
     }
-    // Each alignment sends `hello`, 32 probes, 4 checks and `apply`.
+    // Each alignment sends `hello`, 32 probes, at least 6 checks and `apply`.
     let log = sent(&desk, "beam.log.jsonl");
-    assert_eq!(log.len(), places.len() * 38);
-    assert!(log[1]["states"].is_array() && log[37]["apply"] == true);
+    assert!((40..46).contains(&(log.len() / places.len())), "{}", log.len());
+    assert!(log[1]["states"].is_array() && log.last().unwrap()["apply"] == true);
 }
 
 #[test]

@@ -39,7 +39,8 @@ print('{{\"ready\": 1}}', flush=True)
 for request in map(json.loads, sys.stdin):
     if 'apply' in request: touch('applied'); continue
     probe = request['probe']
-    dbm = -60 - request.get('index', 0) % 7
+    index = request.get('index', 0)
+    dbm = -60 - index % 7 - 30 * (index >= 7)
     {before_answer}
     print(json.dumps({{'probe': probe, 'dbm': dbm}}), flush=True)"
     );

@@ -47,8 +47,14 @@ fn steps_under(desk: &Desk, scheme: &str, steps: usize, factor: &str) -> Vec<Val
     let mock = mock.replace("        move_receiver()\n", counting);
     desk.write("fading.py", mock.replace("received += ", &format!("received += ({factor}) * ")));
     let line = TRACK.replace("bayes", scheme);
-    let (said, _) = desk.ends(0, &format!("{line} --steps {steps} --json -- python3 fading.py"));
-    said.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    let line = format!("{line} --steps {steps} --json -- python3 fading.py");
+    let ended = desk.command(&line).output().unwrap();
+    let [out, said] = [ended.stdout, ended.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    let lines: Vec<Value> = out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let ends_lost = lines[steps - 1]["trusted"] == false;
+    assert_eq!(ended.status.code(), Some(if ends_lost { 3 } else { 0 }), "{said}");
+    assert_eq!(said.contains("ended while the receiver was lost"), ends_lost, "{said}");
+    lines
 }
 
 fn lab_with_neighbours() -> Desk {
@@ -63,7 +69,7 @@ fn noise_is_not_trusted_and_leaves_the_beam_file() {
     for (scheme, steps) in [("sweep", 4), ("neighbours", 20)] {
         steps_under(&desk, scheme, 1, "1");
         let beam = desk.read("beam.csv");
-        let lines = steps_under(&desk, scheme, steps, "n < 324");
+        let lines = steps_under(&desk, scheme, steps, "n < 326");
         assert!(lines[1..].iter().all(|line| line["trusted"] == false), "{lines:?}");
         assert_eq!(desk.read("beam.csv"), beam);
         assert_eq!(sent(&desk, "beam.log.jsonl").last().unwrap()["index"], lines[0]["index"]);
@@ -74,11 +80,11 @@ fn noise_is_not_trusted_and_leaves_the_beam_file() {
 fn a_receiver_that_fades_or_comes_back_is_trusted() {
     let desk = lab_with_neighbours();
     let dbm = |line: &Value| line["power_dbm"].as_f64().unwrap();
-    let fading = steps_under(&desk, "neighbours", 40, "max(0.08, min(1, 0.99 ** (n - 324)))");
+    let fading = steps_under(&desk, "neighbours", 40, "max(0.08, min(1, 0.99 ** (n - 326)))");
     assert!(fading.iter().all(|line| line["trusted"] == true), "{fading:?}");
     assert!(dbm(&fading[39]) < dbm(&fading[0]) - 18.0);
 
-    let back = steps_under(&desk, "neighbours", 12, "not 324 < n < 400");
+    let back = steps_under(&desk, "neighbours", 12, "not 326 < n < 400");
     assert!(back[1]["trusted"] == false && back[11]["trusted"] == true, "{back:?}");
     assert!(dbm(&back[11]) > dbm(&back[0]) - 1.0);
 }

@@ -32,7 +32,9 @@ fn forty_eight_probes_come_within_1_db_even_with_a_glitch() {
         let (verdict, said) = align(&desk, 0, "", mock);
         assert!(loss_db(&said) < 1.0, "{said}");
         assert!(verdict["trusted"] == true && verdict["cause"].is_null(), "{verdict}");
-        assert_eq!([&verdict["pilots"], &verdict["checks"]], [48, 4]);
+        assert_eq!([&verdict["pilots"], &verdict["searches"]], [48, 1]);
+        let interval_db = [0, 1].map(|end| verdict["loss_interval_db"][end].as_f64().unwrap());
+        assert!(interval_db[0] < 1.0 && interval_db[1] < 6.03, "{verdict}");
         let (_, rest) = said.split_once("gives ").unwrap();
         let true_dbm: f64 = rest.split(' ').next().unwrap().parse().unwrap();
         assert!((verdict["power_dbm"].as_f64().unwrap() - true_dbm).abs() < 1.0, "{verdict}");
@@ -55,6 +57,10 @@ fn a_fault_is_named_and_nothing_is_applied_or_written() {
     }
     assert!(!desk.path("beam.csv").exists());
     assert!(sent(&desk, "beam.log.jsonl").iter().all(|message| message["apply"].is_null()));
+
+    let (verdict, _) = align(&desk, 3, "--max-checks 9", "--fault no-signal");
+    assert_eq!([&verdict["checks"], &verdict["expected_efficiency"]], [&9.into(), &Value::Null]);
+    desk.ends(2, "align panel.toml --max-checks 5 --out beam.csv -- python3 panel.py");
 
     let (_, said) = align(&desk, 0, "--discard 1", "1.1 1.6 0.5 --fault late");
     assert!(loss_db(&said) < 1.0, "{said}");
