@@ -8,8 +8,8 @@ use xlris_link::{Belief, Probe};
 
 use crate::candidate::heaviest;
 use crate::diffuse;
-use crate::scan::Draw;
-use crate::search::{Known, Search};
+use crate::scan::CellDraw;
+use crate::search::{KnownPaths, PathSearch};
 use crate::unexplained::Unexplained;
 
 /// The draws behind an answer, unless they would hold more than so many values.
@@ -23,7 +23,7 @@ const NEGLIGIBLE: f64 = 0.001;
 pub(crate) const CONVINCING: f64 = 5.0;
 
 /// The channel as far as it is known.
-pub(crate) struct Estimate {
+pub(crate) struct ChannelEstimate {
     /// The response that the beam should match, and the direct path beside it.
     response: Vec<Complex32>,
     direct: Complex32,
@@ -33,8 +33,8 @@ pub(crate) struct Estimate {
     pub efficiency: f64,
 }
 
-impl Estimate {
-    pub fn new(search: &Search) -> Self {
+impl ChannelEstimate {
+    pub fn new(search: &PathSearch) -> Self {
         let aperture = &search.hypotheses.aperture;
         let mut estimate = match &search.known {
             Some(known) => Self::of_paths(search, known),
@@ -45,7 +45,7 @@ impl Estimate {
     }
 
     /// The posterior mean: the paths that have been found, and what is expected of one more.
-    fn of_paths(search: &Search, known: &Known) -> Self {
+    fn of_paths(search: &PathSearch, known: &KnownPaths) -> Self {
         let aperture = &search.hypotheses.aperture;
         let fit = &known.fit;
         let mut response = known.uncertainty.mean(fit, aperture.len());
@@ -86,10 +86,10 @@ impl Estimate {
     }
 
     /// Before any path is sure its phase is not, so the answer is the leading eigenvector of E[a·aᴴ].
-    fn of_cells(search: &Search) -> Self {
+    fn of_cells(search: &PathSearch) -> Self {
         let aperture = &search.hypotheses.aperture;
         let draws = search.scan.draws(DRAWS.min(MOST_VALUES / aperture.len()), 0.5);
-        let sample = |draw: &Draw| {
+        let sample = |draw: &CellDraw| {
             let source = &search.hypotheses.cell(draw.cell).source;
             (draw.weight, aperture.elements.response(source, aperture.len()))
         };
@@ -119,13 +119,13 @@ impl Estimate {
     }
 
     /// The best beam that the hardware has for it.
-    pub fn beam(&self, search: &Search) -> Probe {
+    pub fn beam(&self, search: &PathSearch) -> Probe {
         let aperture = &search.hypotheses.aperture;
         Probe::Beam(best_beam(&aperture.alphabet, &aperture.channel(&self.response), self.direct))
     }
 
     /// The near codewords of the highest expected power, the best first.
-    pub fn codewords(&self, search: &Search) -> Vec<u32> {
+    pub fn codewords(&self, search: &PathSearch) -> Vec<u32> {
         let hypotheses = search.hypotheses;
         let site = &hypotheses.site;
         let aperture = &hypotheses.aperture;
@@ -146,7 +146,7 @@ impl Estimate {
     }
 
     /// The power that a beam brings of this channel, over the best beam's.
-    fn share_of(&self, search: &Search, answer: &Probe) -> f64 {
+    fn share_of(&self, search: &PathSearch, answer: &Probe) -> f64 {
         let aperture = &search.hypotheses.aperture;
         let channel = aperture.channel(&self.response);
         let signal = self.direct + search.hypotheses.site.beam(answer).response(&channel);
@@ -155,7 +155,7 @@ impl Estimate {
     }
 
     /// What the search believes, if it gives this answer.
-    pub fn belief(&self, search: &Search, answer: &Probe) -> Belief {
+    pub fn belief(&self, search: &PathSearch, answer: &Probe) -> Belief {
         let mut efficiency = self.efficiency;
         if let Probe::Word(..) = answer {
             efficiency *= self.share_of(search, answer);
@@ -173,7 +173,7 @@ impl Estimate {
 
 /// The expected share of the best beam's power, if the paths found lack the share `missing` of it.
 /// Beside a direct path, only the surface's part suffers.
-pub(crate) fn expected_of_paths(search: &Search, known: &Known, missing: f64) -> f64 {
+pub(crate) fn expected_of_paths(search: &PathSearch, known: &KnownPaths, missing: f64) -> f64 {
     let fit = &known.fit;
     let mut loss = known.uncertainty.loss();
     for (number, path) in fit.paths.iter().enumerate() {
@@ -189,13 +189,13 @@ pub(crate) fn expected_of_paths(search: &Search, known: &Known, missing: f64) ->
 
 /// The share of the power that is missing: an `unexplained` one less what the diffuse response
 /// recovers, or that of the next path if that is more.
-pub(crate) fn missing(search: &Search, known: &Known, unexplained: f64) -> f64 {
+pub(crate) fn missing(search: &PathSearch, known: &KnownPaths, unexplained: f64) -> f64 {
     let sought = search.missing_share(known);
     (unexplained * (1.0 - recovered(search, known))).max(sought / (1.0 + sought))
 }
 
 /// The share of the diffuse response that the readings have measured.
-fn recovered(search: &Search, known: &Known) -> f64 {
+fn recovered(search: &PathSearch, known: &KnownPaths) -> f64 {
     const PILOTS_A_PATH: usize = 8;
     let Unexplained { noise, power, .. } = known.unexplained;
     let freedom = if known.fit.is_coherent { 1.0 } else { 0.5 };
@@ -206,7 +206,7 @@ fn recovered(search: &Search, known: &Known) -> f64 {
 }
 
 /// The strongest path from the region, or else the strongest of all.
-pub(crate) fn users_path(known: &Known) -> usize {
+pub(crate) fn users_path(known: &KnownPaths) -> usize {
     /// What a path from outside counts for: an echo may be the stronger, but seldom by 10 dB.
     const OUTSIDE: f64 = 0.1;
     argmax(known.fit.paths.iter().map(|path| {
@@ -215,7 +215,7 @@ pub(crate) fn users_path(known: &Known) -> usize {
 }
 
 /// The source of the user's path, or else the likeliest cell.
-fn position(search: &Search) -> Point {
+fn position(search: &PathSearch) -> Point {
     let aperture = &search.hypotheses.aperture;
     let Some(known) = &search.known else {
         return aperture.position(&search.hypotheses.cell(heaviest(&search.draws).cell).source);

@@ -41,7 +41,7 @@ pub(crate) struct Aperture {
 }
 
 /// A setting of the first elements, with the others parked.
-pub(crate) struct Setting {
+pub(crate) struct ApertureSetting {
     commands: Beam,
     /// Whether it looks for a new path, so that its reading is mostly what a fit leaves.
     pub is_exploring: bool,
@@ -113,13 +113,13 @@ impl Aperture {
     }
 
     /// The setting of as many elements as `response` has, which brings most of that response.
-    pub fn matched(&self, response: &[Complex32]) -> Setting {
+    pub fn matched(&self, response: &[Complex32]) -> ApertureSetting {
         let mut channel = self.illuminated(response);
         for value in &mut channel {
             *value = value.conj();
         }
         let commands = self.alphabet.round(&Beam::phase_of(channel));
-        Setting {
+        ApertureSetting {
             excitation: self.excitation(commands.coefficients().to_vec()),
             commands,
             is_exploring: false,
@@ -127,7 +127,7 @@ impl Aperture {
     }
 
     /// A setting as a beam of the site.
-    pub fn beam(&self, setting: &Setting) -> Beam {
+    pub fn beam(&self, setting: &ApertureSetting) -> Beam {
         let mut weights = setting.commands.weights().to_vec();
         if let Some(parked) = &self.parked {
             weights.extend_from_slice(&parked.weights()[weights.len()..]);

@@ -3,9 +3,9 @@
 use xlris_base::{argmax, dot, widen};
 
 use crate::hypotheses::Hypotheses;
-use crate::path::{Anchor, Basis, Path};
-use crate::prior::Prior;
-use crate::scan::Draw;
+use crate::path::{Anchor, Basis, FittedPath};
+use crate::prior::CellPrior;
+use crate::scan::CellDraw;
 use crate::source::{Covariance, Source, add_outer, inverse};
 use crate::tuning::TUNING;
 
@@ -18,16 +18,16 @@ const WIDENING: f64 = 6.0;
 /// The least rms phase of a prior along each coordinate: users stray from a flat region too.
 const LEAST_PHASE: f64 = 0.1;
 
-pub(crate) fn heaviest(draws: &[Draw]) -> &Draw {
+pub(crate) fn heaviest(draws: &[CellDraw]) -> &CellDraw {
     &draws[argmax(draws.iter().map(|draw| draw.weight))]
 }
 
 /// The share of the draws that a beam on the heaviest serves.
 ///
 /// Twins that the hardware cannot tell apart, such as grating lobes, then count as one place.
-pub(crate) fn agreement(hypotheses: &Hypotheses, draws: &[Draw]) -> f32 {
+pub(crate) fn agreement(hypotheses: &Hypotheses, draws: &[CellDraw]) -> f32 {
     let aperture = &hypotheses.aperture;
-    let response = |draw: &Draw| {
+    let response = |draw: &CellDraw| {
         aperture.elements.response(&hypotheses.cell(draw.cell).source, aperture.window)
     };
     let focus = response(heaviest(draws));
@@ -38,7 +38,7 @@ pub(crate) fn agreement(hypotheses: &Hypotheses, draws: &[Draw]) -> f32 {
 }
 
 /// The path at the heaviest draw, with a prior that is wider than the draws around it.
-pub(crate) fn path(hypotheses: &Hypotheses, prior: &Prior, draws: &[Draw]) -> Path {
+pub(crate) fn path(hypotheses: &Hypotheses, prior: &CellPrior, draws: &[CellDraw]) -> FittedPath {
     let aperture = &hypotheses.aperture;
     let mode = heaviest(draws);
     let source = hypotheses.cell(mode.cell).source;
@@ -80,11 +80,11 @@ pub(crate) fn path(hypotheses: &Hypotheses, prior: &Prior, draws: &[Draw]) -> Pa
         region_share: in_region / total,
     };
     let basis = Basis::new(aperture, source, aperture.window);
-    Path::new(basis, anchor, widen(mode.gain), TUNING.roughness)
+    FittedPath::new(basis, anchor, widen(mode.gain), TUNING.roughness)
 }
 
 /// The prior probability of the cells within a radian of rms phase.
-fn probability_near(hypotheses: &Hypotheses, prior: &Prior, source: &Source) -> f64 {
+fn probability_near(hypotheses: &Hypotheses, prior: &CellPrior, source: &Source) -> f64 {
     let scales = hypotheses.aperture.resolution.scales(source);
     let mut sum = f64::MIN_POSITIVE;
     for (cell, &share) in hypotheses.cells().zip(&prior.shares) {

@@ -25,7 +25,7 @@ const LONGEST_DETOUR: f64 = 4.0;
 
 /// Some neighbouring places, for which their mean stands.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Cell {
+pub(crate) struct SourceCell {
     pub source: Source,
     /// The covariance of its places' coordinates.
     pub spread: Covariance,
@@ -36,7 +36,7 @@ pub(crate) struct Cell {
 }
 
 /// The cells of the users' region, with edges of `step` radians of rms phase.
-pub(crate) fn of_region(aperture: &Aperture, region: &Region, step: f64) -> Vec<Cell> {
+pub(crate) fn of_region(aperture: &Aperture, region: &Region, step: f64) -> Vec<SourceCell> {
     let users = region.spread_points(sample_count(aperture));
     divide(aperture, users.map(|user| aperture.source_at(user)), step, NEGLECTED_IN_REGION)
 }
@@ -45,7 +45,7 @@ pub(crate) fn of_region(aperture: &Aperture, region: &Region, step: f64) -> Vec<
 ///
 /// With a `spill` of 1 they cover the half space. Less draws them in towards the region.
 /// They pass u² + v² = 1, since an echo on the base station's hop shifts a path's u and v.
-pub(crate) fn around_region(aperture: &Aperture, region: &Region, spill: f64) -> Vec<Cell> {
+pub(crate) fn around_region(aperture: &Aperture, region: &Region, spill: f64) -> Vec<SourceCell> {
     let users = region.spread_points(sample_count(aperture));
     let echoes = users.enumerate().map(|(number, user)| {
         // Irrational steps cover a cube evenly, and alias with no other sequence.
@@ -66,7 +66,7 @@ fn sample_count(aperture: &Aperture) -> usize {
 }
 
 /// The sums over one cell's samples, counted from its first.
-struct Tally {
+struct CellSums {
     first: Source,
     count: f64,
     sum: [f64; 3],
@@ -79,15 +79,15 @@ fn divide(
     sources: impl Iterator<Item = Source>,
     step: f64,
     neglected: f64,
-) -> Vec<Cell> {
+) -> Vec<SourceCell> {
     let is_flat = aperture.elements.y.iter().all(|y| y.abs() < 1e-3);
-    let mut tallies: HashMap<([i32; 3], bool), Tally> = HashMap::new();
+    let mut tallies: HashMap<([i32; 3], bool), CellSums> = HashMap::new();
     let mut total = 0.0;
     for source in sources {
         let scales = aperture.resolution.scales(&source);
         let [u, v, nearness] = [0, 1, 2].map(|i| source.coordinates[i] * scales[i] / step);
         let place = [u.round() as i32, v.round() as i32, nearness as i32];
-        let empty = Tally { first: source, count: 0.0, sum: [0.0; 3], squares: [[0.0; 3]; 3] };
+        let empty = CellSums { first: source, count: 0.0, sum: [0.0; 3], squares: [[0.0; 3]; 3] };
         let tally = tallies.entry((place, source.is_behind && !is_flat)).or_insert(empty);
         let offset = source.offset_from(&tally.first);
         tally.first.is_behind &= source.is_behind;
@@ -112,7 +112,7 @@ fn divide(
         add_outer(&mut spread, -1.0, mean);
         let coordinates = std::array::from_fn(|axis| tally.first.coordinates[axis] + mean[axis]);
         let source = Source { coordinates, ..tally.first };
-        cells.push(Cell { source, spread, share: (tally.count / total) as f32, place });
+        cells.push(SourceCell { source, spread, share: (tally.count / total) as f32, place });
     }
     cells
 }

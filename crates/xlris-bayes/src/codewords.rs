@@ -12,14 +12,14 @@ const SHORTENING_LOSS: f32 = 0.01;
 
 /// A site's distinct near codewords, ready for products with one channel.
 #[derive(Debug)]
-pub(crate) enum Codewords {
+pub(crate) enum CodewordPacks {
     /// They focus on the region, so they can be shortened as its responses can.
     Focused(ColumnBasis, Vec<Pack>),
     /// They are the user's own, and may point anywhere.
     Own,
 }
 
-impl Codewords {
+impl CodewordPacks {
     pub fn new(site: &Geometric) -> Self {
         if site.has_own_codebook() {
             return Self::Own;

@@ -12,10 +12,10 @@ use rand::rngs::ChaCha8Rng;
 use xlris_base::simd::phasor;
 use xlris_base::{add_scaled, argmax, dot, power};
 
-use crate::aperture::{Aperture, Setting};
-use crate::fit::Fit;
-use crate::scan::Draw;
-use crate::search::Search;
+use crate::aperture::{Aperture, ApertureSetting};
+use crate::fit::PathFit;
+use crate::scan::CellDraw;
+use crate::search::PathSearch;
 use crate::tuning::TUNING;
 use crate::uncertainty::Uncertainty;
 
@@ -31,10 +31,10 @@ const REMEMBERED_PROBES: usize = 7;
 /// `count` probes that serve all of `searches`.
 pub(crate) fn next_round(
     aperture: &Aperture,
-    searches: &[&Search],
+    searches: &[&PathSearch],
     count: usize,
     rng: &mut ChaCha8Rng,
-) -> Vec<Setting> {
+) -> Vec<ApertureSetting> {
     if searches.iter().all(|search| search.is_left_with_diffuse_rest()) {
         return (0..count).map(|_| surveying(aperture, rng)).collect();
     }
@@ -42,7 +42,7 @@ pub(crate) fn next_round(
     for search in searches {
         uncertainties.push(search.known.as_ref().map(|known| known.uncertainty.clone()));
     }
-    let mut settings: Vec<Setting> = Vec::with_capacity(count);
+    let mut settings: Vec<ApertureSetting> = Vec::with_capacity(count);
     for _ in 0..count {
         let earlier = &settings[settings.len().saturating_sub(REMEMBERED_PROBES)..];
         let mut aims = Vec::with_capacity(searches.len());
@@ -58,7 +58,7 @@ pub(crate) fn next_round(
 }
 
 /// Random phases, which measure every element alike.
-fn surveying(aperture: &Aperture, rng: &mut ChaCha8Rng) -> Setting {
+fn surveying(aperture: &Aperture, rng: &mut ChaCha8Rng) -> ApertureSetting {
     let response: Vec<Complex32> =
         (0..aperture.len()).map(|_| phasor(rng.random::<f32>() - 0.5)).collect();
     let mut setting = aperture.matched(&response);
@@ -66,7 +66,7 @@ fn surveying(aperture: &Aperture, rng: &mut ChaCha8Rng) -> Setting {
     setting
 }
 
-fn serving(aperture: &Aperture, aims: &[Aim], rng: &mut ChaCha8Rng) -> Setting {
+fn serving(aperture: &Aperture, aims: &[Aim], rng: &mut ChaCha8Rng) -> ApertureSetting {
     if let [Aim { fit: None, is_refining: true, responses, .. }] = aims {
         return aperture.matched(&responses[0]);
     }
@@ -96,15 +96,15 @@ struct Aim<'a> {
     is_refining: bool,
     is_coherent: bool,
     /// The paths whose signal a new one beats with, where only the amplitude of the sum is read.
-    fit: Option<&'a Fit>,
-    draws: Vec<Draw>,
+    fit: Option<&'a PathFit>,
+    draws: Vec<CellDraw>,
     responses: Vec<Vec<Complex32>>,
     /// Each draw's e² from the round's earlier probes.
     told: Vec<f32>,
 }
 
 /// What a probe would read under one draw.
-struct Forecast {
+struct PredictedReading {
     response: Complex32,
     /// The derivative of the reading by the signal.
     turn: Complex32,
@@ -115,9 +115,9 @@ struct Forecast {
 
 impl<'a> Aim<'a> {
     fn new(
-        search: &'a Search,
+        search: &'a PathSearch,
         uncertainty: Option<&mut Uncertainty>,
-        earlier: &[Setting],
+        earlier: &[ApertureSetting],
         rng: &mut ChaCha8Rng,
     ) -> Self {
         let aperture = &search.hypotheses.aperture;
@@ -137,7 +137,7 @@ impl<'a> Aim<'a> {
             Some(_) => ECHO_DRAWS,
         };
         let draws = search.scan.draws(count, rng.random());
-        let response = |draw: &Draw| {
+        let response = |draw: &CellDraw| {
             aperture.elements.response(&search.hypotheses.cell(draw.cell).source, aperture.window)
         };
         let fit = search.known.as_ref().map(|known| &known.fit);
@@ -166,7 +166,7 @@ impl<'a> Aim<'a> {
     /// the channel too, in phase with the direct path.
     fn refining(
         aperture: &Aperture,
-        fit: &Fit,
+        fit: &PathFit,
         uncertainty: &mut Uncertainty,
         least: f32,
         rng: &mut ChaCha8Rng,
@@ -194,7 +194,7 @@ impl<'a> Aim<'a> {
         for value in &mut target {
             *value *= scale;
         }
-        let draw = Draw {
+        let draw = CellDraw {
             cell: 0,
             weight: 1.0,
             gain: Complex32::ZERO,
@@ -217,7 +217,7 @@ impl<'a> Aim<'a> {
         self.responses[0].len()
     }
 
-    fn forecasts(&self, excitation: &[Complex32]) -> Vec<Forecast> {
+    fn forecasts(&self, excitation: &[Complex32]) -> Vec<PredictedReading> {
         let known = self.fit.map_or(Complex32::ZERO, |fit| fit.signal(excitation));
         let mut forecasts = Vec::with_capacity(self.draws.len());
         let mut mean = Complex32::ZERO;
@@ -231,7 +231,7 @@ impl<'a> Aim<'a> {
             }
             mean += reading * draw.weight;
             let squared_distance = TUNING.gain_interest * draw.gain_variance * response.norm_sqr();
-            forecasts.push(Forecast { response, turn, offset: reading, squared_distance });
+            forecasts.push(PredictedReading { response, turn, offset: reading, squared_distance });
         }
         for forecast in &mut forecasts {
             forecast.offset -= mean;

@@ -7,8 +7,8 @@
 use num_complex::Complex32;
 use xlris_base::{add_scaled, dot, inner, power};
 
-use crate::fit::Fit;
-use crate::record::Record;
+use crate::fit::PathFit;
+use crate::record::Observations;
 use crate::tuning::TUNING;
 use crate::unexplained::Unexplained;
 
@@ -18,8 +18,8 @@ const TOLERANCE: f32 = 1e-3;
 
 /// The diffuse response at `elements` elements.
 pub(crate) fn response(
-    fit: &Fit,
-    record: &Record,
+    fit: &PathFit,
+    record: &Observations,
     unexplained: &Unexplained,
     elements: usize,
 ) -> Vec<Complex32> {

@@ -14,12 +14,12 @@ use num_complex::Complex32;
 use xlris_base::simd::ln;
 
 use crate::pack::{ComplexLanes, LANES, Lanes};
-use crate::table::Row;
+use crate::table::CellResponses;
 use crate::tuning::TUNING;
 
 /// How a path of gain α shows in the readings.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Form {
+pub(crate) enum RegressionForm {
     /// y = α·u + β.
     Coherent,
     /// |y| = |α|·|u| + β, where β is the mean amplitude that noise adds.
@@ -30,8 +30,8 @@ pub(crate) enum Form {
 
 /// One reading, as a regression takes it.
 #[derive(Clone)]
-pub(crate) struct Term {
-    pub row: Row,
+pub(crate) struct RegressionTerm {
+    pub row: CellResponses,
     /// t.
     pub target: Complex32,
     /// w.
@@ -47,15 +47,15 @@ pub(crate) struct Priors {
     pub gain: f32,
     /// b.
     pub offset: f32,
-    /// In [`Form::Interference`], a typical |α|. It sets the prior of |α|².
+    /// In [`RegressionForm::Interference`], a typical |α|. It sets the prior of |α|².
     pub typical_gain: f32,
 }
 
 /// A regression of some readings, ready for any cell.
 pub(crate) struct Regression {
-    pub form: Form,
+    pub form: RegressionForm,
     /// With β's share taken out of the targets.
-    pub terms: Vec<Term>,
+    pub terms: Vec<RegressionTerm>,
     priors: Priors,
     /// The estimate of β without a path, and the inverse of its precision Σw + 1/b.
     offset: Complex32,
@@ -66,7 +66,7 @@ pub(crate) struct Regression {
 
 /// What a regression makes of sixteen cells.
 #[derive(Default)]
-pub(crate) struct Outcome {
+pub(crate) struct CellEvidence {
     /// The determinant, and the share of the energy that is left.
     pub determinant: Lanes,
     pub unexplained: Lanes,
@@ -75,12 +75,12 @@ pub(crate) struct Outcome {
     pub offset: ComplexLanes,
     /// The posterior variance of α, over the noise's.
     pub gain_variance: Lanes,
-    /// In [`Form::Interference`], the estimate of |α|² from its own feature.
+    /// In [`RegressionForm::Interference`], the estimate of |α|² from its own feature.
     pub gain_power: Lanes,
 }
 
 impl Regression {
-    pub fn new(form: Form, mut terms: Vec<Term>, priors: Priors) -> Self {
+    pub fn new(form: RegressionForm, mut terms: Vec<RegressionTerm>, priors: Priors) -> Self {
         let weight: f32 = terms.iter().map(|term| term.weight).sum();
         let sum: Complex32 = terms.iter().map(|term| term.target * term.weight).sum();
         let offset_variance = priors.offset / (1.0 + priors.offset * weight);
@@ -95,7 +95,7 @@ impl Regression {
 
     /// q.
     pub fn freedom(&self) -> f32 {
-        if self.form == Form::Coherent { 1.0 } else { 0.5 }
+        if self.form == RegressionForm::Coherent { 1.0 } else { 0.5 }
     }
 
     /// ln p(t) without a path: Γ(q·n) · Π(w/π)^q · (1 + b·Σw)^−q · (tᴴWt)^−q·n.
@@ -110,9 +110,10 @@ impl Regression {
 
     /// What a path in each cell adds to that.
     #[inline(always)]
-    pub fn log_odds(&self, outcome: &Outcome) -> Lanes {
+    pub fn log_odds(&self, outcome: &CellEvidence) -> Lanes {
         let count = self.terms.len() as f32;
-        let power = if self.form == Form::Coherent { TUNING.trust } else { 0.75 * TUNING.trust };
+        let power =
+            if self.form == RegressionForm::Coherent { TUNING.trust } else { 0.75 * TUNING.trust };
         let floor = TUNING.mismatch;
         let mut odds = [0.0; LANES];
         for (lane, odds) in odds.iter_mut().enumerate() {
@@ -132,16 +133,16 @@ impl Regression {
 
     /// Fits the cells of one group.
     #[inline(always)]
-    pub fn outcome(&self, group: usize) -> Outcome {
+    pub fn outcome(&self, group: usize) -> CellEvidence {
         match self.form {
-            Form::Coherent => self.coherent(group),
-            Form::Amplitude => self.amplitude(group),
-            Form::Interference => self.interference(group),
+            RegressionForm::Coherent => self.coherent(group),
+            RegressionForm::Amplitude => self.amplitude(group),
+            RegressionForm::Interference => self.interference(group),
         }
     }
 
     #[inline(always)]
-    fn coherent(&self, group: usize) -> Outcome {
+    fn coherent(&self, group: usize) -> CellEvidence {
         let mut sum = ComplexLanes::default();
         let mut cross = ComplexLanes::default();
         let mut power = [0.0; LANES];
@@ -159,7 +160,7 @@ impl Regression {
     }
 
     #[inline(always)]
-    fn amplitude(&self, group: usize) -> Outcome {
+    fn amplitude(&self, group: usize) -> CellEvidence {
         let mut sum = ComplexLanes::default();
         let mut cross = ComplexLanes::default();
         let mut power = [0.0; LANES];
@@ -182,8 +183,13 @@ impl Regression {
 
     /// From Σ w·x, Σ w·conj(x)·t and Σ w·|x|².
     #[inline(always)]
-    fn of_one_feature(&self, sum: &ComplexLanes, cross: &ComplexLanes, power: &Lanes) -> Outcome {
-        let mut outcome = Outcome::default();
+    fn of_one_feature(
+        &self,
+        sum: &ComplexLanes,
+        cross: &ComplexLanes,
+        power: &Lanes,
+    ) -> CellEvidence {
+        let mut outcome = CellEvidence::default();
         let per_energy = self.energy.recip();
         for (lane, power) in power.iter().enumerate() {
             let centred = power - self.offset_variance * sum.get(lane).norm_sqr();
@@ -201,7 +207,7 @@ impl Regression {
 
     /// The features are 2·Re(conj(g)·u), −2·Im(conj(g)·u) and typical |α| · |u|².
     #[inline(always)]
-    fn interference(&self, group: usize) -> Outcome {
+    fn interference(&self, group: usize) -> CellEvidence {
         const PAIRS: [(usize, usize); 6] = [(0, 0), (1, 0), (1, 1), (2, 0), (2, 1), (2, 2)];
         let mut sums = [[0.0; LANES]; 3];
         let mut crosses = [[0.0; LANES]; 3];
@@ -228,7 +234,7 @@ impl Regression {
             }
         }
 
-        let mut outcome = Outcome::default();
+        let mut outcome = CellEvidence::default();
         let prior = self.priors.gain;
         let per_energy = self.energy.recip();
         for lane in 0..LANES {
@@ -284,7 +290,7 @@ mod tests {
     const TYPICAL_GAIN: f32 = 0.4;
 
     /// Six readings of a path, and its responses.
-    fn readings(form: Form) -> (Vec<Term>, Vec<Complex32>) {
+    fn readings(form: RegressionForm) -> (Vec<RegressionTerm>, Vec<Complex32>) {
         let mut rng = Streams::new(1, Purpose::Test).stream(Part::Noise, 0, 0);
         let responses = complex_normals(&mut rng, 6);
         let references = complex_normals(&mut rng, 6);
@@ -292,13 +298,18 @@ mod tests {
         for (k, noise) in complex_normals(&mut rng, 6).into_iter().enumerate() {
             let signal = responses[k] * 0.8 + noise * 0.6;
             let target = match form {
-                Form::Coherent => signal,
-                Form::Amplitude => signal.norm().into(),
-                Form::Interference => (references[k].conj() * signal).re.into(),
+                RegressionForm::Coherent => signal,
+                RegressionForm::Amplitude => signal.norm().into(),
+                RegressionForm::Interference => (references[k].conj() * signal).re.into(),
             };
             let lanes = ComplexLanes { re: [responses[k].re; LANES], im: [responses[k].im; LANES] };
-            let row = Row::from([lanes]);
-            terms.push(Term { row, target, weight: WEIGHTS[k], reference: references[k] });
+            let row = CellResponses::from([lanes]);
+            terms.push(RegressionTerm {
+                row,
+                target,
+                weight: WEIGHTS[k],
+                reference: references[k],
+            });
         }
         (terms, responses)
     }
@@ -306,7 +317,7 @@ mod tests {
     /// ln ∫∫ p(t | c, σ²)·p(c | σ²)·dc·dσ²/σ² by the midpoint rule, over real coefficients c that
     /// have these prior variances. `mean` gives reading k without noise.
     fn integrated(
-        terms: &[Term],
+        terms: &[RegressionTerm],
         freedom: f64,
         priors: &[f32],
         mean: impl Fn(usize, &[f64]) -> Complex64,
@@ -339,7 +350,7 @@ mod tests {
         sum.ln()
     }
 
-    fn closed_form(form: Form, terms: &[Term], offset: f32) -> f64 {
+    fn closed_form(form: RegressionForm, terms: &[RegressionTerm], offset: f32) -> f64 {
         let priors = Priors { gain: GAIN, offset, typical_gain: TYPICAL_GAIN };
         let regression = Regression::new(form, terms.to_vec(), priors);
         let outcome = regression.outcome(0);
@@ -349,31 +360,31 @@ mod tests {
 
     #[test]
     fn the_coherent_evidence_is_the_integral_over_gain_and_noise() {
-        let (terms, responses) = readings(Form::Coherent);
+        let (terms, responses) = readings(RegressionForm::Coherent);
         let mean = |k: usize, c: &[f64]| Complex64::new(c[0], c[1]) * widen(responses[k]);
         let exact = integrated(&terms, 1.0, &[GAIN, GAIN], mean);
-        let closed = closed_form(Form::Coherent, &terms, 0.0);
+        let closed = closed_form(RegressionForm::Coherent, &terms, 0.0);
         assert!((closed - exact).abs() < 0.02, "{closed} {exact}");
     }
 
     #[test]
     fn the_evidence_of_amplitudes_integrates_an_offset_too() {
-        let (terms, responses) = readings(Form::Amplitude);
+        let (terms, responses) = readings(RegressionForm::Amplitude);
         let mean = |k: usize, c: &[f64]| (c[0] * widen(responses[k]).norm() + c[1]).into();
         let exact = integrated(&terms, 0.5, &[GAIN, 2.0], mean);
-        let closed = closed_form(Form::Amplitude, &terms, 2.0);
+        let closed = closed_form(RegressionForm::Amplitude, &terms, 2.0);
         assert!((closed - exact).abs() < 0.02, "{closed} {exact}");
     }
 
     #[test]
     fn the_evidence_of_a_beat_integrates_its_three_features() {
-        let (terms, responses) = readings(Form::Interference);
+        let (terms, responses) = readings(RegressionForm::Interference);
         let mean = |k: usize, c: &[f64]| {
             let beat = widen(terms[k].reference.conj() * responses[k]) * Complex64::new(c[0], c[1]);
             (2.0 * beat.re + c[2] * f64::from(TYPICAL_GAIN * responses[k].norm_sqr())).into()
         };
         let exact = integrated(&terms, 0.5, &[GAIN; 3], mean);
-        let closed = closed_form(Form::Interference, &terms, 0.0);
+        let closed = closed_form(RegressionForm::Interference, &terms, 0.0);
         assert!((closed - exact).abs() < 0.02, "{closed} {exact}");
     }
 }

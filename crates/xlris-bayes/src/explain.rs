@@ -6,11 +6,11 @@ use xlris_base::Invalid;
 use xlris_codebook::Beam;
 use xlris_link::{Belief, Probe, Readings};
 
-use crate::answer::Estimate;
+use crate::answer::ChannelEstimate;
 use crate::hypotheses::Hypotheses;
-use crate::prior::Prior;
-use crate::record::Sent;
-use crate::search::{MAX_BUDGET, Search};
+use crate::prior::CellPrior;
+use crate::record::SentProbe;
+use crate::search::{MAX_BUDGET, PathSearch};
 
 /// The model's account of some readings.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,14 +44,14 @@ pub fn explain(
         let problem = format!("has a power at {position} that is negative or not finite");
         return Err(Invalid::new("readings", problem));
     }
-    let mut search = Search::new(hypotheses, Cow::Owned(Prior::of_user(hypotheses)), None);
+    let mut search = PathSearch::new(hypotheses, Cow::Owned(CellPrior::of_user(hypotheses)), None);
     for (position, beam) in beams.iter().enumerate() {
         let excitation = hypotheses.aperture.excitation_of(&site.alphabet().round(beam));
         let reading = Readings::of(readings.kind(), vec![readings.amplitude(position)]);
-        search.observe(&[Sent::new(hypotheses, excitation)], &reading);
+        search.observe(&[SentProbe::new(hypotheses, excitation)], &reading);
     }
     search.update();
-    let estimate = Estimate::new(&search);
+    let estimate = ChannelEstimate::new(&search);
     let beam = estimate.beam(&search);
     Ok(Explanation { belief: estimate.belief(&search, &beam), beam })
 }

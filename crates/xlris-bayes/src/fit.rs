@@ -12,8 +12,8 @@ use num_complex::{Complex32, Complex64};
 use xlris_base::{median, widen};
 
 use crate::evidence::ln_gamma;
-use crate::path::{GAIN, PARAMETERS, PLACE, Path, ROUGHNESS, VECTORS};
-use crate::record::Record;
+use crate::path::{FittedPath, GAIN, PARAMETERS, PLACE, ROUGHNESS, VECTORS};
+use crate::record::Observations;
 use crate::source::{Covariance, product, scalar_product};
 use crate::tuning::TUNING;
 
@@ -26,7 +26,7 @@ const FIRST_RELATIVE_ERROR: f64 = 1e-3;
 const RELATIVE_ERRORS: [f64; 2] = [1e-5, 0.1];
 
 /// What a fit makes of one reading.
-pub(crate) struct Account {
+pub(crate) struct FittedReading {
     /// s.
     pub predicted: Complex32,
     /// One less its leverage.
@@ -36,8 +36,8 @@ pub(crate) struct Account {
 }
 
 #[derive(Clone)]
-pub(crate) struct Fit {
-    pub paths: Vec<Path>,
+pub(crate) struct PathFit {
+    pub paths: Vec<FittedPath>,
     pub direct: Complex64,
     /// Whether a reading's phase means anything.
     pub is_coherent: bool,
@@ -56,12 +56,12 @@ pub(crate) struct Fit {
 
 /// The prior variances of d and of each α.
 #[derive(Clone, Copy)]
-struct Sizes {
+struct PriorVariances {
     direct: f64,
     gain: f64,
 }
 
-impl Fit {
+impl PathFit {
     /// Without paths so far.
     pub fn new(direct: Complex64, noise: f64, is_coherent: bool) -> Self {
         Self {
@@ -79,7 +79,7 @@ impl Fit {
     }
 
     /// ln p(readings) as a constant and noise, with or without a stable phase.
-    pub fn of_noise(record: &Record) -> f64 {
+    pub fn of_noise(record: &Observations) -> f64 {
         const STEPS: usize = 12;
         let typical = f64::from(median(record.readings.iter().map(|reading| reading.norm())));
         let mut best = f64::MIN;
@@ -109,7 +109,7 @@ impl Fit {
 
     /// The mean squared error of the readings in which σ² outweighs μ·|s|², and as how many complex
     /// values they count. Unlike σ² it takes large errors at nearly their size.
-    pub fn residual(&self, record: &Record) -> (f64, f64) {
+    pub fn residual(&self, record: &Observations) -> (f64, f64) {
         let mut squares = self.noise;
         let mut freedom = 1.0;
         for (number, &signal) in self.signals.iter().enumerate() {
@@ -136,10 +136,10 @@ impl Fit {
         self.error(reading, signal).norm_sqr() / self.variance(signal)
     }
 
-    pub fn account(&self, reading: usize) -> Account {
+    pub fn account(&self, reading: usize) -> FittedReading {
         const LEAST_FREE: f64 = 0.01;
         let signal = self.signals[reading];
-        Account {
+        FittedReading {
             predicted: Complex32::new(signal.re as f32, signal.im as f32),
             free: (1.0 - self.leverages[reading]).max(LEAST_FREE) as f32,
             weight: (self.noise / self.variance(signal)) as f32,
@@ -169,7 +169,7 @@ impl Fit {
     }
 
     /// Takes in the new probes, and climbs for some `steps`. It fails if the numbers break down.
-    pub fn improve(&mut self, record: &Record, steps: usize) -> Option<()> {
+    pub fn improve(&mut self, record: &Observations, steps: usize) -> Option<()> {
         for path in &mut self.paths {
             path.catch_up(record);
         }
@@ -181,7 +181,7 @@ impl Fit {
     }
 
     /// Turns all signals by the one phase that amplitudes leave open, to agree with the readings'.
-    pub fn turn_to(&mut self, record: &Record) {
+    pub fn turn_to(&mut self, record: &Observations) {
         let mut overlap = Complex64::ZERO;
         for (&reading, &signal) in record.readings.iter().zip(&self.signals) {
             overlap += widen(reading) * signal.conj() / self.variance(signal);
@@ -227,7 +227,7 @@ impl Fit {
     }
 
     /// One step of iteratively reweighted least squares: (JᵀWJ + Λ)·Δ = JᵀW·e − Λ·(p − p₀).
-    fn step(&mut self, record: &Record) -> Option<()> {
+    fn step(&mut self, record: &Observations) -> Option<()> {
         let freedom = TUNING.tails;
         let dimensions = self.dimensions();
         let mut weights = Vec::with_capacity(record.len());
@@ -268,7 +268,7 @@ impl Fit {
     fn jacobian(&self, weights: &[f64]) -> Mat<f64> {
         let dimensions = self.dimensions();
         let mut jacobian = Mat::zeros(self.parameters(), dimensions * weights.len());
-        let shapes: Vec<_> = self.paths.iter().map(Path::shape).collect();
+        let shapes: Vec<_> = self.paths.iter().map(FittedPath::shape).collect();
         let mut slopes = Vec::with_capacity(self.parameters());
         for (number, (&weight, &signal)) in weights.iter().zip(&self.signals).enumerate() {
             let responses = self.paths.iter().map(|path| &path.responses[number]);
@@ -315,7 +315,7 @@ impl Fit {
     /// How far each independent error of the posterior, a row of R, moves each real value of the
     /// reading under a new excitation, in units of that value's noise.
     pub fn sensitivities(&self, excitation: &[Complex32]) -> Vec<Col<f64>> {
-        let shapes: Vec<_> = self.paths.iter().map(Path::shape).collect();
+        let shapes: Vec<_> = self.paths.iter().map(FittedPath::shape).collect();
         let responses: Vec<_> =
             self.paths.iter().map(|path| path.basis.responses(excitation)).collect();
         let mut signal = self.direct;
@@ -345,15 +345,15 @@ impl Fit {
     }
 
     /// d may be as large as it seems, and any α as large as the largest.
-    fn sizes(&self) -> Sizes {
+    fn sizes(&self) -> PriorVariances {
         let strongest = self.paths.iter().map(|path| path.gain().norm_sqr()).fold(0.0, f64::max);
-        Sizes {
+        PriorVariances {
             direct: self.direct.norm_sqr() + 0.1 * self.noise,
             gain: strongest + 0.1 * self.noise,
         }
     }
 
-    fn add_prior(&self, sizes: Sizes, curvature: &mut Mat<f64>, slope: &mut Col<f64>) {
+    fn add_prior(&self, sizes: PriorVariances, curvature: &mut Mat<f64>, slope: &mut Col<f64>) {
         let mut pull = |parameter: usize, value: f64, variance: f64| {
             curvature[(parameter, parameter)] += variance.recip();
             slope[parameter] -= value / variance;
@@ -383,7 +383,7 @@ impl Fit {
     }
 
     /// (p − p₀)ᵀΛ(p − p₀).
-    fn prior_cost(&self, sizes: Sizes) -> f64 {
+    fn prior_cost(&self, sizes: PriorVariances) -> f64 {
         let mut cost = 2.0 * self.direct.norm_sqr() / sizes.direct;
         for path in &self.paths {
             let displacement = displacement(path);
@@ -396,7 +396,13 @@ impl Fit {
     }
 
     /// Moves by as much of a `change` as lowers the weighted squares.
-    fn descend(&mut self, record: &Record, weights: &[f64], sizes: Sizes, change: &Col<f64>) {
+    fn descend(
+        &mut self,
+        record: &Observations,
+        weights: &[f64],
+        sizes: PriorVariances,
+        change: &Col<f64>,
+    ) {
         const HALVINGS: usize = 4;
         let cost = |fit: &Self| {
             let pairs = record.readings.iter().zip(&fit.signals).zip(weights);
@@ -431,7 +437,7 @@ impl Fit {
 
     /// Scales σ², μ and each roughness by the ratio of the squares that they account for to the
     /// freedom that is left for those, as in MacKay's evidence framework. Each has a weak prior.
-    fn learn_variances(&mut self, record: &Record, weights: &[f64]) {
+    fn learn_variances(&mut self, record: &Observations, weights: &[f64]) {
         const PRIOR_FREEDOM: f64 = 1.0;
         let mut squares =
             [self.first_noise / self.noise, FIRST_RELATIVE_ERROR / self.relative_error]
@@ -464,7 +470,7 @@ impl Fit {
     }
 
     /// The density of the readings as complex values. Where only |y| counts, its phase is uniform.
-    fn log_likelihood(&self, record: &Record) -> f64 {
+    fn log_likelihood(&self, record: &Observations) -> f64 {
         let freedom = TUNING.tails;
         let half = self.dimensions() as f64 / 2.0;
         let exponent = freedom / 2.0 + half;
@@ -482,7 +488,7 @@ impl Fit {
     }
 
     /// Without the factors 2π, which cancel against the posterior's volume.
-    fn log_prior(&self, sizes: Sizes) -> f64 {
+    fn log_prior(&self, sizes: PriorVariances) -> f64 {
         let mut sum = -0.5 * self.prior_cost(sizes) - (sizes.direct / 2.0).ln();
         for path in &self.paths {
             sum += path.anchor.log_probability + 0.5 * path.anchor.log_determinant;
@@ -494,7 +500,7 @@ impl Fit {
 }
 
 /// θ less its prior mean.
-fn displacement(path: &Path) -> [f64; 3] {
+fn displacement(path: &FittedPath) -> [f64; 3] {
     std::array::from_fn(|axis| path.parameters[PLACE + axis] - path.anchor.mean[axis])
 }
 
@@ -513,13 +519,13 @@ mod tests {
     use super::*;
     use crate::aperture::Aperture;
     use crate::path::{Anchor, Basis};
-    use crate::record::Sent;
+    use crate::record::SentProbe;
     use crate::source::Source;
 
     const READINGS: usize = 12;
 
     /// Two paths and a direct one, under random probes of 12 × 8 elements.
-    fn two_paths(is_coherent: bool) -> (Aperture, Record, Fit) {
+    fn two_paths(is_coherent: bool) -> (Aperture, Observations, PathFit) {
         let surface = Surface::new(12, 8, 28.0, 0.5).unwrap();
         let grid = Grid::cartesian(Span::at(0.0), Span::at(1.0), Span::at(0.0), 0.1).unwrap();
         let layout = Layout::radiating(surface, grid).unwrap();
@@ -527,13 +533,13 @@ mod tests {
         let aperture = Aperture::new(&site, f64::INFINITY);
 
         let mut rng = Streams::new(1, Purpose::Test).stream(Part::Noise, 0, 0);
-        let mut record = Record::default();
+        let mut record = Observations::default();
         record.readings = complex_normals(&mut rng, READINGS);
         for _ in 0..READINGS {
             let excitation = complex_normals(&mut rng, aperture.len()).into();
-            record.probes.push(Sent { excitation, row: None });
+            record.probes.push(SentProbe { excitation, row: None });
         }
-        let mut fit = Fit::new(Complex64::new(0.7, -0.4), 0.5, is_coherent);
+        let mut fit = PathFit::new(Complex64::new(0.7, -0.4), 0.5, is_coherent);
         for (point, gain) in [([4.0, 9.0, -2.0], [0.3, 0.1]), ([-7.0, 12.0, 5.0], [-0.1, 0.2])] {
             let source = Source::at(Point::from(point));
             let anchor = Anchor {
@@ -544,7 +550,7 @@ mod tests {
                 region_share: 1.0,
             };
             let basis = Basis::new(&aperture, source, aperture.len());
-            let mut path = Path::new(basis, anchor, Complex64::new(gain[0], gain[1]), 0.02);
+            let mut path = FittedPath::new(basis, anchor, Complex64::new(gain[0], gain[1]), 0.02);
             path.catch_up(&record);
             fit.paths.push(path);
         }
@@ -554,10 +560,10 @@ mod tests {
 
     /// The central difference of `value` along one parameter.
     fn difference(
-        fit: &Fit,
+        fit: &PathFit,
         parameter: usize,
         step: f64,
-        value: impl Fn(&Fit) -> Complex64,
+        value: impl Fn(&PathFit) -> Complex64,
     ) -> Complex64 {
         let [ahead, behind] = [step, -step].map(|length| {
             let mut moved = fit.clone();
@@ -591,7 +597,7 @@ mod tests {
                 assert!((prior_slope[parameter] + of_prior.re / 2.0).abs() < 1e-5, "{parameter}");
                 for reading in 0..READINGS {
                     let error =
-                        |fit: &Fit| fit.error(record.readings[reading], fit.signals[reading]);
+                        |fit: &PathFit| fit.error(record.readings[reading], fit.signals[reading]);
                     let slope = -difference(&fit, parameter, 1e-6, error);
                     for (part, slope) in [slope.re, slope.im][..fit.dimensions()].iter().enumerate()
                     {
@@ -612,7 +618,7 @@ mod tests {
             let step = 0.01 / fit.paths[0].basis.scales[axis];
             let mut errors = 0.0;
             for (reading, probe) in record.probes.iter().enumerate() {
-                let exact = |fit: &Fit| {
+                let exact = |fit: &PathFit| {
                     let wave = aperture.elements.response(&fit.paths[0].source(), aperture.len());
                     fit.paths[0].centred_gain() * widen(dot(&wave, &probe.excitation))
                 };

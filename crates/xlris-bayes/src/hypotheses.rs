@@ -7,11 +7,11 @@ use xlris_base::argmax;
 use xlris_link::Geometric;
 
 use crate::aperture::Aperture;
-use crate::cells::{self, Cell};
-use crate::codewords::Codewords;
+use crate::cells::{self, SourceCell};
+use crate::codewords::CodewordPacks;
 use crate::pack::LANES;
 use crate::source::Source;
-use crate::table::{Row, Table};
+use crate::table::{CellResponses, CellTable};
 use crate::tuning::TUNING;
 
 /// The most cells, and the most cells × lines, of the region. They bound the time of a decision.
@@ -33,11 +33,11 @@ const LARGEST_WINDOW: usize = 1 << 14;
 pub struct Hypotheses {
     pub(crate) site: Geometric,
     pub(crate) aperture: Aperture,
-    region: Table,
-    outside: Table,
+    region: CellTable,
+    outside: CellTable,
     /// The x, y and z of each cell's direction.
     pub(crate) directions: [Vec<f32>; 3],
-    codewords: OnceLock<Codewords>,
+    codewords: OnceLock<CodewordPacks>,
 }
 
 impl Hypotheses {
@@ -75,9 +75,9 @@ impl Hypotheses {
         }
     }
 
-    fn of(site: &Geometric, aperture: Aperture, region: Vec<Cell>) -> Self {
-        let region = Table::new(&aperture, region);
-        let outside = Table::new(&aperture, outside_cells(site, &aperture));
+    fn of(site: &Geometric, aperture: Aperture, region: Vec<SourceCell>) -> Self {
+        let region = CellTable::new(&aperture, region);
+        let outside = CellTable::new(&aperture, outside_cells(site, &aperture));
         let directions = [0, 1, 2].map(|axis| {
             let cells = region.cells.iter().chain(&outside.cells);
             cells.map(|cell| <[f64; 3]>::from(cell.source.direction())[axis] as f32).collect()
@@ -92,7 +92,7 @@ impl Hypotheses {
     }
 
     /// The region's cells, and those around it.
-    pub(crate) fn tables(&self) -> [&Table; 2] {
+    pub(crate) fn tables(&self) -> [&CellTable; 2] {
         [&self.region, &self.outside]
     }
 
@@ -100,14 +100,14 @@ impl Hypotheses {
         self.region.cells.len()
     }
 
-    pub(crate) fn cell(&self, number: usize) -> &Cell {
+    pub(crate) fn cell(&self, number: usize) -> &SourceCell {
         self.region
             .cells
             .get(number)
             .unwrap_or_else(|| &self.outside.cells[number - self.region_len()])
     }
 
-    pub(crate) fn cells(&self) -> impl Iterator<Item = &Cell> {
+    pub(crate) fn cells(&self) -> impl Iterator<Item = &SourceCell> {
         self.region.cells.iter().chain(&self.outside.cells)
     }
 
@@ -118,7 +118,7 @@ impl Hypotheses {
     }
 
     /// Each cell's response to an excitation of the window.
-    pub(crate) fn row(&self, excitation: &[Complex32]) -> Row {
+    pub(crate) fn row(&self, excitation: &[Complex32]) -> CellResponses {
         let mut row = Vec::with_capacity(self.len() / LANES);
         self.region.respond(excitation, &mut row);
         self.outside.respond(excitation, &mut row);
@@ -126,25 +126,25 @@ impl Hypotheses {
     }
 
     /// The source of the region's cell with the strongest response.
-    pub(crate) fn brightest(&self, row: &Row) -> Source {
+    pub(crate) fn brightest(&self, row: &CellResponses) -> Source {
         let gain = |cell: usize| row[cell / LANES].get(cell % LANES).norm_sqr();
         self.cell(argmax((0..self.region_len()).map(gain))).source
     }
 
     /// The near codebook, prepared when it is first needed.
-    pub(crate) fn codewords(&self) -> &Codewords {
-        self.codewords.get_or_init(|| Codewords::new(&self.site))
+    pub(crate) fn codewords(&self) -> &CodewordPacks {
+        self.codewords.get_or_init(|| CodewordPacks::new(&self.site))
     }
 }
 
 /// How many times the limits these cells take.
-fn excess(aperture: &Aperture, cells: &[Cell]) -> f64 {
+fn excess(aperture: &Aperture, cells: &[SourceCell]) -> f64 {
     let lines = aperture.window / aperture.line_length;
     cells.len() as f64 / MOST_CELLS.min(MOST_VALUES / lines) as f64
 }
 
 /// The half space, or as much of it around the region as the limits allow.
-fn outside_cells(site: &Geometric, aperture: &Aperture) -> Vec<Cell> {
+fn outside_cells(site: &Geometric, aperture: &Aperture) -> Vec<SourceCell> {
     const LEAST_SPILL: f64 = 0.01;
     let mut spill = 1.0;
     loop {

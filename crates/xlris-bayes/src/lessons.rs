@@ -5,7 +5,7 @@ use xlris_base::{Invalid, Matrix, add_scaled, argmax, inner, power, ranked};
 
 use crate::hypotheses::Hypotheses;
 use crate::pack::LANES;
-use crate::prior::{Prior, mixture};
+use crate::prior::{CellPrior, mixture};
 
 /// More training users than this teach little more, and are left out.
 pub const MOST_TRAINING_USERS: usize = 1024;
@@ -25,7 +25,7 @@ const EXAMPLES_LEAD: f32 = 0.1;
 
 /// One path of a training user.
 #[derive(Clone, Copy, Debug)]
-struct Lesson {
+struct TrainingPath {
     cell: usize,
     /// Its share of the user's power.
     share: f32,
@@ -35,12 +35,12 @@ struct Lesson {
 #[derive(Debug)]
 pub struct Lessons {
     /// Each user's paths, the strongest first.
-    users: Vec<Vec<Lesson>>,
+    users: Vec<Vec<TrainingPath>>,
     /// The share of a prior that they get, and geometry does not.
     trust: f32,
     /// How often a path comes from about each cell.
     echoes: Vec<f32>,
-    pub(crate) first: Prior,
+    pub(crate) first: CellPrior,
     /// The channels at norm 1, if they predict one another better than paths do.
     pub(crate) examples: Option<Matrix>,
 }
@@ -62,13 +62,13 @@ impl Lessons {
         }
         let users: Vec<_> = examples.rows().map(|channel| paths_of(hypotheses, channel)).collect();
 
-        let geometric = Prior::of_user(hypotheses).shares;
+        let geometric = CellPrior::of_user(hypotheses).shares;
         let trust = best_trust(hypotheses, &geometric, &users);
         let strongest = density(hypotheses, users.iter().flat_map(|paths| paths.first()).copied());
         let is_irregular = examples_lead(&examples, &users) > EXAMPLES_LEAD;
         Ok(Self {
             echoes: density(hypotheses, users.iter().flatten().copied()),
-            first: Prior::new(mixture([(1.0 - trust, geometric), (trust, strongest)])),
+            first: CellPrior::new(mixture([(1.0 - trust, geometric), (trust, strongest)])),
             examples: if is_irregular { Some(examples) } else { None },
             users,
             trust,
@@ -80,14 +80,15 @@ impl Lessons {
     pub(crate) fn of_echo(
         &self,
         hypotheses: &Hypotheses,
-        geometric: Prior,
+        geometric: CellPrior,
         found: &[[f32; 2]],
-    ) -> Prior {
+    ) -> CellPrior {
         /// What a user counts for, for each path that it lacks.
         const UNLIKE: f32 = 0.01;
         let scales = scales(hypotheses);
-        let nearness =
-            |lesson: &Lesson, to: [f32; 2]| bell(direction(hypotheses, lesson.cell), to, scales);
+        let nearness = |lesson: &TrainingPath, to: [f32; 2]| {
+            bell(direction(hypotheses, lesson.cell), to, scales)
+        };
         let mut likeness = Vec::with_capacity(self.users.len());
         for paths in &self.users {
             let shared =
@@ -98,12 +99,15 @@ impl Lessons {
         for user in ranked(&likeness, NEIGHBOURS) {
             for path in &self.users[user] {
                 let known = found.iter().map(|&to| nearness(path, to)).fold(0.0, f32::max);
-                others.push(Lesson { share: path.share * likeness[user] * (1.0 - known), ..*path });
+                others.push(TrainingPath {
+                    share: path.share * likeness[user] * (1.0 - known),
+                    ..*path
+                });
             }
         }
         // Echoes are more various than first paths, so geometry keeps more.
         let part = self.trust / 3.0;
-        Prior::new(mixture([
+        CellPrior::new(mixture([
             (1.0 - 2.0 * part, geometric.shares),
             (part, self.echoes.clone()),
             (part, density(hypotheses, others.into_iter())),
@@ -112,7 +116,7 @@ impl Lessons {
 }
 
 /// Matching pursuit: takes the cell that holds most of the channel out of it, again and again.
-fn paths_of(hypotheses: &Hypotheses, channel: &[Complex32]) -> Vec<Lesson> {
+fn paths_of(hypotheses: &Hypotheses, channel: &[Complex32]) -> Vec<TrainingPath> {
     let aperture = &hypotheses.aperture;
     let mut rest = aperture.in_window(channel);
     let whole = power(&rest).max(f32::MIN_POSITIVE);
@@ -130,13 +134,13 @@ fn paths_of(hypotheses: &Hypotheses, channel: &[Complex32]) -> Vec<Lesson> {
             break;
         }
         add_scaled(&mut rest, -gain, &path);
-        paths.push(Lesson { cell, share });
+        paths.push(TrainingPath { cell, share });
     }
     paths
 }
 
 /// The trust under which the strongest paths of the held-out users are likeliest.
-fn best_trust(hypotheses: &Hypotheses, geometric: &[f32], users: &[Vec<Lesson>]) -> f32 {
+fn best_trust(hypotheses: &Hypotheses, geometric: &[f32], users: &[Vec<TrainingPath>]) -> f32 {
     let mut taught = Vec::new();
     let mut held_out = Vec::new();
     for (number, path) in users.iter().flat_map(|paths| paths.first()).enumerate() {
@@ -157,7 +161,7 @@ fn best_trust(hypotheses: &Hypotheses, geometric: &[f32], users: &[Vec<Lesson>])
 }
 
 /// How much more of a held-out user's power the likest other user explains than its strongest paths do.
-fn examples_lead(examples: &Matrix, users: &[Vec<Lesson>]) -> f32 {
+fn examples_lead(examples: &Matrix, users: &[Vec<TrainingPath>]) -> f32 {
     /// The same pilots find about this many paths, or examples.
     const PARTS: usize = 3;
     const MOST_HELD_OUT: usize = 32;
@@ -180,7 +184,7 @@ fn examples_lead(examples: &Matrix, users: &[Vec<Lesson>]) -> f32 {
 }
 
 /// The paths' shares, each spread over the cells around it. It sums to 1, unless there are none.
-fn density(hypotheses: &Hypotheses, paths: impl Iterator<Item = Lesson>) -> Vec<f32> {
+fn density(hypotheses: &Hypotheses, paths: impl Iterator<Item = TrainingPath>) -> Vec<f32> {
     let mut density = vec![0.0; hypotheses.len()];
     let sizes = hypotheses.shares(0.5);
     for path in paths {

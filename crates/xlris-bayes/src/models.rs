@@ -5,12 +5,12 @@ use std::f32::consts::{PI, TAU};
 use num_complex::Complex32;
 use xlris_base::{median, ranked};
 
-use crate::evidence::{Form, Priors, Regression, Term};
-use crate::fit::Fit;
+use crate::evidence::{Priors, Regression, RegressionForm, RegressionTerm};
+use crate::fit::PathFit;
 use crate::pack::LANES;
-use crate::record::Record;
-use crate::scan::{Draw, Model, Scan};
-use crate::table::Row;
+use crate::record::Observations;
+use crate::scan::{CellDraw, Scan, ScanModel};
+use crate::table::CellResponses;
 use crate::tuning::TUNING;
 
 /// The least prior power of a direct path that is reckoned with, over the noise's.
@@ -28,7 +28,7 @@ const TINY: f32 = 1e-14;
 
 /// What the readings may be like.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct View {
+pub(crate) struct ReadingModel {
     /// Whether their phase means anything.
     pub is_coherent: bool,
     /// Whether they hold a direct path.
@@ -37,7 +37,7 @@ pub(crate) struct View {
     pub is_strong: bool,
 }
 
-impl View {
+impl ReadingModel {
     /// With a direct path and without.
     pub fn pair(is_coherent: bool, is_strong: bool) -> [Self; 2] {
         [false, true].map(|has_direct| Self { is_coherent, has_direct, is_strong })
@@ -46,7 +46,7 @@ impl View {
 
 /// A reading of the window, beside what the paths that have been found make of it.
 pub(crate) struct Residual<'a> {
-    row: &'a Row,
+    row: &'a CellResponses,
     reading: Complex32,
     predicted: Complex32,
     /// The share of its error that the fit has not absorbed.
@@ -65,7 +65,11 @@ pub(crate) struct Residuals<'a> {
 impl<'a> Residuals<'a> {
     /// A reading's variance is σ², and more where the `last` scan's draws say that it is strong, since
     /// a cell only approximates its paths. It is more again where none of them explains it.
-    pub fn new(record: &'a Record, fit: Option<&Fit>, last: Option<(&Scan, &[Draw])>) -> Self {
+    pub fn new(
+        record: &'a Observations,
+        fit: Option<&PathFit>,
+        last: Option<(&Scan, &[CellDraw])>,
+    ) -> Self {
         let mut all = Vec::new();
         for (number, probe) in record.probes.iter().enumerate() {
             let Some(row) = &probe.row else { continue };
@@ -118,7 +122,7 @@ impl<'a> Residuals<'a> {
     }
 
     /// The model of a first path under one view of the readings.
-    pub fn first_model(&self, view: View, has_phase: bool, rounds: usize) -> Model {
+    pub fn first_model(&self, view: ReadingModel, has_phase: bool, rounds: usize) -> ScanModel {
         let mut probability = if view.has_direct { TUNING.unusual } else { 1.0 };
         if has_phase && !view.is_coherent {
             // Probes are designed for a stable phase, and so hide an unstable one. Each round that
@@ -147,7 +151,7 @@ impl<'a> Residuals<'a> {
     }
 
     /// The model of one more path beside those of a `fit`.
-    pub fn next_model(&self, fit: &Fit) -> Model {
+    pub fn next_model(&self, fit: &PathFit) -> ScanModel {
         let prior = TUNING.path_power;
         if fit.is_coherent {
             return self.coherent(prior, 0.0, 1.0);
@@ -155,31 +159,34 @@ impl<'a> Residuals<'a> {
         let term = |residual: &Residual| {
             let excess =
                 residual.reading.norm_sqr() - residual.predicted.norm_sqr() - self.noise / 2.0;
-            Term {
+            RegressionTerm {
                 target: (excess / residual.free).into(),
                 reference: residual.predicted,
                 ..self.power_term(residual)
             }
         };
         let priors = Priors { gain: prior, offset: 0.0, typical_gain: (prior * self.noise).sqrt() };
-        let regression =
-            Regression::new(Form::Interference, self.all.iter().map(term).collect(), priors);
-        Model { regression, log_factor: 0.0, assumed_direct: None }
+        let regression = Regression::new(
+            RegressionForm::Interference,
+            self.all.iter().map(term).collect(),
+            priors,
+        );
+        ScanModel { regression, log_factor: 0.0, assumed_direct: None }
     }
 
     /// A fit has absorbed the share 1 − free of a residual, and as much of any new path.
-    fn coherent(&self, gain: f32, offset: f32, probability: f32) -> Model {
+    fn coherent(&self, gain: f32, offset: f32, probability: f32) -> ScanModel {
         let term = |residual: &Residual| {
             residual.term((residual.reading - residual.predicted) / residual.free)
         };
         let priors = Priors { gain, offset, typical_gain: 0.0 };
         let regression =
-            Regression::new(Form::Coherent, self.all.iter().map(term).collect(), priors);
-        Model { regression, log_factor: probability.ln(), assumed_direct: None }
+            Regression::new(RegressionForm::Coherent, self.all.iter().map(term).collect(), priors);
+        ScanModel { regression, log_factor: probability.ln(), assumed_direct: None }
     }
 
     /// With a uniform phase, p(y) = p(|y|)/(2π·|y|).
-    fn amplitude(&self, gain: f32, probability: f32) -> Model {
+    fn amplitude(&self, gain: f32, probability: f32) -> ScanModel {
         let mut terms = Vec::with_capacity(self.all.len());
         let mut log_factor = probability.ln();
         for residual in &self.all {
@@ -188,34 +195,39 @@ impl<'a> Residuals<'a> {
             log_factor -= (TAU * amplitude).ln();
         }
         let priors = Priors { gain: 2.0 * gain, offset: NOISE_MEAN_PRIOR, typical_gain: 0.0 };
-        let regression = Regression::new(Form::Amplitude, terms, priors);
-        Model { regression, log_factor, assumed_direct: None }
+        let regression = Regression::new(RegressionForm::Amplitude, terms, priors);
+        ScanModel { regression, log_factor, assumed_direct: None }
     }
 
     /// With a uniform phase, p(y) = p(|y|²)/π.
-    fn beside_direct_path(&self, gain: f32, probability: f32) -> Model {
+    fn beside_direct_path(&self, gain: f32, probability: f32) -> ScanModel {
         let amplitudes = || self.all.iter().map(|residual| residual.reading.norm());
         let typical = median(amplitudes()).max(TINY.sqrt());
         let spread = median(amplitudes().map(|amplitude| (amplitude - typical).abs()));
-        let term =
-            |residual: &Residual| Term { reference: typical.into(), ..self.power_term(residual) };
+        let term = |residual: &Residual| RegressionTerm {
+            reference: typical.into(),
+            ..self.power_term(residual)
+        };
         let priors = Priors {
             gain: 2.0 * gain,
             offset: typical * typical * self.direct_prior(|reading| reading.norm().into()),
             typical_gain: spread,
         };
-        let regression =
-            Regression::new(Form::Interference, self.all.iter().map(term).collect(), priors);
+        let regression = Regression::new(
+            RegressionForm::Interference,
+            self.all.iter().map(term).collect(),
+            priors,
+        );
         let log_factor = probability.ln() - self.all.len() as f32 * PI.ln();
-        Model { regression, log_factor, assumed_direct: Some(typical) }
+        ScanModel { regression, log_factor, assumed_direct: Some(typical) }
     }
 
     /// An error e in |y| is one of 2·|y|·e in |y|².
-    fn power_term(&self, residual: &Residual) -> Term {
+    fn power_term(&self, residual: &Residual) -> RegressionTerm {
         let power = residual.reading.norm_sqr();
         let term = residual.term(power.into());
         let larger = power.max((power.sqrt() + residual.predicted.norm()).powi(2) / 4.0);
-        Term { weight: term.weight / (4.0 * (larger + self.noise)), ..term }
+        RegressionTerm { weight: term.weight / (4.0 * (larger + self.noise)), ..term }
     }
 
     /// b: a direct path may be as far above the noise as the readings' mean is above their spread.
@@ -238,9 +250,9 @@ impl<'a> Residuals<'a> {
 }
 
 impl Residual<'_> {
-    fn term(&self, target: Complex32) -> Term {
+    fn term(&self, target: Complex32) -> RegressionTerm {
         let weight = self.weight * self.free;
-        Term { row: self.row.clone(), target, weight, reference: Complex32::ZERO }
+        RegressionTerm { row: self.row.clone(), target, weight, reference: Complex32::ZERO }
     }
 
     /// The squared error if `signal` is added to the prediction.
@@ -254,7 +266,7 @@ impl Residual<'_> {
     }
 
     /// Its variance beyond the noise's.
-    fn excess(&self, draws: &[Draw], is_coherent: bool) -> f32 {
+    fn excess(&self, draws: &[CellDraw], is_coherent: bool) -> f32 {
         let mut strength = 0.0;
         let mut least_miss = self.miss(Complex32::ZERO, is_coherent);
         if draws.is_empty() {

@@ -79,19 +79,20 @@ impl Pack {
     /// Each vector's dot product with `other`.
     #[inline]
     pub fn dot(&self, other: &[Complex32]) -> ComplexLanes {
-        pulp::Arch::new().dispatch(Dot(self, other.iter()))
+        pulp::Arch::new().dispatch(PackedDot(self, other.iter()))
     }
 
     /// The same, with the vector whose entries are at some `places` among the `values`.
     #[inline]
     pub fn dot_picked(&self, values: &[Complex32], places: &[u32]) -> ComplexLanes {
-        pulp::Arch::new().dispatch(Dot(self, places.iter().map(|&place| &values[place as usize])))
+        pulp::Arch::new()
+            .dispatch(PackedDot(self, places.iter().map(|&place| &values[place as usize])))
     }
 }
 
-struct Dot<'a, Factors>(&'a Pack, Factors);
+struct PackedDot<'a, Factors>(&'a Pack, Factors);
 
-impl<'a, Factors: Iterator<Item = &'a Complex32>> WithSimd for Dot<'a, Factors> {
+impl<'a, Factors: Iterator<Item = &'a Complex32>> WithSimd for PackedDot<'a, Factors> {
     type Output = ComplexLanes;
 
     #[inline(always)]

@@ -10,13 +10,13 @@ use xlris_codebook::PolarPoint;
 use xlris_geometry::directions::Directions;
 use xlris_link::{Geometric, Link, Probe, Result, Scheme};
 
-use crate::evidence::{Form, Priors, Regression, Term};
+use crate::evidence::{Priors, Regression, RegressionForm, RegressionTerm};
 use crate::hypotheses::Hypotheses;
 use crate::pack::{ComplexLanes, LANES};
-use crate::record::{Record, Sent};
+use crate::record::{Observations, SentProbe};
 use crate::search::MAX_BUDGET;
 use crate::source::Source;
-use crate::table::Row;
+use crate::table::CellResponses;
 
 /// Prior variances so wide that the regression is one of least squares.
 const FLAT: f32 = 1e3;
@@ -97,27 +97,34 @@ impl ParametricMl {
         Ok(Self { hypotheses, probes, excitations, log_shares, config })
     }
 
-    fn sound(&self, beams: &[usize], record: &mut Record, link: &mut Link) -> Result<()> {
+    fn sound(&self, beams: &[usize], record: &mut Observations, link: &mut Link) -> Result<()> {
         let probes: Vec<Probe> = beams.iter().map(|&beam| self.probes[beam].clone()).collect();
-        let send = |&beam: &usize| Sent::new(&self.hypotheses, self.excitations.row(beam).to_vec());
-        let sent: Vec<Sent> = beams.iter().map(send).collect();
+        let send =
+            |&beam: &usize| SentProbe::new(&self.hypotheses, self.excitations.row(beam).to_vec());
+        let sent: Vec<SentProbe> = beams.iter().map(send).collect();
         record.add(&self.hypotheses, &sent, &link.sound(&probes)?);
         Ok(())
     }
 
     /// For the first `count` places in some rows, ln p(readings) = −q·n·ln(unexplained share) + constant,
     /// at the best gain and noise. q is 1 for complex readings and ½ for amplitudes.
-    fn log_likelihoods(&self, record: &Record, rows: Vec<Option<Row>>, count: usize) -> Vec<f32> {
+    fn log_likelihoods(
+        &self,
+        record: &Observations,
+        rows: Vec<Option<CellResponses>>,
+        count: usize,
+    ) -> Vec<f32> {
         let mut terms = Vec::with_capacity(rows.len());
         for (row, &target) in rows.into_iter().zip(&record.readings) {
-            terms.extend(row.map(|row| Term {
+            terms.extend(row.map(|row| RegressionTerm {
                 row,
                 target,
                 weight: 1.0,
                 reference: Complex32::ZERO,
             }));
         }
-        let form = if record.has_phase { Form::Coherent } else { Form::Amplitude };
+        let form =
+            if record.has_phase { RegressionForm::Coherent } else { RegressionForm::Amplitude };
         let offset = if self.config.direct_path { FLAT } else { 0.0 };
         let regression =
             Regression::new(form, terms, Priors { gain: FLAT, offset, typical_gain: 0.0 });
@@ -141,14 +148,14 @@ impl ParametricMl {
 
     /// Most cells lie close to the surface and hold few users. At a low SNR one of those would
     /// fit the noise best, so each cell counts by its share of the region.
-    fn likeliest_cell(&self, record: &Record) -> usize {
+    fn likeliest_cell(&self, record: &Observations) -> usize {
         let rows = record.probes.iter().map(|probe| probe.row.clone()).collect();
         let logs = self.log_likelihoods(record, rows, self.log_shares.len());
         argmax(logs.iter().zip(&self.log_shares).map(|(likelihood, share)| likelihood + share))
     }
 
     /// The likeliest place near a cell, by a search along the axes of the cell's spread.
-    fn refined(&self, record: &Record, cell: usize) -> Source {
+    fn refined(&self, record: &Observations, cell: usize) -> Source {
         let cell = self.hypotheses.cell(cell);
         let mut best = cell.source;
         for step in REFINING_STEPS {
@@ -168,7 +175,7 @@ impl ParametricMl {
                 for (lane, response) in responses.iter().enumerate() {
                     lanes.set(lane, dot(response, &probe.excitation));
                 }
-                rows.push(Some(Row::from([lanes])));
+                rows.push(Some(CellResponses::from([lanes])));
             }
             best = places[argmax(self.log_likelihoods(record, rows, places.len()))];
         }
@@ -184,7 +191,7 @@ impl ParametricMl {
 impl Scheme for ParametricMl {
     fn align(&self, link: &mut Link) -> Result<Probe> {
         let hypotheses = &*self.hypotheses;
-        let mut record = Record::default();
+        let mut record = Observations::default();
         self.sound(&[0, 1][..self.config.budget.min(2)], &mut record, link)?;
         let mut unused = Vec::new();
         while record.len() < self.config.budget {

@@ -11,7 +11,7 @@ use xlris_base::simd::vectorised;
 use xlris_base::{Matrix, dot, widen};
 
 use crate::aperture::Aperture;
-use crate::record::Record;
+use crate::record::Observations;
 use crate::source::{Covariance, Source};
 
 /// The shapes, and the vectors a and a ⊙ φᵢ.
@@ -45,7 +45,7 @@ pub(crate) struct Basis {
 }
 
 #[derive(Clone)]
-pub(crate) struct Path {
+pub(crate) struct FittedPath {
     pub anchor: Anchor,
     pub basis: Arc<Basis>,
     /// Each probe's product with each vector.
@@ -55,7 +55,7 @@ pub(crate) struct Path {
     pub roughness: f64,
 }
 
-impl Path {
+impl FittedPath {
     pub fn new(basis: Basis, anchor: Anchor, gain: Complex64, roughness: f64) -> Self {
         let mut parameters = [0.0; PARAMETERS];
         parameters[PLACE..ROUGHNESS].copy_from_slice(&basis.source.coordinates);
@@ -115,14 +115,14 @@ impl Path {
     }
 
     /// Works out the responses to the probes that are new.
-    pub fn catch_up(&mut self, record: &Record) {
+    pub fn catch_up(&mut self, record: &Observations) {
         for probe in &record.probes[self.responses.len()..] {
             self.responses.push(self.basis.responses(&probe.excitation));
         }
     }
 
     /// Takes a new basis about θ, at `reach` elements.
-    pub fn recentre(&mut self, aperture: &Aperture, record: &Record, reach: usize) {
+    pub fn recentre(&mut self, aperture: &Aperture, record: &Observations, reach: usize) {
         self.set_gain(self.centred_gain());
         if reach != self.reach() {
             self.parameters[ROUGHNESS..].fill(0.0);

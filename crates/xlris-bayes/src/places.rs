@@ -9,11 +9,11 @@ use crate::answer::users_path;
 use crate::aperture::Aperture;
 use crate::hypotheses::Hypotheses;
 use crate::scan::Scan;
-use crate::search::Search;
+use crate::search::PathSearch;
 use crate::source::{Covariance, Source, product};
 
 /// About `count` places: from the cells until a path has been found, and then from its fit.
-pub(crate) fn draws(search: &Search, count: usize) -> Vec<Point> {
+pub(crate) fn draws(search: &PathSearch, count: usize) -> Vec<Point> {
     let aperture = &search.hypotheses.aperture;
     let Some(known) = &search.known else {
         return scatter(aperture, cell_clouds(search.hypotheses, &search.scan, count), false);
@@ -27,7 +27,7 @@ pub(crate) fn draws(search: &Search, count: usize) -> Vec<Point> {
 }
 
 /// The cells that about `count` samples of a scan fall in.
-pub(crate) fn cell_clouds(hypotheses: &Hypotheses, scan: &Scan, count: usize) -> Vec<Cloud> {
+pub(crate) fn cell_clouds(hypotheses: &Hypotheses, scan: &Scan, count: usize) -> Vec<SourceSpread> {
     let mut clouds = Vec::new();
     for draw in scan.draws(count, 0.5) {
         let cell = hypotheses.cell(draw.cell);
@@ -37,10 +37,10 @@ pub(crate) fn cell_clouds(hypotheses: &Hypotheses, scan: &Scan, count: usize) ->
 }
 
 /// A source, the covariance about it, and the places to draw there.
-pub(crate) type Cloud = (Source, Covariance, usize);
+pub(crate) type SourceSpread = (Source, Covariance, usize);
 
 /// Places in some `clouds`, which are a fit's or else cells.
-pub(crate) fn scatter(aperture: &Aperture, clouds: Vec<Cloud>, is_fit: bool) -> Vec<Point> {
+pub(crate) fn scatter(aperture: &Aperture, clouds: Vec<SourceSpread>, is_fit: bool) -> Vec<Point> {
     // Not the link's numbers, or watching would change the search.
     let mut rng = ChaCha8Rng::seed_from_u64(0);
     // Of variance 1 either way. Cells are filled evenly, so that they join without ripples.

@@ -12,12 +12,12 @@ use crate::tuning::TUNING;
 
 /// Each cell's probability.
 #[derive(Clone, Debug)]
-pub(crate) struct Prior {
+pub(crate) struct CellPrior {
     pub shares: Vec<f32>,
     pub logs: Vec<Lanes>,
 }
 
-impl Prior {
+impl CellPrior {
     pub fn new(mut shares: Vec<f32>) -> Self {
         /// The logarithm for the padding between cells.
         const NEVER: f32 = -1e30;

@@ -10,19 +10,19 @@ use xlris_base::{Invalid, within};
 use xlris_codebook::Beam;
 use xlris_link::{Link, Probe, Result, Scheme};
 
-use crate::answer::Estimate;
+use crate::answer::ChannelEstimate;
 use crate::hypotheses::Hypotheses;
-use crate::prior::Prior;
-use crate::record::Sent;
-use crate::search::{MAX_BUDGET, Search};
+use crate::prior::CellPrior;
+use crate::record::SentProbe;
+use crate::search::{MAX_BUDGET, PathSearch};
 
 /// Random phases in one round, then the posterior of [`Bayes`](super::Bayes). It needs no feedback,
 /// and one round serves every user.
 pub struct RandomProbes {
     hypotheses: Arc<Hypotheses>,
-    prior: Prior,
+    prior: CellPrior,
     probes: Vec<Probe>,
-    sent: Vec<Sent>,
+    sent: Vec<SentProbe>,
 }
 
 impl RandomProbes {
@@ -41,18 +41,18 @@ impl RandomProbes {
         for _ in 0..budget {
             let phases = (0..site.elements()).map(|_| phasor(rng.random::<f32>() - 0.5));
             let beam = site.alphabet().round(&Beam::phase_of(phases.collect()));
-            Sent::push(&mut sent, &hypotheses, hypotheses.aperture.excitation_of(&beam));
+            SentProbe::push(&mut sent, &hypotheses, hypotheses.aperture.excitation_of(&beam));
             probes.push(Probe::Beam(beam));
         }
-        Ok(Self { prior: Prior::of_user(&hypotheses), hypotheses, probes, sent })
+        Ok(Self { prior: CellPrior::of_user(&hypotheses), hypotheses, probes, sent })
     }
 }
 
 impl Scheme for RandomProbes {
     fn align(&self, link: &mut Link) -> Result<Probe> {
-        let mut search = Search::new(&self.hypotheses, Cow::Borrowed(&self.prior), None);
+        let mut search = PathSearch::new(&self.hypotheses, Cow::Borrowed(&self.prior), None);
         search.observe(&self.sent, &link.sound(&self.probes)?);
-        let estimate = Estimate::new(&search);
+        let estimate = ChannelEstimate::new(&search);
         let answer = Probe::near(estimate.codewords(&search)[0]);
         link.report(estimate.belief(&search, &answer));
         Ok(answer)

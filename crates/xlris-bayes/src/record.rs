@@ -7,7 +7,7 @@ use xlris_base::widen;
 use xlris_link::{ReadingKind, Readings};
 
 use crate::hypotheses::Hypotheses;
-use crate::table::Row;
+use crate::table::CellResponses;
 
 /// The most responses of cells that a user keeps, at 8 bytes each. Older probes still count in the fit.
 pub(crate) const MOST_RESPONSES: usize = 1 << 25;
@@ -19,13 +19,13 @@ const RECENT_PROBES: usize = 16;
 
 /// A probe that has been sent. It is cheap to clone, so that users can share it.
 #[derive(Clone)]
-pub(crate) struct Sent {
+pub(crate) struct SentProbe {
     pub excitation: Arc<[Complex32]>,
     /// A probe that reaches beyond the window has none.
-    pub row: Option<Row>,
+    pub row: Option<CellResponses>,
 }
 
-impl Sent {
+impl SentProbe {
     pub fn new(hypotheses: &Hypotheses, excitation: Vec<Complex32>) -> Self {
         let mut row = None;
         if excitation.len() == hypotheses.aperture.window {
@@ -51,8 +51,8 @@ impl Sent {
 
 /// Everything that one user has heard.
 #[derive(Default)]
-pub(crate) struct Record {
-    pub probes: Vec<Sent>,
+pub(crate) struct Observations {
+    pub probes: Vec<SentProbe>,
     /// y, or |y| from a power meter, in units of the first that was not zero.
     pub readings: Vec<Complex32>,
     pub has_phase: bool,
@@ -61,13 +61,13 @@ pub(crate) struct Record {
     unit: f64,
 }
 
-impl Record {
+impl Observations {
     pub fn len(&self) -> usize {
         self.readings.len()
     }
 
     /// Takes in one round.
-    pub fn add(&mut self, hypotheses: &Hypotheses, probes: &[Sent], readings: &Readings) {
+    pub fn add(&mut self, hypotheses: &Hypotheses, probes: &[SentProbe], readings: &Readings) {
         self.has_phase = readings.kind() == ReadingKind::Complex;
         for position in 0..readings.len() {
             let reading = widen(readings.amplitude(position));
@@ -87,7 +87,7 @@ impl Record {
             self.probes.push(probe.clone());
         }
         let rows = self.probes.iter_mut().map(|probe| &mut probe.row);
-        keep_latest(rows, Sent::most_rows(hypotheses));
+        keep_latest(rows, SentProbe::most_rows(hypotheses));
     }
 
     /// Whether the readings differ at all. If not, they tell nothing.
@@ -98,7 +98,7 @@ impl Record {
 
 /// Forgets all but the last `most` of some probes' rows.
 pub(crate) fn keep_latest<'a>(
-    rows: impl DoubleEndedIterator<Item = &'a mut Option<Row>>,
+    rows: impl DoubleEndedIterator<Item = &'a mut Option<CellResponses>>,
     most: usize,
 ) {
     for row in rows.rev().filter(|row| row.is_some()).skip(most) {

@@ -4,12 +4,12 @@ use num_complex::Complex32;
 use xlris_base::argmax;
 use xlris_base::simd::{exp_negative, vectorised};
 
-use crate::evidence::{Form, Regression};
+use crate::evidence::{Regression, RegressionForm};
 use crate::pack::{LANES, Lanes};
 use crate::tuning::TUNING;
 
 /// One way in which the readings may have come about.
-pub(crate) struct Model {
+pub(crate) struct ScanModel {
     pub regression: Regression,
     /// ln of its prior, and of the factor that turns its density into one over complex readings.
     pub log_factor: f32,
@@ -19,7 +19,7 @@ pub(crate) struct Model {
 
 /// One cell among those that stand for a posterior, with the path that fits best there.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Draw {
+pub(crate) struct CellDraw {
     pub cell: usize,
     /// The draws' weights sum to 1.
     pub weight: f32,
@@ -36,7 +36,7 @@ pub(crate) struct Scan {
     weights: Vec<Lanes>,
     group_weights: Vec<f32>,
     /// The likeliest model, once there are readings.
-    model: Option<Model>,
+    model: Option<ScanModel>,
     /// Each model's probability.
     pub model_shares: Vec<f32>,
     /// ln of how much likelier the readings are with one more path than without.
@@ -45,7 +45,7 @@ pub(crate) struct Scan {
 
 impl Scan {
     /// Bayes' rule over the cells and the `models`, from ln of each cell's prior.
-    pub fn new(log_prior: &[Lanes], mut models: Vec<Model>) -> Self {
+    pub fn new(log_prior: &[Lanes], mut models: Vec<ScanModel>) -> Self {
         let without: Vec<f32> = models
             .iter()
             .map(|model| model.log_factor + model.regression.log_evidence_without_path())
@@ -84,11 +84,11 @@ impl Scan {
 
     /// Whether the likeliest model trusts the readings' phases.
     pub fn is_coherent(&self) -> bool {
-        self.model.as_ref().is_none_or(|model| model.regression.form == Form::Coherent)
+        self.model.as_ref().is_none_or(|model| model.regression.form == RegressionForm::Coherent)
     }
 
     /// `count` systematic samples of the posterior, from an `offset` in 0 … 1. Repeats are merged.
-    pub fn draws(&self, count: usize, offset: f32) -> Vec<Draw> {
+    pub fn draws(&self, count: usize, offset: f32) -> Vec<CellDraw> {
         let step = self.group_weights.iter().sum::<f32>() / count as f32;
         let mut draws = Vec::with_capacity(count);
         let mut ahead = offset * step;
@@ -101,7 +101,7 @@ impl Scan {
             for (lane, &weight) in weights.iter().enumerate() {
                 if weight > ahead {
                     let hits = ((weight - ahead) / step).ceil();
-                    draws.push(Draw::untold(group * LANES + lane, hits / count as f32));
+                    draws.push(CellDraw::untold(group * LANES + lane, hits / count as f32));
                     ahead += hits * step;
                 }
                 ahead -= weight;
@@ -111,13 +111,13 @@ impl Scan {
             }
         }
         if draws.is_empty() {
-            draws.push(Draw::untold(0, 1.0));
+            draws.push(CellDraw::untold(0, 1.0));
         }
         draws
     }
 }
 
-impl Draw {
+impl CellDraw {
     fn untold(cell: usize, weight: f32) -> Self {
         Self {
             cell,
@@ -135,9 +135,9 @@ impl Draw {
     }
 }
 
-impl Model {
+impl ScanModel {
     /// Gives some draws of one group their paths.
-    fn fit(&self, group: usize, draws: &mut [Draw]) {
+    fn fit(&self, group: usize, draws: &mut [CellDraw]) {
         let regression = &self.regression;
         let outcome = vectorised(
             #[inline(always)]
@@ -148,7 +148,7 @@ impl Model {
             draw.noise = regression.noise(outcome.unexplained[lane]);
             draw.gain = outcome.gain.get(lane);
             draw.gain_variance = regression.freedom() * draw.noise * outcome.gain_variance[lane];
-            if regression.form == Form::Coherent {
+            if regression.form == RegressionForm::Coherent {
                 draw.direct = outcome.offset.get(lane);
             }
             if let Some(assumed) = self.assumed_direct {

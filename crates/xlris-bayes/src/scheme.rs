@@ -6,7 +6,7 @@ use std::sync::Arc;
 use xlris_base::Invalid;
 use xlris_link::{Link, Probe, ReadingKind, Result, Scheme, Session, Site};
 
-use crate::answer::{CONVINCING, Estimate, SHORTLIST, expected_of_paths, missing};
+use crate::answer::{CONVINCING, ChannelEstimate, SHORTLIST, expected_of_paths, missing};
 use crate::band::{BandBayes, BandHypotheses, Ending};
 use crate::by_example;
 use crate::config::BayesConfig;
@@ -14,9 +14,9 @@ use crate::design;
 use crate::hypotheses::Hypotheses;
 use crate::lessons::Lessons;
 use crate::places;
-use crate::prior::Prior;
-use crate::record::Sent;
-use crate::search::Search;
+use crate::prior::CellPrior;
+use crate::record::SentProbe;
+use crate::search::PathSearch;
 
 /// Finds the channel's paths one by one, probes where it is uncertain, and answers with the best beam
 /// for them all. It knows neither the noise power nor the unit of the readings, and finds out by itself
@@ -26,7 +26,7 @@ pub struct Bayes {
     hypotheses: Arc<Hypotheses>,
     /// At a site with several tones.
     band: Option<Arc<BandHypotheses>>,
-    prior: Prior,
+    prior: CellPrior,
     lessons: Option<Arc<Lessons>>,
     config: BayesConfig,
 }
@@ -50,7 +50,7 @@ impl Bayes {
         if hypotheses.site.band().is_wide() {
             band = Some(Arc::new(BandHypotheses::new(hypotheses.clone())));
         }
-        Ok(Self { prior: Prior::of_user(&hypotheses), hypotheses, band, lessons: None, config })
+        Ok(Self { prior: CellPrior::of_user(&hypotheses), hypotheses, band, lessons: None, config })
     }
 
     /// The same scheme with the priors of training users, which were learned on its own hypotheses.
@@ -95,9 +95,9 @@ impl Bayes {
     fn align_together(&self, links: &mut [Link]) -> Result<Vec<Probe>> {
         let hypotheses = &*self.hypotheses;
         let aperture = &hypotheses.aperture;
-        let mut searches: Vec<Search> = links
+        let mut searches: Vec<PathSearch> = links
             .iter()
-            .map(|link| Search::new(hypotheses, self.prior(link), self.lessons.as_deref()))
+            .map(|link| PathSearch::new(hypotheses, self.prior(link), self.lessons.as_deref()))
             .collect();
         // Over a band, this search only takes over where the channel proves flat.
         let mut combiners = Vec::new();
@@ -107,7 +107,7 @@ impl Bayes {
             Some(Ending::Flat { excitations, users }) => {
                 let mut sent = Vec::new();
                 for excitation in excitations {
-                    Sent::push(&mut sent, hypotheses, excitation);
+                    SentProbe::push(&mut sent, hypotheses, excitation);
                 }
                 for (search, (readings, combiner)) in searches.iter_mut().zip(users) {
                     search.observe(&sent, &readings);
@@ -116,11 +116,11 @@ impl Bayes {
             }
         }
         let mut searching: Vec<usize> = (0..links.len()).collect();
-        let mut repeatable: Option<(Probe, Sent)> = None;
+        let mut repeatable: Option<(Probe, SentProbe)> = None;
         while let Some(&first) = searching.first() {
             let remaining = self.search_budget() - searches[first].pilots();
             let count = self.config.probes_per_round.min(remaining);
-            let served: Vec<&Search> = searching.iter().map(|&user| &searches[user]).collect();
+            let served: Vec<&PathSearch> = searching.iter().map(|&user| &searches[user]).collect();
             let mut probes = Vec::with_capacity(count);
             let mut sent = Vec::with_capacity(count);
             if let Some((probe, again)) = repeatable.take()
@@ -132,7 +132,7 @@ impl Bayes {
             for setting in design::next_round(aperture, &served, count - sent.len(), links[0].rng())
             {
                 let probe = Probe::Beam(aperture.beam(&setting));
-                Sent::push(&mut sent, hypotheses, setting.excitation);
+                SentProbe::push(&mut sent, hypotheses, setting.excitation);
                 if setting.is_exploring && served.iter().any(|search| search.known.is_some()) {
                     repeatable = Some((probe.clone(), sent[sent.len() - 1].clone()));
                 }
@@ -165,7 +165,7 @@ impl Bayes {
         search.align(links, priors).map(Some)
     }
 
-    fn prior(&self, link: &Link) -> Cow<'_, Prior> {
+    fn prior(&self, link: &Link) -> Cow<'_, CellPrior> {
         let Some(previous) = link.previous() else {
             return Cow::Borrowed(&self.prior);
         };
@@ -176,7 +176,7 @@ impl Bayes {
 
     /// Whether to read a probe again, which tells noise from paths that are missing. That only serves
     /// the expected efficiency, so it is done more often where that decides when to stop.
-    fn wants_repeat(&self, search: &Search) -> bool {
+    fn wants_repeat(&self, search: &PathSearch) -> bool {
         const MOST_REPEATS: usize = 12;
         const NEGLIGIBLE_SHARE: f64 = 0.015;
         const PILOTS_A_REPEAT: usize = 14;
@@ -193,7 +193,7 @@ impl Bayes {
     }
 
     /// A codeword serves one path, so weaker ones that are still missing do not hold it up.
-    fn is_done(&self, search: &Search) -> bool {
+    fn is_done(&self, search: &PathSearch) -> bool {
         if search.pilots() == self.search_budget() {
             return true;
         }
@@ -210,9 +210,9 @@ impl Bayes {
         search.log_evidence() > CONVINCING && expected_of_paths(search, known, lacking) >= enough
     }
 
-    fn answer(&self, search: &mut Search, link: &mut Link) -> Result<Probe> {
+    fn answer(&self, search: &mut PathSearch, link: &mut Link) -> Result<Probe> {
         search.update();
-        let estimate = Estimate::new(search);
+        let estimate = ChannelEstimate::new(search);
         let answer = if self.config.off_grid {
             estimate.beam(search)
         } else {

@@ -7,13 +7,13 @@ use xlris_base::{argmax, widen};
 use xlris_link::Readings;
 
 use crate::candidate::{self, agreement, heaviest};
-use crate::fit::Fit;
+use crate::fit::PathFit;
 use crate::hypotheses::Hypotheses;
 use crate::lessons::Lessons;
-use crate::models::{Residuals, View};
-use crate::prior::Prior;
-use crate::record::{Record, Sent};
-use crate::scan::{Draw, Scan};
+use crate::models::{ReadingModel, Residuals};
+use crate::prior::CellPrior;
+use crate::record::{Observations, SentProbe};
+use crate::scan::{CellDraw, Scan};
 use crate::tuning::TUNING;
 use crate::uncertainty::{Gram, Uncertainty};
 use crate::unexplained::Unexplained;
@@ -45,25 +45,25 @@ const LONG_SEARCH: usize = 64;
 const STALE_SHARE: f64 = 1.0 / 48.0;
 
 /// A fit with its uncertainty, and the prior of one more path.
-pub(crate) struct Known {
-    pub fit: Fit,
+pub(crate) struct KnownPaths {
+    pub fit: PathFit,
     pub uncertainty: Uncertainty,
     pub unexplained: Unexplained,
-    prior: Prior,
+    prior: CellPrior,
 }
 
-pub(crate) struct Search<'a> {
+pub(crate) struct PathSearch<'a> {
     pub hypotheses: &'a Hypotheses,
-    pub record: Record,
+    pub record: Observations,
     /// The prior of the first path.
-    prior: Cow<'a, Prior>,
+    prior: Cow<'a, CellPrior>,
     lessons: Option<&'a Lessons>,
-    pub known: Option<Known>,
+    pub known: Option<KnownPaths>,
     pub scan: Scan,
     /// Some draws of the scan.
-    pub draws: Vec<Draw>,
+    pub draws: Vec<CellDraw>,
     /// The views of the readings that are worth a scan for the first path.
-    views: Vec<View>,
+    views: Vec<ReadingModel>,
     /// Whether the fit is young, and may yet prove no better than noise.
     is_on_trial: bool,
     gram: Gram,
@@ -72,16 +72,16 @@ pub(crate) struct Search<'a> {
     rounds: usize,
 }
 
-impl<'a> Search<'a> {
+impl<'a> PathSearch<'a> {
     pub fn new(
         hypotheses: &'a Hypotheses,
-        prior: Cow<'a, Prior>,
+        prior: Cow<'a, CellPrior>,
         lessons: Option<&'a Lessons>,
     ) -> Self {
         let scan = Scan::new(&prior.logs, Vec::new());
         Self {
             hypotheses,
-            record: Record::default(),
+            record: Observations::default(),
             prior,
             lessons,
             known: None,
@@ -101,7 +101,7 @@ impl<'a> Search<'a> {
     }
 
     /// Takes in one round.
-    pub fn observe(&mut self, probes: &[Sent], readings: &Readings) {
+    pub fn observe(&mut self, probes: &[SentProbe], readings: &Readings) {
         self.record.add(self.hypotheses, probes, readings);
         self.rounds += 1;
         let new = self.pilots() - self.used;
@@ -150,11 +150,11 @@ impl<'a> Search<'a> {
         self.used = self.pilots();
         if is_due || self.views.is_empty() {
             let has_phase = self.record.has_phase;
-            self.views = View::pair(has_phase, false).to_vec();
+            self.views = ReadingModel::pair(has_phase, false).to_vec();
             if is_due {
-                self.views.extend(View::pair(has_phase, true));
+                self.views.extend(ReadingModel::pair(has_phase, true));
                 if has_phase {
-                    self.views.extend(View::pair(false, false));
+                    self.views.extend(ReadingModel::pair(false, false));
                 }
             }
         }
@@ -165,8 +165,9 @@ impl<'a> Search<'a> {
                 fit = fit.map(|fit| self.best_of_rivals(fit));
             }
             if self.is_on_trial {
-                let odds =
-                    fit.as_ref().map_or(0.0, |fit| fit.log_evidence - Fit::of_noise(&self.record));
+                let odds = fit
+                    .as_ref()
+                    .map_or(0.0, |fit| fit.log_evidence - PathFit::of_noise(&self.record));
                 self.is_on_trial = odds < PROVEN_ODDS;
                 if odds < REFUTED_ODDS {
                     fit = None;
@@ -202,7 +203,7 @@ impl<'a> Search<'a> {
     }
 
     /// The expected power of what has not been found, over that of the `known` paths.
-    pub fn missing_share(&self, known: &Known) -> f64 {
+    pub fn missing_share(&self, known: &KnownPaths) -> f64 {
         let mut power: f32 = self.draws.iter().map(|draw| draw.weight * draw.power()).sum();
         if !self.scan.has_readings() {
             power *= known.fit.noise() as f32;
@@ -211,7 +212,7 @@ impl<'a> Search<'a> {
     }
 
     /// Whether the strongest path has yet to reach the whole surface.
-    pub fn is_growing(&self, fit: &Fit) -> bool {
+    pub fn is_growing(&self, fit: &PathFit) -> bool {
         let strongest =
             argmax(fit.paths.iter().map(|path| (path.gain().norm_sqr() / fit.power()) as f32));
         fit.paths[strongest].reach() < self.hypotheses.aperture.len()
@@ -225,16 +226,16 @@ impl<'a> Search<'a> {
         let Some(known) = &self.known else {
             return self.scan.log_odds.into();
         };
-        known.fit.log_evidence - Fit::of_noise(&self.record)
+        known.fit.log_evidence - PathFit::of_noise(&self.record)
     }
 
     /// The mean squared phase by which a path is uncertain over the whole surface.
-    pub fn phase_variance(&self, fit: &Fit, path: usize) -> f64 {
+    pub fn phase_variance(&self, fit: &PathFit, path: usize) -> f64 {
         self.phase_variance_at(fit, path, self.hypotheses.aperture.len())
     }
 
     /// A slope's phase grows with the width of the elements that it covers, and a bend's with its square.
-    fn phase_variance_at(&self, fit: &Fit, path: usize, reach: usize) -> f64 {
+    fn phase_variance_at(&self, fit: &PathFit, path: usize, reach: usize) -> f64 {
         let found = &fit.paths[path];
         let growth = self.hypotheses.aperture.widening(found.reach(), reach);
         let covariance = fit.place_covariance(path);
@@ -243,14 +244,14 @@ impl<'a> Search<'a> {
     }
 
     /// Goes on from a fit with other paths than before, or from none.
-    fn adopt(&mut self, fit: Option<Fit>) {
+    fn adopt(&mut self, fit: Option<PathFit>) {
         let Some(fit) = fit else {
             self.known = None;
             self.rescan(false);
             return;
         };
         let sources: Vec<_> = fit.paths.iter().map(|path| path.source()).collect();
-        let mut prior = Prior::of_echo(self.hypotheses, &sources);
+        let mut prior = CellPrior::of_echo(self.hypotheses, &sources);
         if let Some(lessons) = self.lessons {
             let directions =
                 sources.iter().map(|source| [0, 1].map(|i| source.coordinates[i] as f32));
@@ -259,11 +260,11 @@ impl<'a> Search<'a> {
         self.keep(fit, prior, false);
     }
 
-    fn keep(&mut self, fit: Fit, prior: Prior, has_draws: bool) {
+    fn keep(&mut self, fit: PathFit, prior: CellPrior, has_draws: bool) {
         let log_odds = if has_draws { self.scan.log_odds.into() } else { 0.0 };
         let uncertainty = Uncertainty::new(&self.hypotheses.aperture, &fit, &mut self.gram);
         let unexplained = Unexplained::new(&fit, &self.record, log_odds);
-        self.known = Some(Known { fit, uncertainty, unexplained, prior });
+        self.known = Some(KnownPaths { fit, uncertainty, unexplained, prior });
         self.rescan(has_draws);
     }
 
@@ -291,7 +292,7 @@ impl<'a> Search<'a> {
     }
 
     /// The fit with one more path, if the scan is sure of one and the fit bears it out.
-    fn with_next_path(&self) -> Option<Fit> {
+    fn with_next_path(&self) -> Option<PathFit> {
         let count = self.known.as_ref().map_or(0, |known| known.fit.paths.len());
         let mode = heaviest(&self.draws);
         let is_sure = self.scan.log_odds > TUNING.sure_odds
@@ -303,7 +304,8 @@ impl<'a> Search<'a> {
         let (mut fit, prior) = match &self.known {
             Some(known) => (known.fit.clone(), &known.prior),
             None => {
-                let fit = Fit::new(widen(mode.direct), mode.noise.into(), self.scan.is_coherent());
+                let fit =
+                    PathFit::new(widen(mode.direct), mode.noise.into(), self.scan.is_coherent());
                 (fit, &*self.prior)
             }
         };
@@ -323,7 +325,7 @@ impl<'a> Search<'a> {
     }
 
     /// Climbs, renews the bases that have gone stale, and drops the paths that the readings do not need.
-    fn settle(&self, mut fit: Fit, steps: usize) -> Option<Fit> {
+    fn settle(&self, mut fit: PathFit, steps: usize) -> Option<PathFit> {
         const RENEWALS: usize = 3;
         let aperture = &self.hypotheses.aperture;
         fit.improve(&self.record, steps)?;
@@ -351,7 +353,7 @@ impl<'a> Search<'a> {
     }
 
     /// The path's reach, doubled if its uncertainty allows that.
-    fn safe_reach(&self, fit: &Fit, path: usize) -> usize {
+    fn safe_reach(&self, fit: &PathFit, path: usize) -> usize {
         let reach = fit.paths[path].reach();
         let wider = (2 * reach).min(self.hypotheses.aperture.len());
         if self.phase_variance_at(fit, path, wider) < SAFE_PHASE { wider } else { reach }
@@ -359,7 +361,7 @@ impl<'a> Search<'a> {
 
     /// The likeliest of a fit and some that no climb from it would reach: with the other view of the
     /// readings' phases, and without those with the direct path turned.
-    fn best_of_rivals(&self, fit: Fit) -> Fit {
+    fn best_of_rivals(&self, fit: PathFit) -> PathFit {
         const STEPS: usize = 4;
         let mut rivals = Vec::new();
         if self.record.has_phase {

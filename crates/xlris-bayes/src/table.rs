@@ -14,7 +14,7 @@ use xlris_base::simd::wrapped_phasor;
 use xlris_geometry::Point;
 
 use crate::aperture::Aperture;
-use crate::cells::Cell;
+use crate::cells::SourceCell;
 use crate::elements::Elements;
 use crate::pack::{ComplexLanes, LANES, Pack};
 use crate::source::Source;
@@ -23,14 +23,14 @@ use crate::source::Source;
 const PROFILE_STEP: f64 = 0.25;
 
 /// One probe's response u = pᵀa in each cell, group by group.
-pub(crate) type Row = Arc<[ComplexLanes]>;
+pub(crate) type CellResponses = Arc<[ComplexLanes]>;
 
 /// Cells in groups of [`LANES`], which share their profiles.
 #[derive(Debug)]
-pub(crate) struct Table {
+pub(crate) struct CellTable {
     /// A group that is not full is padded with cells of share 0.
-    pub cells: Vec<Cell>,
-    pub groups: Vec<Group>,
+    pub cells: Vec<SourceCell>,
+    pub groups: Vec<CellGroup>,
     profiles: Matrix,
     /// Each profile's slope and bend.
     profile_steps: Vec<[i32; 2]>,
@@ -38,15 +38,15 @@ pub(crate) struct Table {
 }
 
 #[derive(Debug)]
-pub(crate) struct Group {
+pub(crate) struct CellGroup {
     /// Each cell's response at the middle of each line.
     pub middles: Pack,
     /// For each line, where its product with its profile is among all such products.
     pub products: Vec<u32>,
 }
 
-impl Table {
-    pub fn new(aperture: &Aperture, mut cells: Vec<Cell>) -> Self {
+impl CellTable {
+    pub fn new(aperture: &Aperture, mut cells: Vec<SourceCell>) -> Self {
         let lines = Lines::new(aperture);
         let count = lines.middles.len();
         cells.sort_by_key(|cell| (lines.kinship(cell), cell.place));
@@ -69,9 +69,9 @@ impl Table {
             let responses: Vec<_> =
                 members.iter().map(|cell| lines.middles.response(&cell.source, count)).collect();
             let middles = Pack::new(count, responses.iter().map(Vec::as_slice));
-            groups.push(Group { middles, products });
+            groups.push(CellGroup { middles, products });
             padded.extend_from_slice(members);
-            padded.resize(groups.len() * LANES, Cell { share: 0.0, ..members[0] });
+            padded.resize(groups.len() * LANES, SourceCell { share: 0.0, ..members[0] });
         }
         let profiles = lines.profiles(&profile_steps, 1.0);
         Self { cells: padded, groups, profiles, profile_steps, lines }
@@ -98,7 +98,7 @@ impl Table {
     }
 }
 
-fn mean_source(cells: &[Cell]) -> Source {
+fn mean_source(cells: &[SourceCell]) -> Source {
     let mean = |axis: usize| {
         cells.iter().map(|cell| cell.source.coordinates[axis]).sum::<f64>() / cells.len() as f64
     };
@@ -139,7 +139,7 @@ impl Lines {
     }
 
     /// Cells with the same kinship are alike along a line.
-    fn kinship(&self, cell: &Cell) -> [i32; 2] {
+    fn kinship(&self, cell: &SourceCell) -> [i32; 2] {
         if self.offsets.len() == 1 {
             return [0, 0];
         }
@@ -198,7 +198,8 @@ mod tests {
             let layout = Layout::radiating(surface, grid).unwrap();
             let site = Geometric::new(layout, Alphabet::continuous(), ReadingKind::Complex);
             let aperture = Aperture::new(&site, f64::INFINITY);
-            let table = Table::new(&aperture, of_region(&aperture, site.layout().region(), 0.5));
+            let table =
+                CellTable::new(&aperture, of_region(&aperture, site.layout().region(), 0.5));
 
             let mut rng = Streams::new(1, Purpose::Test).stream(Part::Noise, 0, 0);
             let excitation = complex_normals(&mut rng, aperture.window);

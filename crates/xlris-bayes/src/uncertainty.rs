@@ -13,7 +13,7 @@ use xlris_base::random::normal;
 use xlris_base::{add_scaled, inner, widen};
 
 use crate::aperture::Aperture;
-use crate::fit::{DIRECT, Fit};
+use crate::fit::{DIRECT, PathFit};
 use crate::path::{Basis, GAIN, PARAMETERS, PLACE, VECTORS};
 
 /// The weighted products of all paths' vectors, kept while their bases last.
@@ -24,7 +24,7 @@ pub(crate) struct Gram {
 }
 
 impl Gram {
-    fn update(&mut self, aperture: &Aperture, fit: &Fit) -> &Mat<Complex64> {
+    fn update(&mut self, aperture: &Aperture, fit: &PathFit) -> &Mat<Complex64> {
         let count = VECTORS * fit.paths.len();
         let products = self.products.get_or_insert_with(Mat::new);
         products.resize_with(count, count, |_, _| Complex64::ZERO);
@@ -63,7 +63,7 @@ pub(crate) struct Uncertainty {
 }
 
 impl Uncertainty {
-    pub fn new(aperture: &Aperture, fit: &Fit, gram: &mut Gram) -> Self {
+    pub fn new(aperture: &Aperture, fit: &PathFit, gram: &mut Gram) -> Self {
         let gram = gram.update(aperture, fit);
         let mut mean = Col::zeros(gram.nrows());
         let mut errors = Mat::<Complex64>::zeros(gram.nrows(), fit.root.nrows());
@@ -116,11 +116,11 @@ impl Uncertainty {
     }
 
     /// h at the first `count` elements.
-    pub fn mean(&self, fit: &Fit, count: usize) -> Vec<Complex32> {
+    pub fn mean(&self, fit: &PathFit, count: usize) -> Vec<Complex32> {
         expand(fit, &self.mean, count)
     }
 
-    /// The loss that a reading of these [`Fit::sensitivities`] would remove: ‖Σ gᵢ·δᵢ‖²/(1 + ‖g‖²).
+    /// The loss that a reading of these [`PathFit::sensitivities`] would remove: ‖Σ gᵢ·δᵢ‖²/(1 + ‖g‖²).
     pub fn value_of(&self, sensitivities: &[Col<f64>]) -> f64 {
         let mut value = 0.0;
         for sensitivity in sensitivities {
@@ -143,7 +143,7 @@ impl Uncertainty {
     }
 
     /// The error that costs most, as large as h, at the first `count` elements.
-    pub fn largest(&self, fit: &Fit, count: usize, rng: &mut ChaCha8Rng) -> Vec<Complex32> {
+    pub fn largest(&self, fit: &PathFit, count: usize, rng: &mut ChaCha8Rng) -> Vec<Complex32> {
         const ITERATIONS: usize = 2;
         let sizes: Vec<f64> = self.sizes().map(|size| size.max(0.0) / self.power).collect();
         let mut mixture = Col::from_fn(sizes.len(), |error| {
@@ -168,7 +168,7 @@ fn complex(values: &Col<f64>) -> Col<Complex64> {
     Col::from_fn(values.nrows(), |row| values[row].into())
 }
 
-fn expand(fit: &Fit, coefficients: &Col<Complex64>, count: usize) -> Vec<Complex32> {
+fn expand(fit: &PathFit, coefficients: &Col<Complex64>, count: usize) -> Vec<Complex32> {
     let mut values = vec![Complex32::ZERO; count];
     let vectors = fit.paths.iter().flat_map(|path| path.basis.vectors.rows());
     for (vector, coefficient) in vectors.zip(coefficients.iter()) {

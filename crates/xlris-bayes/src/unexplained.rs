@@ -7,8 +7,8 @@
 
 use xlris_base::simd::{exp_negative, ln};
 
-use crate::fit::Fit;
-use crate::record::Record;
+use crate::fit::PathFit;
+use crate::record::Observations;
 use crate::tuning::TUNING;
 
 /// The grid of q, as its least point, its factor and its number of points.
@@ -33,7 +33,7 @@ pub(crate) struct Unexplained {
 
 impl Unexplained {
     /// `log_odds` is the scan's evidence for one more path. If negative, it speaks against a large q.
-    pub fn new(fit: &Fit, record: &Record, log_odds: f64) -> Self {
+    pub fn new(fit: &PathFit, record: &Observations, log_odds: f64) -> Self {
         let (residual, freedom) = fit.residual(record);
         let noises = noise_likelihoods(&repeats(fit, record), residual);
         let power = fit.power();
@@ -103,7 +103,7 @@ struct Repeat {
     freedom: f64,
 }
 
-fn repeats(fit: &Fit, record: &Record) -> Vec<Repeat> {
+fn repeats(fit: &PathFit, record: &Observations) -> Vec<Repeat> {
     let mut repeats = Vec::with_capacity(record.repeats.len());
     for &[first, second] in &record.repeats {
         if second >= fit.readings() {

@@ -106,7 +106,7 @@ impl ArgmaxBound {
         let mut searches = Vec::with_capacity(seekers.len());
         for channel in seekers {
             let margin = self.margin(&channel);
-            searches.push(Search { channel, margin, least: 0.0, seen: Vec::new() });
+            searches.push(BoundedArgmax { channel, margin, least: 0.0, seen: Vec::new() });
         }
         let bundles = &self.bundles;
         pulp::Arch::new().dispatch(Searches { bundles, reaches, searches: &mut searches });
@@ -129,7 +129,7 @@ fn members(order: &[u32], numbering: &Numbering) -> Vec<Vec<(u32, u8)>> {
 }
 
 /// One channel's way through the bundles.
-struct Search {
+struct BoundedArgmax {
     channel: Seeker,
     margin: f32,
     /// What a codeword must be able to reach, to be a contender.
@@ -138,7 +138,7 @@ struct Search {
     seen: Vec<(u32, f32)>,
 }
 
-impl Search {
+impl BoundedArgmax {
     /// Gives the most that the bundle's codewords may still reach, or −∞ if they have all been `seen`.
     #[inline(always)]
     fn meet<S: Simd>(&mut self, simd: S, bundle: &Bundle, depth: usize) -> f32 {
@@ -173,7 +173,7 @@ struct Searches<'a> {
     bundles: &'a [Bundle],
     /// Channels × bundles: the bound from the patches, and then from the sums so far.
     reaches: Mat<f32>,
-    searches: &'a mut [Search],
+    searches: &'a mut [BoundedArgmax],
 }
 
 impl WithSimd for Searches<'_> {

@@ -7,7 +7,7 @@ use pulp::{Simd, WithSimd};
 use xlris_base::{Matrix, argmax, strongest};
 
 use crate::argmax_bound::{ArgmaxBound, ROUNDING};
-use crate::bundle::{DEPTHS, LANES, Lanes, Partial, Seeker, largest};
+use crate::bundle::{BundleLanes, DEPTHS, LANES, Partial, Seeker, largest};
 use crate::codewords::{Codewords, PRODUCTS_A_CODEWORD};
 use crate::numbering::Numbering;
 
@@ -32,7 +32,7 @@ pub struct BoundedSweep<'a> {
     partials: Vec<Option<Box<Partial>>>,
     loudest: Vec<f32>,
     /// The largest |n| of each codeword in it.
-    loudness: Vec<Lanes>,
+    loudness: Vec<BundleLanes>,
 }
 
 impl<'a> BoundedSweep<'a> {

@@ -16,11 +16,11 @@ const FIRST_BINS: usize = 16;
 pub(crate) const DEPTHS: [usize; 2] = [1, usize::MAX];
 
 /// A value for each codeword.
-pub(crate) type Lanes = [f32; LANES];
+pub(crate) type BundleLanes = [f32; LANES];
 
 /// The largest value, or 0. Those that are not negative sort as their bits do, which vectors compare.
 #[inline(always)]
-pub(crate) fn largest(values: &Lanes) -> f32 {
+pub(crate) fn largest(values: &BundleLanes) -> f32 {
     let bits = values.iter().fold(0, |largest, value| value.to_bits().cast_signed().max(largest));
     f32::from_bits(bits.cast_unsigned())
 }
@@ -30,22 +30,22 @@ pub(crate) fn largest(values: &Lanes) -> f32 {
 pub(crate) struct Bundle {
     /// Each codeword's position in its book's list. The last one fills any spare lanes.
     pub slots: [u32; LANES],
-    stages: Vec<Stage>,
+    stages: Vec<BoundStage>,
 }
 
 #[derive(Debug)]
-struct Stage {
+struct BoundStage {
     bins: Vec<u32>,
     values: Vec<Bin>,
     /// The norm of all that this stage and the earlier ones leave out.
-    rest: Lanes,
+    rest: BundleLanes,
 }
 
 #[derive(Clone, Debug)]
 #[repr(align(64))]
 struct Bin {
-    re: Lanes,
-    im: Lanes,
+    re: BundleLanes,
+    im: BundleLanes,
 }
 
 /// A channel, as a bundle meets it.
@@ -72,9 +72,9 @@ impl Seeker {
 pub(crate) struct Partial {
     sum: Bin,
     /// How far each sum may be from the whole.
-    pub slack: Lanes,
+    pub slack: BundleLanes,
     /// The most that each |wᵀc| may be.
-    pub upper: Lanes,
+    pub upper: BundleLanes,
     /// The bins so far, and the stages that they fill.
     pub bins: usize,
     stages: usize,
@@ -106,7 +106,7 @@ impl Partial {
     }
 
     #[inline(always)]
-    fn may_reach(&self, least: &Lanes) -> bool {
+    fn may_reach(&self, least: &BundleLanes) -> bool {
         self.upper.iter().zip(least).fold(false, |any, (upper, least)| any | (upper >= least))
     }
 }
@@ -129,7 +129,7 @@ impl Bundle {
         while first < kept {
             let end = (2 * first).max(FIRST_BINS).min(kept);
             let bins = &order[first..end];
-            stages.push(Stage {
+            stages.push(BoundStage {
                 bins: bins.iter().map(|&bin| bin as u32).collect(),
                 values: bins.iter().map(|&bin| Bin::of(spectra, bin)).collect(),
                 rest: [0.0; LANES],
@@ -160,7 +160,7 @@ impl Bundle {
         simd: S,
         channel: &Seeker,
         partial: &mut Partial,
-        least: &Lanes,
+        least: &BundleLanes,
         depth: usize,
     ) -> bool {
         while partial.may_reach(least) {
@@ -185,7 +185,7 @@ impl Bundle {
     }
 }
 
-impl Stage {
+impl BoundStage {
     /// Each codeword's product with a channel over these bins, and the channel's power in them.
     #[inline(always)]
     fn product<S: Simd>(&self, simd: S, channel: &[Complex32]) -> (Bin, f64) {
@@ -224,7 +224,7 @@ impl Bin {
         Self { re: values.map(|value| value.re), im: values.map(|value| value.im) }
     }
 
-    fn add_power(&self, sums: &mut Lanes) {
+    fn add_power(&self, sums: &mut BundleLanes) {
         for ((sum, re), im) in sums.iter_mut().zip(self.re).zip(self.im) {
             *sum += re * re + im * im;
         }

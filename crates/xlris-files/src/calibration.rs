@@ -5,9 +5,9 @@ use std::path::Path;
 use xlris_base::{Complex32, Matrix};
 use xlris_geometry::MAX_ELEMENTS;
 
-use crate::input::{FileError, Input, Origin};
+use crate::input::{FileError, InputFile, Origin};
 use crate::report::{LoadReport, counted, quoted};
-use crate::text::{Cell, Column, for_each_record};
+use crate::text::{CellValue, TextColumn, for_each_record};
 
 const NAMES: [&str; 4] = ["column", "row", "gain", "phase_deg"];
 /// 40 dB above the typical element.
@@ -17,15 +17,15 @@ const MAX_GAIN: f64 = 100.0;
 ///
 /// The matrix has a row for each column of the surface.
 pub fn element_factors(origin: Origin, file: &Path) -> Result<(Matrix, LoadReport), FileError> {
-    let input = Input { origin, name: file };
+    let input = InputFile { origin, name: file };
     let factors = read(input).map_err(|problem| input.error(problem))?;
     let what = format!("the calibration of {}", counted(factors.values().len(), "element"));
     let report = LoadReport::of(&what, input, size_of_val(factors.values()));
     Ok((factors, report))
 }
 
-fn read(input: Input) -> Result<Matrix, String> {
-    let columns = NAMES.map(|name| Column::Name(name.to_owned()));
+fn read(input: InputFile) -> Result<Matrix, String> {
+    let columns = NAMES.map(|name| TextColumn::Name(name.to_owned()));
     let mut factors = Vec::new();
     let mut cells = Vec::new();
     for_each_record(input, &columns, None, |record, places| {
@@ -35,8 +35,8 @@ fn read(input: Input) -> Result<Matrix, String> {
         let mut numbers = [0.0; NAMES.len()];
         for ((number, &place), name) in numbers.iter_mut().zip(places).zip(NAMES) {
             let field = record.fields.get(place).copied().unwrap_or_default();
-            *number = match Cell::parse(field) {
-                Cell::Number(value) if value.is_finite() => value,
+            *number = match CellValue::parse(field) {
+                CellValue::Number(value) if value.is_finite() => value,
                 _ => {
                     let place = record.place(place);
                     return Err(format!("{place} (`{name}`) is not a number: {}", quoted(field)));

@@ -11,8 +11,8 @@ use crate::arrays::is_array_file;
 use crate::conventions::{Conventions, ElementOrder, FirstColumn, FirstRow, PhaseSign};
 use crate::elements::{ConventionKeys, ElementArray, RowKind, not_finite};
 use crate::fit::FocusFit;
-use crate::input::{FileError, Input, Origin};
-use crate::report::{LoadReport, Memory, clause, counted};
+use crate::input::{FileError, InputFile, Origin};
+use crate::report::{LoadReport, MemoryBudget, clause, counted};
 use crate::split::Split;
 use crate::trajectory::{disorder, unlikeness};
 use xlris_sim::ImportedChannels;
@@ -46,8 +46,8 @@ pub struct ChannelsConfig {
 }
 
 /// One file after its first reading.
-struct Survey<'a> {
-    input: Input<'a>,
+struct ChannelFile<'a> {
+    input: InputFile<'a>,
     array: ElementArray<'a>,
     /// ‖h‖² of each row.
     powers: Vec<f64>,
@@ -88,10 +88,10 @@ impl ChannelsConfig {
         memory_limit_bytes: f64,
         is_in_time_order: bool,
     ) -> Result<(ImportedChannels, LoadReport), FileError> {
-        let mut memory = Memory::new(memory_limit_bytes);
+        let mut memory = MemoryBudget::new(memory_limit_bytes);
         let mut surveys = Vec::new();
         for name in [&self.file].into_iter().chain(&self.test_file) {
-            let input = Input { origin, name };
+            let input = InputFile { origin, name };
             surveys.push(self.survey(input, layout, &mut memory).map_err(|it| input.error(it))?);
         }
         if is_in_time_order && let Some(tested) = surveys.last() {
@@ -142,10 +142,10 @@ impl ChannelsConfig {
 
     fn survey<'a>(
         &self,
-        input: Input<'a>,
+        input: InputFile<'a>,
         layout: &Layout,
-        memory: &mut Memory,
-    ) -> Result<Survey<'a>, String> {
+        memory: &mut MemoryBudget,
+    ) -> Result<ChannelFile<'a>, String> {
         if !is_array_file(input) {
             input.refuse_touchstone()?;
             return Err("is not a .npy, .npz or .mat file, as channels must be".to_owned());
@@ -193,11 +193,11 @@ impl ChannelsConfig {
             let left_out = counted(powers.len() - users.len(), "user");
             notes.push(format!("left out {left_out} with no path"));
         }
-        Ok(Survey { input, array, powers, users, notes })
+        Ok(ChannelFile { input, array, powers, users, notes })
     }
 
     /// The file and the rows of the training users, and then of the test users.
-    fn parts(&self, surveys: &[Survey]) -> Result<Vec<(usize, Vec<usize>)>, FileError> {
+    fn parts(&self, surveys: &[ChannelFile]) -> Result<Vec<(usize, Vec<usize>)>, FileError> {
         let [only] = surveys else {
             return Ok(surveys.iter().map(|survey| survey.users.clone()).enumerate().collect());
         };
@@ -209,7 +209,7 @@ impl ChannelsConfig {
     /// Refuses `users` that were read in the wrong way, or gives a doubt about them.
     fn check_fit(
         &self,
-        survey: &Survey,
+        survey: &ChannelFile,
         users: &Matrix,
         layout: &Layout,
     ) -> Result<Option<String>, String> {
@@ -234,7 +234,7 @@ impl ChannelsConfig {
     }
 }
 
-impl Survey<'_> {
+impl ChannelFile<'_> {
     fn check_no_gap(&self) -> Result<(), String> {
         let gap = (0..self.powers.len()).find(|&row| self.users.get(row) != Some(&row));
         let Some(row) = gap else { return Ok(()) };

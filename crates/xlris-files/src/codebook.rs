@@ -14,8 +14,8 @@ use crate::codebook_csv::CsvCodebook;
 use crate::conventions::{Conventions, ElementOrder, FirstColumn, FirstRow, PhaseSign};
 use crate::elements::{ConventionKeys, ElementArray, RowKind, not_finite};
 use crate::fit::FocusFit;
-use crate::input::{FileError, Input, Origin, changed};
-use crate::report::{LoadReport, Memory, clause, counted, row_bytes};
+use crate::input::{FileError, InputFile, Origin, changed};
+use crate::report::{LoadReport, MemoryBudget, clause, counted, row_bytes};
 
 /// Phases that stay within 0 to 360 or −180 to 180, and span this much, may well be degrees. It is
 /// the span of two states that are half a turn apart, less an allowance for real hardware.
@@ -58,15 +58,15 @@ pub struct CodebookConfig {
 }
 
 /// Takes a codeword's index, xlris's number for an element, and its value.
-type Visit<'a> = &'a mut dyn FnMut(usize, usize, Complex64) -> Result<(), String>;
+type WeightSink<'a> = &'a mut dyn FnMut(usize, usize, Complex64) -> Result<(), String>;
 
-enum Codewords<'a> {
+enum CodebookFile<'a> {
     Array(ElementArray<'a>),
     Csv(CsvCodebook<'a>),
 }
 
-impl Codewords<'_> {
-    fn for_each_value(&mut self, visit: Visit) -> Result<(), String> {
+impl CodebookFile<'_> {
+    fn for_each_value(&mut self, visit: WeightSink) -> Result<(), String> {
         match self {
             Self::Array(array) => array.for_each_value(visit),
             Self::Csv(table) => table.for_each_value(visit),
@@ -75,7 +75,7 @@ impl Codewords<'_> {
 }
 
 /// What a file's values are like.
-struct Survey {
+struct ValueSummary {
     count: usize,
     is_complex: bool,
     are_signs: bool,
@@ -93,22 +93,23 @@ impl CodebookConfig {
         layout: &Layout,
         memory_limit_bytes: f64,
     ) -> Result<(Vec<Beam>, LoadReport), FileError> {
-        let input = Input { origin, name: &self.file };
-        self.read(input, layout, Memory::new(memory_limit_bytes)).map_err(|it| input.error(it))
+        let input = InputFile { origin, name: &self.file };
+        self.read(input, layout, MemoryBudget::new(memory_limit_bytes))
+            .map_err(|it| input.error(it))
     }
 
     fn read(
         &self,
-        input: Input,
+        input: InputFile,
         layout: &Layout,
-        mut memory: Memory,
+        mut memory: MemoryBudget,
     ) -> Result<(Vec<Beam>, LoadReport), String> {
         let Self { element_order, first_row, first_column, phase_sign, .. } = *self;
         let keys = ConventionKeys { element_order, first_row, first_column, phase_sign };
         let mut notes = Vec::new();
         let mut codewords = if is_array_file(input) {
             let wanted = (self.array.as_deref(), RowKind::Codewords);
-            Codewords::Array(ElementArray::open(
+            CodebookFile::Array(ElementArray::open(
                 input,
                 wanted,
                 keys,
@@ -118,12 +119,12 @@ impl CodebookConfig {
             )?)
         } else {
             let bounds = [self.header_rows, self.label_columns];
-            Codewords::Csv(CsvCodebook::new(input, keys, layout, bounds))
+            CodebookFile::Csv(CsvCodebook::new(input, keys, layout, bounds))
         };
-        let survey = Survey::of(&mut codewords, layout, &mut memory)?;
+        let survey = ValueSummary::of(&mut codewords, layout, &mut memory)?;
         let (is_complex, sign) = match &codewords {
-            Codewords::Array(array) => (array.is_complex, array.phase_sign),
-            Codewords::Csv(table) => {
+            CodebookFile::Array(array) => (array.is_complex, array.phase_sign),
+            CodebookFile::Csv(table) => {
                 (survey.is_complex || table.has_imaginary_columns, keys.sign(table.stated_sign)?)
             }
         };
@@ -157,8 +158,8 @@ impl CodebookConfig {
         let mut report =
             memory.report(&[clause(&counted(survey.count, "codeword"), input, &notes)]);
         let states_its_order = match codewords {
-            Codewords::Array(array) => array.states_its_order,
-            Codewords::Csv(table) => {
+            CodebookFile::Array(array) => array.states_its_order,
+            CodebookFile::Csv(table) => {
                 report.codeword_names = table.names;
                 table.stated_sign.is_some()
             }
@@ -182,8 +183,12 @@ fn other_convention(weights: &[Vec<Complex32>], layout: &Layout) -> Option<Strin
     Some(format!("{finding}: add that to [codebook] if its beams are meant for these users"))
 }
 
-impl Survey {
-    fn of(codewords: &mut Codewords, layout: &Layout, memory: &mut Memory) -> Result<Self, String> {
+impl ValueSummary {
+    fn of(
+        codewords: &mut CodebookFile,
+        layout: &Layout,
+        memory: &mut MemoryBudget,
+    ) -> Result<Self, String> {
         let held_bytes = memory.held_bytes();
         let elements = layout.surface().elements();
         let mut reals: Vec<Vec<f32>> = Vec::new();

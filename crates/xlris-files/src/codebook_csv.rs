@@ -6,16 +6,16 @@ use num_complex::Complex64;
 use xlris_geometry::Layout;
 
 use crate::elements::ConventionKeys;
-use crate::input::Input;
+use crate::input::InputFile;
 use crate::report::quoted;
 use crate::stated::ExportedSite;
-use crate::text::{Cell, Row, complex, for_each_row, simplified};
+use crate::text::{CellValue, TextRow, complex, for_each_row, simplified};
 
 /// The relative error of a sum of printed numbers.
 const ROUNDING: f64 = 1e-3;
 
 pub(crate) struct CsvCodebook<'a> {
-    input: Input<'a>,
+    input: InputFile<'a>,
     keys: ConventionKeys,
     layout: &'a Layout,
     header_rows: Option<usize>,
@@ -39,7 +39,7 @@ struct Columns {
 
 impl<'a> CsvCodebook<'a> {
     pub fn new(
-        input: Input<'a>,
+        input: InputFile<'a>,
         keys: ConventionKeys,
         layout: &'a Layout,
         [header_rows, label_columns]: [Option<usize>; 2],
@@ -108,7 +108,7 @@ impl<'a> CsvCodebook<'a> {
             names.extend(
                 labels
                     .rev()
-                    .find(|field| Cell::parse(field) == Cell::Text)
+                    .find(|field| CellValue::parse(field) == CellValue::Text)
                     .map(|&name| name.to_owned()),
             );
             if let Some((column, is_focused)) = columns.scenario
@@ -146,18 +146,18 @@ impl<'a> CsvCodebook<'a> {
     }
 
     /// A row of words or of dashes for units, or one that numbers the elements as pandas does.
-    fn is_heading(&self, row: &Row) -> bool {
+    fn is_heading(&self, row: &TextRow) -> bool {
         // A spreadsheet's (1.5) or 1.5- is a number gone wrong, and no word.
         let bare = row.fields.iter().map(|field| field.trim_matches(['(', ')', '-']));
         let numbers = bare.filter(|field| value(field).is_some()).count();
-        let has_words = row.fields.iter().any(|field| Cell::parse(field) == Cell::Text);
+        let has_words = row.fields.iter().any(|field| CellValue::parse(field) == CellValue::Text);
         let is_unitless = row.fields.iter().all(|field| ["", "-"].contains(field));
         is_unitless
             || (has_words && 2 * numbers < self.elements())
             || self.numbered_columns(row).is_some()
     }
 
-    fn named_columns(&self, header: &Row) -> Result<Option<Columns>, String> {
+    fn named_columns(&self, header: &TextRow) -> Result<Option<Columns>, String> {
         let names: HashMap<String, usize> =
             header.fields.iter().map(|field| simplified(field)).zip(0..).collect();
         if names.contains_key("statec0r0") {
@@ -188,7 +188,7 @@ impl<'a> CsvCodebook<'a> {
     }
 
     /// The columns of a header's names that count the places from 0 or from 1, in their order.
-    fn numbered_columns(&self, header: &Row) -> Option<Vec<usize>> {
+    fn numbered_columns(&self, header: &TextRow) -> Option<Vec<usize>> {
         let mut families: BTreeMap<&str, Vec<(usize, usize)>> = BTreeMap::new();
         for (column, field) in header.fields.iter().enumerate() {
             let stem = field.trim_end_matches(|letter: char| letter.is_ascii_digit());
@@ -207,7 +207,7 @@ impl<'a> CsvCodebook<'a> {
     }
 
     /// The columns of the first codeword's numbers, after `label_columns`.
-    fn unnamed_columns(&self, row: &Row) -> Result<Columns, String> {
+    fn unnamed_columns(&self, row: &TextRow) -> Result<Columns, String> {
         let elements = self.elements();
         let mut columns: Vec<usize> = (self.label_columns.unwrap_or(0)..row.fields.len()).collect();
         columns.retain(|&column| value(row.fields[column]).is_some());
@@ -267,13 +267,13 @@ impl Totals {
 }
 
 fn value(field: &str) -> Option<Complex64> {
-    match Cell::parse(field) {
-        Cell::Number(value) => Some(value.into()),
+    match CellValue::parse(field) {
+        CellValue::Number(value) => Some(value.into()),
         _ => complex(field),
     }
 }
 
-fn value_at(row: &Row, column: usize) -> Result<Complex64, String> {
+fn value_at(row: &TextRow, column: usize) -> Result<Complex64, String> {
     let field = row.fields.get(column).copied().unwrap_or_default();
     value(field).ok_or_else(|| format!("{} is not a number: {}", row.place(column), quoted(field)))
 }

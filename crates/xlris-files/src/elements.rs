@@ -5,8 +5,8 @@ use xlris_geometry::{Band, Layout};
 
 use crate::arrays::{ArrayFile, squeezed};
 use crate::conventions::{Conventions, ElementOrder, FirstColumn, FirstRow, PhaseSign};
-use crate::input::Input;
-use crate::report::{Memory, counted};
+use crate::input::InputFile;
+use crate::report::{MemoryBudget, counted};
 use crate::stated::{check_carrier, check_site};
 
 /// The conventions that a study gives for a file.
@@ -90,11 +90,11 @@ pub(crate) struct ArrayAxes {
 impl<'a> ElementArray<'a> {
     /// Opens the array `array`, or else the usual one for its `kind`, and checks what the file states.
     pub fn open(
-        input: Input<'a>,
+        input: InputFile<'a>,
         (array, kind): (Option<&str>, RowKind),
         keys: ConventionKeys,
         layout: &Layout,
-        memory: &mut Memory,
+        memory: &mut MemoryBudget,
         notes: &mut Vec<String>,
     ) -> Result<Self, String> {
         let are_channels = kind == RowKind::Channels;

@@ -32,12 +32,12 @@ impl<T: BufRead + Seek> Reader for T {}
 
 /// One file, which can be read from its start any number of times.
 #[derive(Clone, Copy)]
-pub(crate) struct Input<'a> {
+pub(crate) struct InputFile<'a> {
     pub origin: Origin<'a>,
     pub name: &'a Path,
 }
 
-impl<'a> Input<'a> {
+impl<'a> InputFile<'a> {
     /// A reader at the start, and the file's length in bytes.
     pub fn open(&self) -> Result<(Box<dyn Reader + 'a>, u64), String> {
         if let Origin::Bytes(bytes) = self.origin {

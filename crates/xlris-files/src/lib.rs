@@ -34,5 +34,5 @@ pub use recording::{Orientation, Playback, RecordingConfig, codebook_mark, index
 pub use report::LoadReport;
 pub use split::Split;
 pub use table::{LineSet, Unit};
-pub use text::{Column, MAX_LINE_BYTES, named_column, named_columns};
+pub use text::{MAX_LINE_BYTES, TextColumn, named_column, named_columns};
 pub use xlris_codebook::conventions;

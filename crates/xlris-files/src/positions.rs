@@ -4,9 +4,9 @@ use std::path::Path;
 
 use xlris_geometry::{MAX_ELEMENTS, Point};
 
-use crate::input::{FileError, Input, Origin};
+use crate::input::{FileError, InputFile, Origin};
 use crate::report::{LoadReport, counted, quoted};
-use crate::text::{Cell, Column, for_each_record};
+use crate::text::{CellValue, TextColumn, for_each_record};
 
 const NAMES: [&str; 3] = ["x_m", "y_m", "z_m"];
 /// A row of units. Any other unit is refused.
@@ -17,15 +17,15 @@ pub fn element_positions(
     origin: Origin,
     file: &Path,
 ) -> Result<(Vec<Point>, LoadReport), FileError> {
-    let input = Input { origin, name: file };
+    let input = InputFile { origin, name: file };
     let points = read(input).map_err(|problem| input.error(problem))?;
     let what = format!("the positions of {}", counted(points.len(), "element"));
     let report = LoadReport::of(&what, input, size_of_val(&points[..]));
     Ok((points, report))
 }
 
-fn read(input: Input) -> Result<Vec<Point>, String> {
-    let columns = NAMES.map(|name| Column::Name(name.to_owned()));
+fn read(input: InputFile) -> Result<Vec<Point>, String> {
+    let columns = NAMES.map(|name| TextColumn::Name(name.to_owned()));
     let mut points = Vec::new();
     for_each_record(input, &columns, None, |row, places| {
         let is_metres =
@@ -40,7 +40,7 @@ fn read(input: Input) -> Result<Vec<Point>, String> {
         for (axis, &place) in places.iter().enumerate() {
             let field = row.fields.get(place).copied().unwrap_or_default();
             let number = field.strip_suffix('m').unwrap_or(field).trim_end();
-            let Cell::Number(metres) = Cell::parse(number) else {
+            let CellValue::Number(metres) = CellValue::parse(number) else {
                 let place = row.place(place);
                 let name = NAMES[axis];
                 return Err(format!("{place} (`{name}`) is not a number: {}", quoted(field)));

@@ -1,6 +1,6 @@
 //! What a load read, and the memory that it took.
 
-use crate::input::Input;
+use crate::input::InputFile;
 
 /// What a load read, and the memory that it took.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -19,20 +19,20 @@ pub struct LoadReport {
 
 impl LoadReport {
     /// Of a small file that gave `what`, in so many `bytes`.
-    pub(crate) fn of(what: &str, input: Input, bytes: usize) -> Self {
+    pub(crate) fn of(what: &str, input: InputFile, bytes: usize) -> Self {
         let summary = format!("Read {}.", clause(what, input, &[]));
         Self { summary, held_bytes: bytes, peak_bytes: bytes, ..Self::default() }
     }
 }
 
 /// Counts a load's large allocations, and refuses one that would pass the limit.
-pub(crate) struct Memory {
+pub(crate) struct MemoryBudget {
     limit_bytes: f64,
     held_bytes: usize,
     peak_bytes: usize,
 }
 
-impl Memory {
+impl MemoryBudget {
     pub fn new(limit_bytes: f64) -> Self {
         Self { limit_bytes, held_bytes: 0, peak_bytes: 0 }
     }
@@ -82,7 +82,7 @@ pub(crate) fn row_bytes<T>(width: usize) -> usize {
 }
 
 /// "`what` from FILE (note; note)".
-pub(crate) fn clause(what: &str, input: Input, notes: &[String]) -> String {
+pub(crate) fn clause(what: &str, input: InputFile, notes: &[String]) -> String {
     let name = input.name.display();
     if notes.is_empty() {
         format!("{what} from {name}")

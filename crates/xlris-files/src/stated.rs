@@ -4,7 +4,7 @@ use serde::Deserialize;
 use xlris_geometry::{Cascade, Lattice, Layout, Point};
 
 use crate::arrays::ArrayFile;
-use crate::report::Memory;
+use crate::report::MemoryBudget;
 
 /// Two carriers within this share of each other are one, and so are two places within this share of
 /// their distance from the surface.
@@ -100,7 +100,7 @@ pub(crate) fn check_site(
     elements: &[usize],
     layout: &Layout,
     is_cascaded: bool,
-    memory: &mut Memory,
+    memory: &mut MemoryBudget,
 ) -> Result<(), String> {
     check_stated_carrier(file, layout.surface().band().carrier_hz(), memory)?;
     let Some(site) = file.text("scenario").as_deref().and_then(ExportedSite::parse) else {
@@ -119,7 +119,7 @@ pub(crate) fn check_site(
 pub(crate) fn check_stated_carrier(
     file: &mut ArrayFile,
     own_hz: f64,
-    memory: &mut Memory,
+    memory: &mut MemoryBudget,
 ) -> Result<bool, String> {
     /// No carrier is this low, and any in GHz or MHz is.
     const LEAST_HZ: f64 = 1e6;

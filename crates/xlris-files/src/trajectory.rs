@@ -3,7 +3,7 @@
 use num_complex::Complex32;
 use xlris_base::{inner, median, power};
 
-use crate::input::Input;
+use crate::input::InputFile;
 
 /// Fewer rows say nothing, and more say nothing new.
 const LEAST_ROWS: usize = 8;
@@ -17,7 +17,7 @@ const GOLDEN: f64 = 0.618_033_988_749_895;
 
 /// A warning, if the median `distance` from a row to the next is about that to any other.
 pub(crate) fn disorder<T>(
-    input: Input,
+    input: InputFile,
     rows: &[T],
     distance: impl Fn(&T, &T) -> f64,
 ) -> Option<String> {

@@ -34,7 +34,7 @@ pub struct Episodes<'a> {
 
 type AlignAll<'a> = dyn Fn(&mut [Link]) -> Result<Vec<Probe>> + 'a;
 
-pub(crate) enum Search<'a> {
+pub(crate) enum Dispatch<'a> {
     /// One for each episode.
     Sessions(Vec<Box<dyn Session + 'a>>),
     Stateless(Box<AlignAll<'a>>),
@@ -46,7 +46,7 @@ pub(crate) struct Budgets {
 }
 
 struct EpisodeState<'a> {
-    search: Search<'a>,
+    search: Dispatch<'a>,
     budgets: Budgets,
     user_count: usize,
     /// One for each user, episode by episode.
@@ -66,7 +66,7 @@ struct Trail {
 
 impl<'a> Episodes<'a> {
     pub(crate) fn of(
-        search: Search<'a>,
+        search: Dispatch<'a>,
         budgets: Budgets,
         site: &'a Site,
         seed: u64,
@@ -143,8 +143,8 @@ impl EpisodeState<'_> {
 
         let mut answers = Vec::with_capacity(users);
         match &mut self.search {
-            Search::Stateless(align_all) => answers = one_each(align_all(&mut links)?, users)?,
-            Search::Sessions(sessions) => {
+            Dispatch::Stateless(align_all) => answers = one_each(align_all(&mut links)?, users)?,
+            Dispatch::Sessions(sessions) => {
                 for (session, links) in sessions.iter_mut().zip(links.chunks_mut(self.user_count)) {
                     answers.extend(one_each(session.align(links)?, self.user_count)?);
                 }
@@ -178,9 +178,9 @@ impl EpisodeState<'_> {
         let is_long_lost = trail.lost_steps > 0 && trail.lost_steps.is_multiple_of(LOST_STEPS);
         let budget = if step == 0 { self.budgets.first } else { self.budgets.later };
         let (budget, previous) = match self.search {
-            Search::Sessions(_) => (budget, trail.latest.clone()),
-            Search::Stateless(_) if is_long_lost => (self.budgets.first, None),
-            Search::Stateless(_) => (budget, trail.trusted.clone()),
+            Dispatch::Sessions(_) => (budget, trail.latest.clone()),
+            Dispatch::Stateless(_) if is_long_lost => (self.budgets.first, None),
+            Dispatch::Stateless(_) => (budget, trail.trusted.clone()),
         };
         link.with_budget(budget).with_previous(previous).at_step(step).sharing(self.user_count > 1)
     }

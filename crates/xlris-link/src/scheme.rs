@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::alignment::Found;
-use crate::episode::{Budgets, Episodes, Search};
+use crate::episode::{Budgets, Dispatch, Episodes};
 use crate::error::Result;
 use crate::link::Link;
 use crate::probe::Probe;
@@ -58,8 +58,8 @@ impl<'a> Episodes<'a> {
     ) -> Self {
         let sessions: Option<Vec<_>> = numbers.clone().map(|_| scheme.start()).collect();
         let search = match sessions {
-            Some(sessions) => Search::Sessions(sessions),
-            None => Search::Stateless(Box::new(|links| scheme.align_all(links))),
+            Some(sessions) => Dispatch::Sessions(sessions),
+            None => Dispatch::Stateless(Box::new(|links| scheme.align_all(links))),
         };
         let budgets = Budgets { first: scheme.first_budget(), later: scheme.budget() };
         Self::of(search, budgets, site, seed, numbers, user_count)

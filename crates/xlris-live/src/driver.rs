@@ -7,10 +7,10 @@ use num_complex::{Complex32, Complex64};
 use xlris_schemes::{Probe, ReadingKind, Readings, Site, SoundError, Sounder};
 
 use crate::error::{Error, Result};
-use crate::log::{Entry, Log};
+use crate::log::{Log, LogEntry};
 use crate::peer::Peer;
 use crate::program::ProgramConfig;
-use crate::protocol::{Hello, Line, Reading, Request};
+use crate::protocol::{Hello, Line, ProbeRequest, Reading};
 
 /// A receiver that reports whole dB may well give this many probes the same reading.
 const EQUAL_BY_CHANCE: u64 = 3;
@@ -143,7 +143,7 @@ impl<'a> Driver<'a> {
 
     /// Leaves the surface at `beam`, and lets the driver end.
     pub fn apply(mut self, beam: &Probe) -> Result<()> {
-        self.send(Request { apply: Some(true), ..self.setting(beam)? })?;
+        self.send(ProbeRequest { apply: Some(true), ..self.setting(beam)? })?;
         self.finish()
     }
 
@@ -151,7 +151,7 @@ impl<'a> Driver<'a> {
     pub fn finish(mut self) -> Result<()> {
         let (status, last_words) = self.program.finish()?;
         if let Some(line) = last_words {
-            self.log(&Entry::Received(&line))?;
+            self.log(&LogEntry::Received(&line))?;
             line.last_words()?;
         }
         if status.success() { Ok(()) } else { Err(Error::Failed(status)) }
@@ -160,24 +160,28 @@ impl<'a> Driver<'a> {
     fn greet(&mut self) -> Result<()> {
         let hello = Hello::of(self.site);
         self.program.send(&hello)?;
-        self.log(&Entry::Greeted(&hello))?;
+        self.log(&LogEntry::Greeted(&hello))?;
         self.receive()?.ready()
     }
 
-    fn setting(&self, probe: &Probe) -> Result<Request> {
+    fn setting(&self, probe: &Probe) -> Result<ProbeRequest> {
         let admitted = self.site.admit(probe).map_err(Error::BadProbe)?;
-        Ok(Request::setting(self.site, &admitted))
+        Ok(ProbeRequest::setting(self.site, &admitted))
     }
 
-    fn read(&mut self, setting: &Request) -> Result<Vec<Reading>> {
+    fn read(&mut self, setting: &ProbeRequest) -> Result<Vec<Reading>> {
         let number = self.next_probe;
         self.next_probe += 1;
         self.exchange(number, setting)
             .map_err(|cause| cause.placed(|cause| Error::AtProbe(number, cause)))
     }
 
-    fn exchange(&mut self, number: u64, setting: &Request) -> Result<Vec<Reading>> {
-        self.send(Request { probe: Some(number.into()), sweep: self.sweep, ..setting.clone() })?;
+    fn exchange(&mut self, number: u64, setting: &ProbeRequest) -> Result<Vec<Reading>> {
+        self.send(ProbeRequest {
+            probe: Some(number.into()),
+            sweep: self.sweep,
+            ..setting.clone()
+        })?;
         let line = self.receive()?;
         let readings = line.readings(number, self.site.tones())?;
         if self.first_readings.is_empty() {
@@ -198,7 +202,7 @@ impl<'a> Driver<'a> {
         Ok(readings)
     }
 
-    fn send(&mut self, mut request: Request) -> Result<()> {
+    fn send(&mut self, mut request: ProbeRequest) -> Result<()> {
         self.program.send(&request)?;
         // A recording's phases are its codebook's, and would be nearly all of its log.
         if request.sweep.is_some() || !self.logs_settings {
@@ -207,14 +211,14 @@ impl<'a> Driver<'a> {
             request.amplitudes = None;
             request.delays_ns = None;
         }
-        self.log(&Entry::Sent(&request))
+        self.log(&LogEntry::Sent(&request))
     }
 
     fn receive(&mut self) -> Result<Line> {
         let received = self.program.receive();
         match &received {
-            Ok(line) => self.log(&Entry::Received(line))?,
-            Err(cause) => self.log(&Entry::Failed(cause.to_string()))?,
+            Ok(line) => self.log(&LogEntry::Received(line))?,
+            Err(cause) => self.log(&LogEntry::Failed(cause.to_string()))?,
         }
         received
     }
@@ -229,7 +233,7 @@ impl<'a> Driver<'a> {
         Readings::Complex(means.iter().map(narrowed).collect())
     }
 
-    fn log(&mut self, entry: &Entry) -> Result<()> {
+    fn log(&mut self, entry: &LogEntry) -> Result<()> {
         self.config.log.as_mut().map_or(Ok(()), |log| log.add(entry))
     }
 }

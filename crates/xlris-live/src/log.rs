@@ -8,7 +8,7 @@ use std::time::{Instant, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::protocol::{Answer, Hello, Line, Reading, Request};
+use crate::protocol::{Answer, Hello, Line, ProbeRequest, Reading};
 
 const FORMAT: u32 = 1;
 /// Several times the length of a [`Start`].
@@ -24,10 +24,10 @@ struct Start {
 /// Any later line.
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Entry<'a> {
+pub(crate) enum LogEntry<'a> {
     #[serde(rename = "sent")]
     Greeted(&'a Hello),
-    Sent(&'a Request),
+    Sent(&'a ProbeRequest),
     Received(&'a Line),
     #[serde(rename = "received")]
     Read(Answer),
@@ -62,19 +62,19 @@ impl Log {
     }
 
     /// Adds a request that went to something other than a driver, as if to one.
-    pub fn add_request(&mut self, request: &Request) -> Result<()> {
-        self.add(&Entry::Sent(request))
+    pub fn add_request(&mut self, request: &ProbeRequest) -> Result<()> {
+        self.add(&LogEntry::Sent(request))
     }
 
     /// Adds its reading of the probe `number`, or those on each tone, as a driver would answer.
     pub fn add_answer(&mut self, number: usize, readings: &[Reading]) -> Result<()> {
         self.add(&match *readings {
-            [only] => Entry::Read(Answer::new(number.into(), only)),
-            _ => Entry::ReadTones(Answer::of_tones(number.into(), readings.iter().copied())),
+            [only] => LogEntry::Read(Answer::new(number.into(), only)),
+            _ => LogEntry::ReadTones(Answer::of_tones(number.into(), readings.iter().copied())),
         })
     }
 
-    pub(crate) fn add(&mut self, entry: &Entry) -> Result<()> {
+    pub(crate) fn add(&mut self, entry: &LogEntry) -> Result<()> {
         self.write(entry)
     }
 

@@ -6,7 +6,7 @@ use xlris_codebook::Alphabet;
 use xlris_codebook::conventions::{Conventions, ElementOrder, PhaseSign};
 use xlris_geometry::{Grid, Layout, Span, Surface};
 use xlris_live::Result;
-use xlris_live::protocol::{Line, MAX_LINE_BYTES, Reading, Request, Turn};
+use xlris_live::protocol::{Line, MAX_LINE_BYTES, ProbeRequest, Reading, Turn};
 use xlris_schemes::{Beam, Geometric, Probe, ReadingKind, Site};
 
 fn line(text: &str) -> Line {
@@ -126,8 +126,9 @@ fn delays_go_to_a_driver_in_its_own_order_and_come_back_from_a_scheme() {
         Site::Geometric(Geometric::new(layout, alphabet, ReadingKind::Power).with_wiring(wiring));
     let line = br#"{"apply": true, "phases": [0, 1, 2, 3, 4, 5], "delays_ns": [0, 0.1, 0.2, 0.3, 0.4, 0.5]}"#;
     let Turn::Apply(probe) = Line::parse(line).unwrap().turn().unwrap() else { panic!("no beam") };
-    let sent =
-        |probe: &Probe| Request::setting(&site, &site.admit(probe).unwrap()).delays_ns.unwrap();
+    let sent = |probe: &Probe| {
+        ProbeRequest::setting(&site, &site.admit(probe).unwrap()).delays_ns.unwrap()
+    };
     assert_eq!(sent(&probe), [0.0, 0.2, 0.4, 0.1, 0.3, 0.5]);
     assert_eq!(sent(&Probe::Beam(Beam::from_phases(&[0.0; 6]).unwrap())), [0.0; 6]);
 

@@ -4,7 +4,7 @@ use numpy::ndarray::Dimension;
 use numpy::{Element, PyArray1, PyArrayMethods, PyReadonlyArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use xlris::export::{Array, Content};
+use xlris::export::{ArrayValues, NamedArray};
 
 use crate::error::Error;
 
@@ -27,15 +27,15 @@ pub fn shaped<'py, T: Element>(
 }
 
 /// An export's arrays by name, without its texts and single numbers.
-pub fn by_name(py: Python<'_>, arrays: Vec<Array>) -> PyResult<Bound<'_, PyDict>> {
+pub fn by_name(py: Python<'_>, arrays: Vec<NamedArray>) -> PyResult<Bound<'_, PyDict>> {
     let named = PyDict::new(py);
-    for Array { name, shape, content } in arrays {
+    for NamedArray { name, shape, content } in arrays {
         let array = match content {
             _ if shape.is_empty() => continue,
-            Content::Text(_) => continue,
-            Content::Complex(values) => shaped(py, values, &shape)?,
-            Content::Real(values) => shaped(py, values, &shape)?,
-            Content::Whole(values) => shaped(py, values, &shape)?,
+            ArrayValues::Text(_) => continue,
+            ArrayValues::Complex(values) => shaped(py, values, &shape)?,
+            ArrayValues::Real(values) => shaped(py, values, &shape)?,
+            ArrayValues::Whole(values) => shaped(py, values, &shape)?,
         };
         named.set_item(name, array)?;
     }

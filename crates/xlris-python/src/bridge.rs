@@ -20,16 +20,16 @@ const SIGNAL_POLL: Duration = Duration::from_millis(50);
 const TURN_POLL: Duration = Duration::from_millis(2);
 
 /// What a worker wants done on Python's thread.
-pub type Job = Box<dyn FnOnce(Python) -> PyResult<()> + Send>;
+pub type Callback = Box<dyn FnOnce(Python) -> PyResult<()> + Send>;
 
 #[derive(Default)]
 pub struct Bridge {
     /// The thread whose turn it is to serve.
     server: Mutex<Option<ThreadId>>,
     /// Set while its work goes on.
-    jobs: Mutex<Option<Sender<Job>>>,
+    jobs: Mutex<Option<Sender<Callback>>>,
     /// Set while that thread is inside a job and waits there for a worker.
-    nested_jobs: Mutex<Option<Sender<Job>>>,
+    nested_jobs: Mutex<Option<Sender<Callback>>>,
     /// One for all calls, since a scheme that is kept holds on to its observer.
     interrupt: Arc<Interrupt>,
 }
@@ -80,7 +80,7 @@ impl Bridge {
     }
 
     /// Queues a job. After an exception it is dropped undone, and with it the channels that it holds.
-    pub fn send(&self, job: Job) {
+    pub fn send(&self, job: Callback) {
         if let Some(jobs) = &*locked(&self.jobs) {
             let _ = jobs.send(job);
         }
@@ -92,7 +92,7 @@ impl Bridge {
         job: impl FnOnce(Python) -> PyResult<T> + Send + 'static,
     ) -> Option<T> {
         let (reply, replies) = mpsc::channel();
-        let job: Job = Box::new(move |py| {
+        let job: Callback = Box::new(move |py| {
             let _ = reply.send(job(py)?);
             Ok(())
         });
@@ -105,7 +105,7 @@ impl Bridge {
     }
 
     /// Does `work` for a job that waits on it, and that meanwhile does what [`Self::ask`] sends.
-    pub fn nested<T>(&self, jobs: Sender<Job>, work: impl FnOnce() -> T) -> T {
+    pub fn nested<T>(&self, jobs: Sender<Callback>, work: impl FnOnce() -> T) -> T {
         *locked(&self.nested_jobs) = Some(jobs);
         let outcome = work();
         *locked(&self.nested_jobs) = None;
@@ -137,7 +137,7 @@ impl Bridge {
 }
 
 /// Returns when no more jobs can come, or at the first exception. Call it detached from Python.
-pub fn do_jobs(jobs: Receiver<Job>) -> PyResult<()> {
+pub fn do_jobs(jobs: Receiver<Callback>) -> PyResult<()> {
     loop {
         match jobs.recv_timeout(SIGNAL_POLL) {
             Ok(job) => Python::attach(job)?,

@@ -17,14 +17,14 @@ use crate::measure::Measure;
 
 /// A receiver's position, the caller's list of the readings there, and how many it holds.
 #[derive(FromPyObject)]
-pub struct Place([f64; 3], Py<PyAny>, usize);
+pub struct GivenPlace([f64; 3], Py<PyAny>, usize);
 
 /// Measures what the last of `places` lacks, and fits them all.
 pub fn run(
     study: &Study,
     bridge: &Bridge,
     function: Py<PyAny>,
-    places: Vec<Place>,
+    places: Vec<GivenPlace>,
     probes: Option<usize>,
     log: Option<&Path>,
     observer: Arc<dyn Observer>,
@@ -43,7 +43,7 @@ pub fn run(
     let mut log = log.map(Log::open).transpose()?;
     let mut surveys = Vec::new();
     let last = places.len().saturating_sub(1);
-    for (place, Place(position, kept, mut count)) in places.into_iter().enumerate() {
+    for (place, GivenPlace(position, kept, mut count)) in places.into_iter().enumerate() {
         let receiver = Point::from(position);
         calibrator.check_receiver(receiver)?;
         if place == last {

@@ -10,7 +10,7 @@ use xlris_sim::Score;
 use crate::arrays::shaped;
 
 /// One user's answer.
-pub struct Found {
+pub struct UserAnswer {
     pub beam: Probe,
     pub cost: Cost,
     pub belief: Option<Belief>,
@@ -19,7 +19,7 @@ pub struct Found {
     pub score: Option<(Score, f64)>,
 }
 
-impl Found {
+impl UserAnswer {
     /// One of a trial's users, not yet scored.
     pub fn of(trial: &Alignment, user: usize) -> Self {
         Self {
@@ -32,11 +32,11 @@ impl Found {
     }
 }
 
-/// The fields of Python's `Found`, with a row for each user. What is not known is NaN.
+/// The fields of Python's `UserAnswer`, with a row for each user. What is not known is NaN.
 pub fn columns<'py>(
     py: Python<'py>,
     site: &Geometric,
-    users: &[Found],
+    users: &[UserAnswer],
     beam_of: fn(&Geometric, &Probe) -> Beam,
 ) -> PyResult<Bound<'py, PyDict>> {
     let columns = PyDict::new(py);
@@ -57,7 +57,7 @@ pub fn columns<'py>(
     }
     columns.set_item("position_m", shaped(py, positions, &[count, 3])?)?;
 
-    let whole = |name: &str, value: fn(&Found) -> i64| {
+    let whole = |name: &str, value: fn(&UserAnswer) -> i64| {
         columns.set_item(name, shaped(py, users.iter().map(value).collect(), &[count])?)
     };
     whole("index", |user| match user.beam {
@@ -67,7 +67,7 @@ pub fn columns<'py>(
     whole("pilots", |user| user.cost.pilots as i64)?;
     whole("rounds", |user| user.cost.rounds as i64)?;
 
-    let real = |name: &str, value: fn(&Found) -> Option<f64>| {
+    let real = |name: &str, value: fn(&UserAnswer) -> Option<f64>| {
         let values = users.iter().map(|user| value(user).unwrap_or(f64::NAN));
         columns.set_item(name, shaped(py, values.collect(), &[count])?)
     };

@@ -9,7 +9,7 @@ use xlris_files::conventions::{Conventions, ElementOrder, FirstColumn, FirstRow,
 use xlris_geometry::Layout;
 
 use crate::arrays::values;
-use crate::found::Found;
+use crate::found::UserAnswer;
 
 /// Only a search that does worse than this has its channels tried in other conventions.
 const POOR_EFFICIENCY: f64 = 0.5;
@@ -57,7 +57,7 @@ impl Given {
     }
 
     /// A warning, if the search did badly and the channels fit poorly, or far better in another convention.
-    pub fn convention_hint(&self, layout: &Layout, found: &[Found]) -> Option<String> {
+    pub fn convention_hint(&self, layout: &Layout, found: &[UserAnswer]) -> Option<String> {
         let scores = found.iter().filter_map(|user| user.score.as_ref());
         let total: f64 = scores.map(|(score, _)| score.efficiency).sum();
         if total >= POOR_EFFICIENCY * found.len() as f64 {

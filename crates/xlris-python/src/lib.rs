@@ -23,7 +23,7 @@ use pyo3::prelude::*;
 fn _xlris(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("Error", module.py().get_type::<error::Error>())?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    module.add_class::<scheme::Link>()?;
-    module.add_class::<site::Site>()?;
-    module.add_class::<study::Study>()
+    module.add_class::<scheme::PyLink>()?;
+    module.add_class::<site::PySite>()?;
+    module.add_class::<study::PyStudy>()
 }

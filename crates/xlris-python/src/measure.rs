@@ -7,7 +7,7 @@ use pyo3::types::{PyComplex, PyFloat, PyList};
 use pythonize::pythonize;
 use xlris_base::{Complex32, Complex64};
 use xlris_live::Log;
-use xlris_live::protocol::{Reading, Request};
+use xlris_live::protocol::{ProbeRequest, Reading};
 use xlris_schemes::{Probe, ReadingKind, Readings, Site, SoundError, Sounder};
 
 use crate::bridge::Bridge;
@@ -21,14 +21,14 @@ pub struct Measure<'a> {
     site: &'a Site,
     next_probe: usize,
     /// The kind and the number of the readings in an answer, once there has been one.
-    form: Option<Form>,
+    form: Option<AnswerForm>,
     /// The caller's list of the readings at this place, by the probe's number.
     kept: Option<Arc<Py<PyAny>>>,
     log: Option<&'a mut Log>,
     step: Option<usize>,
 }
 
-type Form = (ReadingKind, usize);
+type AnswerForm = (ReadingKind, usize);
 
 impl<'a> Measure<'a> {
     pub fn new(function: Arc<Py<PyAny>>, bridge: &'a Bridge, site: &'a Site) -> Self {
@@ -67,7 +67,7 @@ impl<'a> Measure<'a> {
     }
 
     /// Leaves the surface at `beam`, and gives the request that did.
-    pub fn apply(mut self, beam: &Probe) -> Result<Request, SoundError> {
+    pub fn apply(mut self, beam: &Probe) -> Result<ProbeRequest, SoundError> {
         let mut request = self.request(beam);
         request.apply = Some(true);
         self.log(|log| log.add_request(&request))?;
@@ -78,8 +78,8 @@ impl<'a> Measure<'a> {
         Ok(request)
     }
 
-    fn request(&mut self, probe: &Probe) -> Request {
-        let mut request = Request::setting(self.site, probe);
+    fn request(&mut self, probe: &Probe) -> ProbeRequest {
+        let mut request = ProbeRequest::setting(self.site, probe);
         request.probe = Some(self.next_probe.into());
         self.next_probe += 1;
         request
@@ -97,7 +97,7 @@ impl<'a> Measure<'a> {
     fn read(&mut self, probe: &Probe, wanted: ReadingKind) -> Result<Readings, SoundError> {
         let number = self.next_probe;
         let request = self.request(probe);
-        let mut logged = Request::default();
+        let mut logged = ProbeRequest::default();
         logged.probe = Some(number.into());
         if self.log.is_some() && self.kept.is_none() {
             logged.clone_from(&request);
@@ -115,7 +115,7 @@ impl<'a> Measure<'a> {
     }
 
     /// The readings, and whether they come from the function and not from those that were kept.
-    fn ask(&self, number: usize, request: Request) -> Option<(Vec<Reading>, bool)> {
+    fn ask(&self, number: usize, request: ProbeRequest) -> Option<(Vec<Reading>, bool)> {
         let function = self.function.clone();
         let kept = self.kept.clone();
         let form = self.form;
@@ -157,7 +157,7 @@ fn checked(
     answer: &Bound<PyAny>,
     number: usize,
     tones: usize,
-    form: Option<Form>,
+    form: Option<AnswerForm>,
 ) -> PyResult<Vec<Reading>> {
     let refusal = |given: &dyn std::fmt::Debug, problem: &str| {
         Error::new_err(format!("`measure` gave {given:?} for probe {number}, {problem}"))

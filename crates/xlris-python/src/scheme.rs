@@ -15,20 +15,20 @@ use xlris_geometry::Point;
 use xlris_schemes::{MAX_PILOTS, Probe, Readings, Scheme, Session};
 use xlris_study::{Recipe, Registry};
 
-use crate::bridge::{Bridge, Job, do_jobs};
+use crate::bridge::{Bridge, Callback, do_jobs};
 use crate::error::Error;
 use crate::probes::Probes;
-use crate::site::Site;
+use crate::site::PySite;
 
 /// What a function keeps of one user through an episode. It is made when it is first asked for.
-type Memory = Arc<PyOnceLock<Py<PyDict>>>;
+type UserMemory = Arc<PyOnceLock<Py<PyDict>>>;
 
-enum Request {
+enum LinkCall {
     Sound {
         probes: Vec<Probe>,
         on_each_tone: bool,
         /// For a sounder that is itself a Python function.
-        jobs: Sender<Job>,
+        jobs: Sender<Callback>,
         /// For the readings, and the pilots that are left.
         reply: Sender<Result<(Vec<Readings>, usize), String>>,
     },
@@ -39,11 +39,11 @@ enum Request {
 }
 
 /// One user's link, as a Python function holds it.
-#[pyclass(module = "xlris._xlris")]
-pub struct Link {
-    requests: Sender<Request>,
+#[pyclass(name = "Link", module = "xlris._xlris")]
+pub struct PyLink {
+    requests: Sender<LinkCall>,
     previous: Option<Probe>,
-    memory: Memory,
+    memory: UserMemory,
     #[pyo3(get)]
     remaining: usize,
     #[pyo3(get)]
@@ -55,7 +55,7 @@ pub struct Link {
 }
 
 #[pymethods]
-impl Link {
+impl PyLink {
     /// The readings in one list, a probe's tones side by side.
     fn sound<'py>(
         &mut self,
@@ -66,7 +66,7 @@ impl Link {
         let (reply, replies) = mpsc::channel();
         let (jobs, nested_jobs) = mpsc::channel();
         let probes = probes.list()?;
-        let _ = self.requests.send(Request::Sound { probes, on_each_tone, jobs, reply });
+        let _ = self.requests.send(LinkCall::Sound { probes, on_each_tone, jobs, reply });
         py.detach(move || do_jobs(nested_jobs))?;
         let answer = py.detach(move || replies.recv()).map_err(|_| answered())?;
         let (parts, remaining) = answer.map_err(Error::new_err)?;
@@ -88,7 +88,7 @@ impl Link {
     }
 
     fn locate(&self, position_m: [f64; 3]) -> PyResult<()> {
-        self.requests.send(Request::Locate(position_m.into())).map_err(|_| answered())
+        self.requests.send(LinkCall::Locate(position_m.into())).map_err(|_| answered())
     }
 
     /// A near codeword's index, or a beam's weights with any delays in ns.
@@ -142,7 +142,7 @@ pub fn register(kind: &str, builder: Py<PyAny>, bridge: Arc<Bridge>, registry: &
         let builder = builder.clone();
         let bridge = bridge.clone();
         let recipe = Recipe::later(move |build| {
-            let site = Site::of(build.site(), memory_limit_bytes);
+            let site = PySite::of(build.site(), memory_limit_bytes);
             let builder = builder.clone();
             let function = bridge.ask(move |py| builder.call1(py, (site,)));
             let function = function.ok_or_else(|| xlris_schemes::Error::other("stopped"))?;
@@ -166,18 +166,18 @@ struct Function {
 
 impl Function {
     /// Has Python's thread call the function, which then sends its requests through `link`.
-    fn call(&self, link: Link) {
+    fn call(&self, link: PyLink) {
         let function = self.function.clone();
         self.bridge.send(Box::new(move |py| {
             let requests = link.requests.clone();
             let answer = function.bind(py).call1((link,));
             match answer.and_then(|answer| answer.extract::<Probes>()?.list()) {
                 Ok(mut beams) => {
-                    let _ = requests.send(Request::Answer(beams.pop()));
+                    let _ = requests.send(LinkCall::Answer(beams.pop()));
                     Ok(())
                 }
                 Err(exception) => {
-                    let _ = requests.send(Request::Answer(None));
+                    let _ = requests.send(LinkCall::Answer(None));
                     Err(exception)
                 }
             }
@@ -187,11 +187,11 @@ impl Function {
     fn serve(
         &self,
         link: &mut xlris_schemes::Link,
-        memory: Memory,
+        memory: UserMemory,
     ) -> xlris_schemes::Result<Probe> {
         let (sender, requests) = mpsc::channel();
         let shape = link.site().shape();
-        self.call(Link {
+        self.call(PyLink {
             requests: sender,
             previous: link.previous().cloned(),
             memory,
@@ -202,7 +202,7 @@ impl Function {
         });
         for request in requests {
             match request {
-                Request::Sound { probes, on_each_tone, jobs, reply } => {
+                LinkCall::Sound { probes, on_each_tone, jobs, reply } => {
                     let readings = self.bridge.nested(jobs, || match on_each_tone {
                         true => link.sound_tones(&probes),
                         false => Ok(vec![link.sound(&probes)?]),
@@ -212,9 +212,9 @@ impl Function {
                         Err(cause) => Err(cause.to_string()),
                     });
                 }
-                Request::Locate(point) => link.locate(point),
-                Request::Answer(Some(beam)) => return Ok(beam),
-                Request::Answer(None) => break,
+                LinkCall::Locate(point) => link.locate(point),
+                LinkCall::Answer(Some(beam)) => return Ok(beam),
+                LinkCall::Answer(None) => break,
             }
         }
         Err(xlris_schemes::Error::other("it gave no beam"))
@@ -242,7 +242,7 @@ impl Scheme for Function {
 struct Episode<'a> {
     function: &'a Function,
     /// One for each user.
-    memories: Vec<Memory>,
+    memories: Vec<UserMemory>,
 }
 
 impl Session for Episode<'_> {

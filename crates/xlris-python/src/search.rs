@@ -11,11 +11,11 @@ use rayon::prelude::*;
 use xlris_base::random::{Purpose, Streams};
 use xlris_channel::{Impairments, Receiver, UserId};
 use xlris_schemes::{Episodes, Geometric, Scheme, Sounder};
-use xlris_sim::{Answer, Batch, Stepper, given_batch};
+use xlris_sim::{Aligner, Batch, Stepper, given_batch};
 use xlris_study::{Cache, Case, Experiment, Observer, Runner, Variant, threads_or_all};
 
 use crate::bridge::Bridge;
-use crate::found::Found;
+use crate::found::UserAnswer;
 use crate::given::Given;
 use crate::measure::Measure;
 
@@ -24,7 +24,7 @@ const CHUNK_USERS: usize = 8;
 
 /// The scheme's name, the seed, the threads and the cache.
 #[derive(FromPyObject)]
-pub struct Options(Option<String>, Option<u64>, Option<NonZero<usize>>, PathBuf);
+pub struct SearchOptions(Option<String>, Option<u64>, Option<NonZero<usize>>, PathBuf);
 
 /// A scheme that is ready. Building one takes longer than a user, so a study keeps its last.
 pub struct Built {
@@ -35,7 +35,7 @@ pub struct Built {
     scheme: Option<Arc<dyn Scheme>>,
 }
 
-pub struct Search<'a> {
+pub struct SearchCall<'a> {
     case: &'a Case,
     variant: &'a Variant,
     seed: u64,
@@ -44,11 +44,11 @@ pub struct Search<'a> {
     pub built: Built,
 }
 
-impl<'a> Search<'a> {
+impl<'a> SearchCall<'a> {
     /// Builds the scheme, unless it is the `last` one.
     pub fn new(
         case: &'a Case,
-        Options(name, seed, threads, cache): Options,
+        SearchOptions(name, seed, threads, cache): SearchOptions,
         mut last: Option<Built>,
         observer: Arc<dyn Observer>,
     ) -> Result<Self> {
@@ -71,7 +71,7 @@ impl<'a> Search<'a> {
     }
 
     /// The answer at each step of the study.
-    pub fn measuring(&self, bridge: &Bridge, function: Py<PyAny>) -> Result<Vec<Found>> {
+    pub fn measuring(&self, bridge: &Bridge, function: Py<PyAny>) -> Result<Vec<UserAnswer>> {
         let name = &self.variant.name;
         let scheme = self.built.scheme.as_deref().with_context(|| {
             format!("`{name}` needs the true channel, which a measuring function does not tell")
@@ -86,13 +86,13 @@ impl<'a> Search<'a> {
                 measure.begin_step(step);
             }
             let mut sounders: [Box<dyn Sounder>; 1] = [Box::new(&mut measure)];
-            found.push(Found::of(&episode.step(&mut sounders)?[0], 0));
+            found.push(UserAnswer::of(&episode.step(&mut sounders)?[0], 0));
         }
         Ok(found)
     }
 
     /// Each user's answer at each of its steps, under noise of the power 1/SNR.
-    pub fn simulating(&self, given: &Given, snr_db: f64) -> Result<Vec<Found>> {
+    pub fn simulating(&self, given: &Given, snr_db: f64) -> Result<Vec<UserAnswer>> {
         self.check(given)?;
         let user_count = self.case.conditions.evaluation().user_count;
         let trials = given.users() / user_count;
@@ -102,7 +102,7 @@ impl<'a> Search<'a> {
         let threads = threads_or_all(self.threads).min(chunks.len());
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
         let search = |trials: Range<usize>| self.chunk(given, trials, snr_db);
-        let found: Vec<Vec<Found>> =
+        let found: Vec<Vec<UserAnswer>> =
             pool.install(|| chunks.into_par_iter().map(search).collect::<Result<_>>())?;
         Ok(found.into_iter().flatten().collect())
     }
@@ -130,18 +130,18 @@ impl<'a> Search<'a> {
     }
 
     /// Some trials through all their steps: user by user, and each user's steps in order.
-    fn chunk(&self, given: &Given, trials: Range<usize>, snr_db: f64) -> Result<Vec<Found>> {
+    fn chunk(&self, given: &Given, trials: Range<usize>, snr_db: f64) -> Result<Vec<UserAnswer>> {
         let user_count = self.case.conditions.evaluation().user_count;
         let users = trials.start * user_count..trials.end * user_count;
         let site = self.built.experiment.site();
         let answer = match (self.built.scheme.as_deref(), self.variant.perfect_beam()) {
-            (Some(scheme), _) => Answer::Scheme(scheme),
-            (None, Some(which)) => Answer::BestBeam(which),
-            (None, None) => Answer::BestCodeword,
+            (Some(scheme), _) => Aligner::Scheme(scheme),
+            (None, Some(which)) => Aligner::BestBeam(which),
+            (None, None) => Aligner::BestCodeword,
         };
         let mut stepper = Stepper::start(answer, site, self.seed, trials, user_count)
             .every(self.variant.every_steps);
-        let mut found: Vec<Vec<Found>> = users.clone().map(|_| Vec::new()).collect();
+        let mut found: Vec<Vec<UserAnswer>> = users.clone().map(|_| Vec::new()).collect();
         for step in 0..given.steps() {
             ensure!(!self.observer.is_stopped(), xlris_study::Error::Stopped);
             let mut batch = self.batch(given, users.clone(), step)?;
@@ -149,10 +149,10 @@ impl<'a> Search<'a> {
             let alignments = aligned.with_context(|| format!("scheme `{}`", self.variant.name))?;
             let answers = alignments
                 .iter()
-                .flat_map(|trial| (0..trial.beams.len()).map(|user| Found::of(trial, user)));
+                .flat_map(|trial| (0..trial.beams.len()).map(|user| UserAnswer::of(trial, user)));
             for (user, answer) in answers.enumerate() {
                 let score = Some((batch.score(user, &answer.beam), snr_db));
-                found[user].push(Found { score, ..answer });
+                found[user].push(UserAnswer { score, ..answer });
             }
         }
         Ok(found.into_iter().flatten().collect())

@@ -14,13 +14,13 @@ use crate::probes::beam_of;
 type Complexes<'py> = PyResult<Bound<'py, PyArray1<Complex32>>>;
 type Points<'py> = PyReadonlyArray2<'py, f64>;
 
-#[pyclass(frozen, module = "xlris._xlris")]
-pub struct Site {
+#[pyclass(name = "Site", frozen, module = "xlris._xlris")]
+pub struct PySite {
     geometry: Geometric,
     memory_limit_bytes: f64,
 }
 
-impl Site {
+impl PySite {
     /// A recording without a scenario has none.
     pub fn of(site: &xlris_schemes::Site, memory_limit_bytes: f64) -> Option<Self> {
         Some(Self { geometry: site.geometry()?.clone(), memory_limit_bytes })
@@ -71,7 +71,7 @@ impl Site {
 }
 
 #[pymethods]
-impl Site {
+impl PySite {
     #[getter]
     fn columns(&self) -> usize {
         self.layout().array().columns()

@@ -19,14 +19,14 @@ use crate::bridge::{Bridge, locked};
 use crate::error::{Error, raised};
 use crate::given::Given;
 use crate::paths::UserPaths;
-use crate::search::{Built, Options, Search};
-use crate::site::Site;
+use crate::search::{Built, SearchCall, SearchOptions};
+use crate::site::PySite;
 use crate::{arrays, calibrate, document, found, scheme, tables};
 
 type Dict<'py> = PyResult<Bound<'py, PyDict>>;
 
-#[pyclass(frozen, module = "xlris._xlris")]
-pub struct Study {
+#[pyclass(name = "Study", frozen, module = "xlris._xlris")]
+pub struct PyStudy {
     study: xlris_study::Study,
     title: String,
     lanes: Mutex<Vec<Arc<Lane>>>,
@@ -41,7 +41,7 @@ struct Lane {
     last_built: Mutex<Option<Built>>,
 }
 
-impl Study {
+impl PyStudy {
     fn lane(&self) -> Arc<Lane> {
         let mut lanes = locked(&self.lanes);
         let is_usable = |lane: &&Arc<Lane>| self.has_functions || Arc::strong_count(lane) == 1;
@@ -66,14 +66,14 @@ impl Study {
     fn searching<T: Send>(
         &self,
         py: Python,
-        options: Options,
-        work: impl FnOnce(&Search, &Bridge) -> anyhow::Result<T> + Send,
+        options: SearchOptions,
+        work: impl FnOnce(&SearchCall, &Bridge) -> anyhow::Result<T> + Send,
     ) -> PyResult<(Geometric, T)> {
         let case = self.case()?;
         let lane = self.lane();
         lane.bridge.serve(py, |observer| {
             let last = locked(&lane.last_built).take();
-            let search = Search::new(case, options, last, observer)?;
+            let search = SearchCall::new(case, options, last, observer)?;
             let geometry = search.geometry()?.clone();
             let outcome = work(&search, &lane.bridge)?;
             *locked(&lane.last_built) = Some(search.built);
@@ -83,7 +83,7 @@ impl Study {
 }
 
 #[pymethods]
-impl Study {
+impl PyStudy {
     /// Reads `path`, unless the `source` is a text or a dict.
     #[new]
     fn new(
@@ -139,10 +139,10 @@ impl Study {
         Ok(self.case()?.conditions.motion().is_some())
     }
 
-    fn site(&self, py: Python) -> PyResult<Site> {
+    fn site(&self, py: Python) -> PyResult<PySite> {
         let conditions = &self.case()?.conditions;
         let experiment = py.detach(|| Experiment::open(conditions)).map_err(raised)?;
-        Site::of(experiment.site(), conditions.memory_limit_bytes()).ok_or_else(|| {
+        PySite::of(experiment.site(), conditions.memory_limit_bytes()).ok_or_else(|| {
             Error::new_err("a recording does not say what its surface is: add a [scenario]")
         })
     }
@@ -206,7 +206,7 @@ impl Study {
         cache: PathBuf,
     ) -> PyResult<(Bound<'py, PyDict>, Bound<'py, PyDict>)> {
         let (results, trials) = self.lane().bridge.serve(py, |observer| {
-            let mut trials = tables::Trials::of(&self.study)?;
+            let mut trials = tables::TrialColumns::of(&self.study)?;
             let sink = &mut |record: &Record| {
                 trials.add(record);
                 Ok(())
@@ -232,7 +232,7 @@ impl Study {
         channels: PyReadonlyArray4<'py, Complex32>,
         direct: PyReadonlyArray3<'py, Complex32>,
         snr_db: f64,
-        options: Options,
+        options: SearchOptions,
     ) -> PyResult<(Bound<'py, PyDict>, Option<String>)> {
         let py = channels.py();
         let given = Given::new(&channels, &direct)?;
@@ -248,7 +248,7 @@ impl Study {
         &self,
         py: Python<'py>,
         measure: Py<PyAny>,
-        options: Options,
+        options: SearchOptions,
     ) -> Dict<'py> {
         let (site, found) =
             self.searching(py, options, |search, bridge| search.measuring(bridge, measure))?;
@@ -281,7 +281,7 @@ impl Study {
         &self,
         py: Python<'py>,
         measure: Py<PyAny>,
-        places: Vec<calibrate::Place>,
+        places: Vec<calibrate::GivenPlace>,
         probes: Option<usize>,
         log: Option<PathBuf>,
     ) -> PyResult<Bound<'py, PyAny>> {

@@ -22,7 +22,7 @@ pub fn of_rows<'py, R>(
 }
 
 /// The numbers of `trials.csv`, gathered as a run's records come.
-pub struct Trials(Vec<Numbers>);
+pub struct TrialColumns(Vec<Numbers>);
 
 struct Numbers {
     column: Column<Record>,
@@ -31,7 +31,7 @@ struct Numbers {
     is_whole: bool,
 }
 
-impl Trials {
+impl TrialColumns {
     /// Makes room for all of a study's records, if they fit into its memory.
     pub fn of(study: &Study) -> Result<Self> {
         let columns = Record::columns();

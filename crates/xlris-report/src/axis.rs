@@ -24,7 +24,7 @@ const LEAST_ON_LOG: f64 = 1e-10;
 
 /// The extent of the data that an axis can show.
 #[derive(Clone, Copy)]
-pub(crate) struct Axis {
+pub(crate) struct DataRange {
     low: f64,
     high: f64,
     pub is_log: bool,
@@ -40,7 +40,7 @@ pub(crate) struct Ticks {
     label: fn(f64) -> String,
 }
 
-impl Axis {
+impl DataRange {
     pub fn over(values: impl Iterator<Item = f64>, is_log: bool) -> Self {
         let mut axis = Self {
             low: f64::INFINITY,

@@ -5,9 +5,9 @@ use kuva::render::layout::ComputedLayout;
 use kuva::render::plots::Plot;
 use kuva::render::render::render_multiple;
 
-use crate::axis::Axis;
+use crate::axis::DataRange;
 use crate::frame::{
-    Area, Frame, PADDING, PrintSize, RIGHT_MARGIN, TOP_MARGIN, add_labels, sized_svg,
+    Area, Axes, PADDING, PrintSize, RIGHT_MARGIN, TOP_MARGIN, add_labels, sized_svg,
 };
 use crate::legend::{Legend, LegendPlace};
 use crate::marker::markers;
@@ -72,9 +72,9 @@ impl Chart {
 
         let (width, height) = self.size();
         let x_label = wrapped(&self.x_label, LABEL_SIZE, 0.8 * width);
-        let plot_height = height - TOP_MARGIN - Frame::bottom_margin(&x_label);
+        let plot_height = height - TOP_MARGIN - Axes::bottom_margin(&x_label);
         let y_label = wrapped(&self.y_label, LABEL_SIZE, plot_height + TOP_MARGIN);
-        let frame = Frame::new(x_axis, y_axis, (0.85 * width, plot_height));
+        let frame = Axes::new(x_axis, y_axis, (0.85 * width, plot_height));
         let left = frame.left_margin(&y_label);
         let plot = Area {
             left,
@@ -113,7 +113,7 @@ impl Chart {
         &self.series[..self.series.len().min(MAX_CURVES)]
     }
 
-    fn axes(&self) -> (Axis, Axis) {
+    fn axes(&self) -> (DataRange, DataRange) {
         let mut xs = Vec::new();
         let mut ys = Vec::new();
         for series in self.drawn() {
@@ -129,8 +129,8 @@ impl Chart {
                 }
             }
         }
-        let x_axis = Axis::over(xs.into_iter(), self.log_x).limited(self.x_limits);
-        let y_axis = Axis::over(ys.into_iter(), self.log_y).limited(self.y_limits);
+        let x_axis = DataRange::over(xs.into_iter(), self.log_x).limited(self.x_limits);
+        let y_axis = DataRange::over(ys.into_iter(), self.log_y).limited(self.y_limits);
         (x_axis, y_axis)
     }
 

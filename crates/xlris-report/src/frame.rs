@@ -3,7 +3,7 @@
 use kuva::render::layout::{AxisLabelOverlap, Layout};
 use kuva::render::render::{Scene, TextAnchor};
 
-use crate::axis::{Axis, Ticks};
+use crate::axis::{DataRange, Ticks};
 use crate::render::svg;
 use crate::text::{self, FONT_FAMILY, LABEL_SIZE, LINE_HEIGHT, TICK_SIZE};
 
@@ -93,16 +93,16 @@ impl Area {
 }
 
 /// Two axes with their ticks.
-pub(crate) struct Frame {
-    x_axis: Axis,
-    y_axis: Axis,
+pub(crate) struct Axes {
+    x_axis: DataRange,
+    y_axis: DataRange,
     x_ticks: Ticks,
     y_ticks: Ticks,
 }
 
-impl Frame {
+impl Axes {
     /// For a plot of about this size.
-    pub fn new(x_axis: Axis, y_axis: Axis, (width, height): (f64, f64)) -> Self {
+    pub fn new(x_axis: DataRange, y_axis: DataRange, (width, height): (f64, f64)) -> Self {
         let count = |length: f64, spacing: f64| ((length / spacing) as usize).clamp(3, 7);
         let mut x_ticks = x_axis.ticks(count(width, X_TICK_SPACING));
         if x_ticks.values.len() as f64 * LEAST_X_TICK_SPACING > width {

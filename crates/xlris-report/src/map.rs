@@ -7,8 +7,8 @@ use kuva::render::axis::add_axes_and_grid;
 use kuva::render::layout::ComputedLayout;
 use kuva::render::render::{PathData, Primitive, Scene, TextAnchor};
 
-use crate::axis::Axis;
-use crate::frame::{Area, Frame, PADDING, PrintSize, TOP_MARGIN, add_labels, sized_svg};
+use crate::axis::DataRange;
+use crate::frame::{Area, Axes, PADDING, PrintSize, TOP_MARGIN, add_labels, sized_svg};
 use crate::text::{self, FONT_FAMILY, LABEL_SIZE, LINE_HEIGHT, MIDDLE_RISE, TICK_SIZE, wrapped};
 use crate::{Cell, Table};
 
@@ -85,15 +85,15 @@ impl Map {
         let rows = count.div_ceil(((width / LEAST_COLUMN) as usize).clamp(1, count));
         let rows = rows.max(((count as f64).sqrt() - 0.5) as usize);
         let columns = count.div_ceil(rows);
-        let x_axis = Axis::between(self.x_range);
-        let y_axis = Axis::between(self.y_range);
+        let x_axis = DataRange::between(self.x_range);
+        let y_axis = DataRange::between(self.y_range);
         let length = |(low, high): (f64, f64)| high - low;
         let aspect = (length(y_axis.ends()) / length(x_axis.ends())).clamp(ASPECTS.0, ASPECTS.1);
 
         // The margins depend on the panels' size, so they are worked out from a guess at it.
         let guess = 0.65 * width / columns as f64;
         let guessed_height = guess * aspect * rows as f64;
-        let frame = Frame::new(x_axis, y_axis, (guess, guess * aspect));
+        let frame = Axes::new(x_axis, y_axis, (guess, guess * aspect));
         let x_label = wrapped(&self.x_label, LABEL_SIZE, 0.7 * width);
         let y_label = wrapped(&self.y_label, LABEL_SIZE, guessed_height + 2.0 * LINE_HEIGHT);
         let bar = ColourBar::new(self, guessed_height);
@@ -111,7 +111,7 @@ impl Map {
             height: row_pitch * rows as f64 - headroom,
         };
 
-        let mut scene = Scene::new(width, all.bottom() + Frame::bottom_margin(&x_label));
+        let mut scene = Scene::new(width, all.bottom() + Axes::bottom_margin(&x_label));
         scene.font_family = Some(FONT_FAMILY.to_owned());
         for (number, panel) in self.panels.iter().enumerate() {
             let area = Area {
@@ -152,7 +152,7 @@ impl ColourBar {
         let spanned = finite.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| {
             (low.min(value), high.max(value))
         });
-        let axis = Axis::between(map.value_limits.unwrap_or(spanned));
+        let axis = DataRange::between(map.value_limits.unwrap_or(spanned));
         let ticks = axis.ticks(if height < TALLEST_BAR / 2.0 { 3 } else { 5 });
         Self {
             limits: axis.ends(),

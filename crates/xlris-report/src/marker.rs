@@ -14,7 +14,7 @@ const STROKE_WIDTH: f64 = 1.2;
 /// At this size, a polygon of so many corners is a circle.
 const CIRCLE_CORNERS: usize = 20;
 
-enum Form {
+enum MarkerForm {
     Outline,
     Solid,
     /// A stroke from the centre to each corner.
@@ -28,34 +28,34 @@ pub(crate) fn markers(style: Style, places: &[(f64, f64)]) -> Option<Primitive> 
     }
     // The corners, the first one's angle from the top in turns, and a size that looks like the others'.
     let (corners, turn, size, form) = match style.marker() {
-        MarkerShape::Square => (4, 0.125, 1.15, Form::Outline),
-        MarkerShape::Triangle => (3, 0.0, 1.2, Form::Outline),
-        MarkerShape::TriangleDown => (3, 0.5, 1.2, Form::Outline),
-        MarkerShape::Diamond => (4, 0.0, 1.2, Form::Outline),
-        MarkerShape::Cross => (4, 0.125, 1.25, Form::Spokes),
-        MarkerShape::Plus => (4, 0.0, 1.25, Form::Spokes),
-        MarkerShape::Pentagon => (3, 0.25, 0.85, Form::Solid),
-        MarkerShape::Star => (CIRCLE_CORNERS, 0.0, 0.6, Form::Solid),
-        _ => (CIRCLE_CORNERS, 0.0, 1.0, Form::Outline),
+        MarkerShape::Square => (4, 0.125, 1.15, MarkerForm::Outline),
+        MarkerShape::Triangle => (3, 0.0, 1.2, MarkerForm::Outline),
+        MarkerShape::TriangleDown => (3, 0.5, 1.2, MarkerForm::Outline),
+        MarkerShape::Diamond => (4, 0.0, 1.2, MarkerForm::Outline),
+        MarkerShape::Cross => (4, 0.125, 1.25, MarkerForm::Spokes),
+        MarkerShape::Plus => (4, 0.0, 1.25, MarkerForm::Spokes),
+        MarkerShape::Pentagon => (3, 0.25, 0.85, MarkerForm::Solid),
+        MarkerShape::Star => (CIRCLE_CORNERS, 0.0, 0.6, MarkerForm::Solid),
+        _ => (CIRCLE_CORNERS, 0.0, 1.0, MarkerForm::Outline),
     };
     let mut path = String::new();
     for &(x, y) in places {
         for corner in 0..corners {
             let (sine, cosine) = (TAU * (turn + corner as f64 / corners as f64)).sin_cos();
             let start = match form {
-                Form::Spokes => format!("M{x:.2} {y:.2}L"),
+                MarkerForm::Spokes => format!("M{x:.2} {y:.2}L"),
                 _ => if corner == 0 { "M" } else { "L" }.to_owned(),
             };
             let radius = size * RADIUS;
             let _ = write!(path, "{start}{:.2} {:.2}", x + radius * sine, y - radius * cosine);
         }
-        if !matches!(form, Form::Spokes) {
+        if !matches!(form, MarkerForm::Spokes) {
             path.push('Z');
         }
     }
     Some(Primitive::Path(Box::new(PathData {
         d: path,
-        fill: matches!(form, Form::Solid).then(|| style.colour().into()),
+        fill: matches!(form, MarkerForm::Solid).then(|| style.colour().into()),
         stroke: style.colour().into(),
         stroke_width: STROKE_WIDTH,
         opacity: None,

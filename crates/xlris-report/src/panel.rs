@@ -37,22 +37,22 @@ pub struct Panel {
 }
 
 /// One of the two views: a value from −1 to 1 for each element, and its colour.
-struct View {
+struct ElementView {
     title: &'static str,
     labels: [&'static str; 3],
     value: fn(&Element) -> f64,
     colour: fn(f64) -> String,
 }
 
-const VIEWS: [View; 2] = [
-    View {
+const VIEWS: [ElementView; 2] = [
+    ElementView {
         title: "Phase",
         labels: ["−180°", "0°", "180°"],
         value: |element| element.phase_deg / 180.0,
         // The hue goes once round, as a phase does.
         colour: |value| format!("hsl({:.0},60%,58%)", 180.0 * (value + 1.0)),
     },
-    View {
+    ElementView {
         title: "Gain",
         labels: ["−12 dB", "0 dB", "12 dB"],
         value: |element| 20.0 * element.gain.log10() / GAIN_RANGE_DB,
@@ -102,7 +102,7 @@ impl Panel {
     }
 }
 
-fn colour_bar(view: &View, centre: f64, y: f64) -> String {
+fn colour_bar(view: &ElementView, centre: f64, y: f64) -> String {
     let step = SIDE / f64::from(BAR_STEPS);
     let mut bar = String::new();
     for number in 0..BAR_STEPS {

@@ -42,7 +42,7 @@ const DOTS_DOWN: f64 = 4.0;
 const DOT: f64 = 8.0;
 
 /// x and y, in metres.
-type Place = (f64, f64);
+type FloorPoint = (f64, f64);
 
 /// How a feature's places are drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,13 +65,13 @@ pub struct Feature {
     /// Its entry in the legend.
     pub label: String,
     /// A word that stands for it in a sketch, and where.
-    pub tag: Option<(&'static str, Place)>,
+    pub tag: Option<(&'static str, FloorPoint)>,
     /// How it is drawn.
     pub shape: Shape,
     /// Its look.
     pub style: Style,
     /// x and y, in metres.
-    pub places: Vec<Place>,
+    pub places: Vec<FloorPoint>,
 }
 
 /// Features on the floor, with a metre as long across as it is up. Later ones lie on top.
@@ -82,7 +82,7 @@ pub struct Plan {
 }
 
 /// The part of the floor that is shown, in metres.
-struct View {
+struct FloorExtent {
     left: f64,
     bottom: f64,
     width: f64,
@@ -92,7 +92,7 @@ struct View {
 impl Plan {
     /// The picture as SVG.
     pub fn svg(&self) -> String {
-        let View { left, bottom, width, height } = self.view();
+        let FloorExtent { left, bottom, width, height } = self.view();
         let pixels_a_metre = LONGER_SIDE / width.max(height);
         let plot_right = LEFT_MARGIN + width * pixels_a_metre;
         let layout = Layout::new((left, left + width), (bottom, bottom + height))
@@ -125,7 +125,7 @@ impl Plan {
         let columns = (view.width * dots_a_metre / DOTS_ACROSS).round();
         let rows = (view.height * dots_a_metre / DOTS_DOWN).round();
         let top = view.bottom + view.height;
-        let on_dot = |(x, y): Place| {
+        let on_dot = |(x, y): FloorPoint| {
             let dots = |metres: f64| (metres * dots_a_metre).floor() * DOT;
             (dots(x - view.left), dots(top - y))
         };
@@ -144,7 +144,7 @@ impl Plan {
         )
     }
 
-    fn view(&self) -> View {
+    fn view(&self) -> FloorExtent {
         let mut low = [0.0f64; 2];
         let mut high = [0.0f64; 2];
         for &(x, y) in self.features.iter().flat_map(|feature| &feature.places) {
@@ -160,7 +160,7 @@ impl Plan {
         });
         let left = (low[0] + high[0] - width) / 2.0;
         let bottom = (low[1] + high[1] - height) / 2.0;
-        View { left, bottom, width, height }
+        FloorExtent { left, bottom, width, height }
     }
 }
 
@@ -208,8 +208,8 @@ impl Feature {
     }
 
     /// Its part of a sketch. A marker is shown by its tag alone.
-    fn primitives(&self, on_dot: impl Fn(Place) -> Place) -> Vec<Primitive> {
-        let points: Vec<Place> = self.places.iter().map(|&place| on_dot(place)).collect();
+    fn primitives(&self, on_dot: impl Fn(FloorPoint) -> FloorPoint) -> Vec<Primitive> {
+        let points: Vec<FloorPoint> = self.places.iter().map(|&place| on_dot(place)).collect();
         let colour = self.style.colour().into();
         let mut primitives = Vec::new();
         match self.shape {
@@ -253,6 +253,6 @@ impl Feature {
 }
 
 /// Whether box-drawing characters can follow a line through these places.
-fn is_rectilinear(places: &[Place]) -> bool {
+fn is_rectilinear(places: &[FloorPoint]) -> bool {
     places.windows(2).all(|ends| ends[0].0 == ends[1].0 || ends[0].1 == ends[1].1)
 }

@@ -6,7 +6,7 @@ use kuva::render::layout::ComputedLayout;
 use kuva::render::plots::Plot;
 
 use crate::Style;
-use crate::axis::Axis;
+use crate::axis::DataRange;
 use crate::frame::Area;
 use crate::render::LINE_WIDTH;
 
@@ -47,7 +47,7 @@ impl Series {
     }
 
     /// With `is_stepped`, y starts at 0 and holds from one point to the next.
-    pub(crate) fn shown(&self, x_axis: Axis, y_axis: Axis, is_stepped: bool) -> Shown {
+    pub(crate) fn shown(&self, x_axis: DataRange, y_axis: DataRange, is_stepped: bool) -> Shown {
         let mut points = self.points.clone();
         points.retain(|&(x, y, _)| x_axis.can_show(x) && y_axis.can_show(y));
         let mut shown = Shown {
@@ -79,7 +79,7 @@ impl Series {
     }
 
     /// The corners of the steps between the x axis's ends.
-    fn steps(&self, x_axis: Axis, y_axis: Axis) -> Vec<(f64, f64)> {
+    fn steps(&self, x_axis: DataRange, y_axis: DataRange) -> Vec<(f64, f64)> {
         let (left, right) = x_axis.ends();
         let (bottom, _) = y_axis.ends();
         let mut corners = Vec::new();

@@ -4,7 +4,7 @@
 
 /// The constants of one step.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Step {
+pub(crate) struct AdamStep {
     pub beta1: f32,
     /// The learning rate over the first moment's bias, 1 − β₁ᵗ.
     pub rate: f32,
@@ -12,7 +12,7 @@ pub(crate) struct Step {
     pub root_correction: f32,
 }
 
-impl Step {
+impl AdamStep {
     /// PyTorch's default.
     pub const BETA2: f32 = 0.999;
     /// PyTorch's default.

@@ -1,6 +1,6 @@
 //! The networks of the paper and of its baselines, up to their last layer.
 
-use crate::layers::{Layer, Layers, ParameterKind, Shortcut, TorchModule, Unit};
+use crate::layers::{ConvolutionUnit, Layer, Layers, ParameterKind, Shortcut, TorchModule};
 use crate::window::{Size, Window};
 
 /// The channels after a ResNet's first convolution.
@@ -45,7 +45,7 @@ pub(crate) const RESNET50: Resnet = Resnet {
     has_shortcuts: true,
 };
 
-struct Convolution {
+struct ConvolutionShape {
     kernel: usize,
     stride: usize,
     channels: usize,
@@ -67,16 +67,16 @@ impl Resnet {
         net
     }
 
-    fn convolutions(&self, width: usize, stride: usize) -> Vec<Convolution> {
+    fn convolutions(&self, width: usize, stride: usize) -> Vec<ConvolutionShape> {
         match self.block {
             BlockKind::Basic => vec![
-                Convolution { kernel: 3, stride, channels: width },
-                Convolution { kernel: 3, stride: 1, channels: width },
+                ConvolutionShape { kernel: 3, stride, channels: width },
+                ConvolutionShape { kernel: 3, stride: 1, channels: width },
             ],
             BlockKind::Bottleneck => vec![
-                Convolution { kernel: 1, stride: 1, channels: width },
-                Convolution { kernel: 3, stride, channels: width },
-                Convolution { kernel: 1, stride: 1, channels: BOTTLENECK_EXPANSION * width },
+                ConvolutionShape { kernel: 1, stride: 1, channels: width },
+                ConvolutionShape { kernel: 3, stride, channels: width },
+                ConvolutionShape { kernel: 1, stride: 1, channels: BOTTLENECK_EXPANSION * width },
             ],
         }
     }
@@ -84,7 +84,7 @@ impl Resnet {
     fn add_block(&self, net: &mut Layers, name: &str, width: usize, stride: usize) {
         let input_size = net.size;
         let input_channels = net.channels;
-        let mut units: Vec<Unit> = Vec::new();
+        let mut units: Vec<ConvolutionUnit> = Vec::new();
         for (number, convolution) in (1..).zip(self.convolutions(width, stride)) {
             let window = Window::square(net.size, convolution.kernel, convolution.stride);
             let conv_name = format!("{name}.conv{number}");

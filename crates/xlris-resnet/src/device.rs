@@ -2,7 +2,7 @@
 
 use xlris_schemes::learned::Device;
 
-use crate::engine::{Engine, State};
+use crate::engine::{Engine, TrainingState};
 use crate::layers::Layers;
 use crate::portable::Portable;
 use crate::tuned::{Precision, Tuned};
@@ -10,7 +10,7 @@ use crate::tuned::{Precision, Tuned};
 pub(crate) fn engine(
     device: Device,
     layers: &Layers,
-    state: &State,
+    state: &TrainingState,
 ) -> crate::Result<Box<dyn Engine>> {
     Ok(match device {
         Device::Cpu => Box::new(Tuned::new(layers, state, Precision::fastest())),

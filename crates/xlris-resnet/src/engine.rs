@@ -1,7 +1,7 @@
 //! What trains a network. There are two implementations, tuned and portable.
 
 use crate::Result;
-use crate::adam::Step;
+use crate::adam::AdamStep;
 
 /// All that a trained network needs. Each list has a matrix for each parameter, row by row.
 #[derive(Clone, Default)]
@@ -13,7 +13,7 @@ pub(crate) struct Weights {
 
 /// All that a training needs to go on.
 #[derive(Clone, Default)]
-pub(crate) struct State {
+pub(crate) struct TrainingState {
     pub weights: Weights,
     /// Adam's m.
     pub first_moments: Vec<Vec<f32>>,
@@ -21,7 +21,7 @@ pub(crate) struct State {
     pub second_moments: Vec<Vec<f32>>,
 }
 
-impl State {
+impl TrainingState {
     pub fn before_any_step(weights: Weights) -> Self {
         let zeros: Vec<Vec<f32>> =
             weights.values.iter().map(|values| vec![0.0; values.len()]).collect();
@@ -31,7 +31,7 @@ impl State {
 
 /// Each list has an entry for each sample.
 #[derive(Clone, Default)]
-pub(crate) struct Batch {
+pub(crate) struct Minibatch {
     /// Positions × channels.
     pub inputs: Vec<Vec<f32>>,
     /// The share of each class in the loss.
@@ -45,7 +45,7 @@ pub(crate) trait Engine: Send + Sync {
     fn batches_at_once(&self, batch: usize) -> usize;
 
     /// One step of Adam on each batch's mean cross-entropy.
-    fn train(&mut self, steps: &[(Batch, Step)]) -> Result<()>;
+    fn train(&mut self, steps: &[(Minibatch, AdamStep)]) -> Result<()>;
 
     /// The sum of the samples' cross-entropies, each before its step, since the last call.
     fn take_loss(&mut self) -> Result<f64>;
@@ -53,5 +53,5 @@ pub(crate) trait Engine: Send + Sync {
     /// Samples × classes, by the running statistics and without dropout.
     fn logits(&self, inputs: &[Vec<f32>]) -> Result<Vec<Vec<f32>>>;
 
-    fn state(&self) -> Result<State>;
+    fn state(&self) -> Result<TrainingState>;
 }

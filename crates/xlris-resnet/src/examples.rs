@@ -6,7 +6,7 @@ use xlris_base::random::{Part, Streams, uniform};
 use xlris_dataset::Dataset;
 use xlris_geometry::Span;
 
-use crate::engine::Batch;
+use crate::engine::Minibatch;
 use crate::features::features;
 use crate::layers::Dropout;
 use crate::loss::{class, shares};
@@ -30,7 +30,7 @@ pub(crate) struct Examples<'a> {
 
 impl Examples<'_> {
     /// A batch without dropout, and each sample's class.
-    pub fn batch(&self, visits: &[Visit], noise_index: u64) -> Result<(Batch, Vec<usize>)> {
+    pub fn batch(&self, visits: &[Visit], noise_index: u64) -> Result<(Minibatch, Vec<usize>)> {
         let noise = self.dataset.header().noise;
         let target = self.design.target;
         let read = |visit: &Visit| {
@@ -40,7 +40,7 @@ impl Examples<'_> {
             let input = features(&self.design, self.unit, &readings);
             Ok((input, shares(target, &sample), class(target, &sample)))
         };
-        let mut batch = Batch::default();
+        let mut batch = Minibatch::default();
         let mut classes = Vec::new();
         for example in visits.par_iter().map(read).collect::<Vec<Result<_>>>() {
             let (input, shares, class) = example?;

@@ -5,9 +5,9 @@ use rand::rngs::ChaCha8Rng;
 use xlris_base::random::{Part, Purpose, Streams, normal};
 use xlris_schemes::learned::Device;
 
-use crate::adam::Step;
+use crate::adam::AdamStep;
 use crate::device::engine;
-use crate::engine::{Batch, State, Weights};
+use crate::engine::{Minibatch, TrainingState, Weights};
 use crate::examples::dropout_factors;
 use crate::initial::initial_weights;
 use crate::layers::{Layer, Layers, Shortcut, TorchModule};
@@ -25,7 +25,7 @@ const SIZES: [Size; 6] = [
 ];
 const CLASSES: usize = 3;
 /// Leaves the weights as they are, and the gradient in the first moments.
-const STANDSTILL: Step = Step { beta1: 0.0, rate: 0.0, root_correction: 1.0 };
+const STANDSTILL: AdamStep = AdamStep { beta1: 0.0, rate: 0.0, root_correction: 1.0 };
 
 fn stream(number: u64) -> ChaCha8Rng {
     Streams::new(1, Purpose::Network).stream(Part::Scheme, number, 0)
@@ -56,14 +56,14 @@ fn assert_close(a: &[f32], b: &[f32], tolerance: f64, what: &str) {
 struct Trial {
     layers: Layers,
     weights: Weights,
-    batch: Batch,
+    batch: Minibatch,
 }
 
 /// What one step leaves.
-struct Outcome {
+struct StepResult {
     /// The batch's mean.
     loss: f64,
-    state: State,
+    state: TrainingState,
 }
 
 impl Trial {
@@ -78,7 +78,7 @@ impl Trial {
                 }
             }
         }
-        let mut batch = Batch::default();
+        let mut batch = Minibatch::default();
         for _ in 0..samples {
             batch.inputs.push(random(&mut rng, layers.input_size.area() * layers.input_channels));
             let draws = random(&mut rng, layers.channels);
@@ -100,12 +100,12 @@ impl Trial {
         Self::new(layers, samples)
     }
 
-    fn step(&self, device: Device, weights: &Weights, step: Step) -> Outcome {
-        let state = State::before_any_step(weights.clone());
+    fn step(&self, device: Device, weights: &Weights, step: AdamStep) -> StepResult {
+        let state = TrainingState::before_any_step(weights.clone());
         let mut engine = engine(device, &self.layers, &state).unwrap();
         engine.train(&[(self.batch.clone(), step)]).unwrap();
         let loss = engine.take_loss().unwrap() / self.batch.inputs.len() as f64;
-        Outcome { loss, state: engine.state().unwrap() }
+        StepResult { loss, state: engine.state().unwrap() }
     }
 
     fn gradients(&self, device: Device) -> Vec<Vec<f32>> {
@@ -113,7 +113,7 @@ impl Trial {
     }
 
     fn logits(&self, device: Device, weights: &Weights) -> Vec<f32> {
-        let state = State::before_any_step(weights.clone());
+        let state = TrainingState::before_any_step(weights.clone());
         engine(device, &self.layers, &state).unwrap().logits(&self.batch.inputs).unwrap().concat()
     }
 
@@ -274,9 +274,9 @@ fn max_pool_gradients_are_right_and_ties_count_once() {
 #[test]
 fn adam_takes_the_same_steps_on_both_paths() {
     let trial = Trial::around(Size::new(2, 3), 70, 9, |_| ());
-    let steps = [1, 2, 3].map(|number| (trial.batch.clone(), Step::new(number, 0.01, 0.9)));
+    let steps = [1, 2, 3].map(|number| (trial.batch.clone(), AdamStep::new(number, 0.01, 0.9)));
     let [tuned, portable] = [Device::CpuF32, Device::CpuPortable].map(|device| {
-        let state = State::before_any_step(trial.weights.clone());
+        let state = TrainingState::before_any_step(trial.weights.clone());
         let mut engine = engine(device, &trial.layers, &state).unwrap();
         engine.train(&steps).unwrap();
         engine.state().unwrap()

@@ -56,7 +56,7 @@ pub(crate) enum TorchModule {
 
 /// A convolution without bias, then batch norm. Each number is a position among the parameters.
 #[derive(Clone, Debug)]
-pub(crate) struct Unit {
+pub(crate) struct ConvolutionUnit {
     pub window: Window,
     pub weight: usize,
     pub affine: usize,
@@ -66,14 +66,14 @@ pub(crate) struct Unit {
 pub(crate) enum Shortcut {
     None,
     Identity,
-    Projection(Unit),
+    Projection(ConvolutionUnit),
 }
 
 #[derive(Clone, Debug)]
 pub(crate) enum Layer {
     /// Units with a ReLU after each. The shortcut joins before the last ReLU.
     Units {
-        units: Vec<Unit>,
+        units: Vec<ConvolutionUnit>,
         shortcut: Shortcut,
     },
     Norm {
@@ -133,10 +133,16 @@ impl Layers {
     }
 
     /// Declares a unit on the current maps, whose output becomes the current maps.
-    pub fn unit(&mut self, conv: &str, norm: &str, window: Window, channels: usize) -> Unit {
+    pub fn unit(
+        &mut self,
+        conv: &str,
+        norm: &str,
+        window: Window,
+        channels: usize,
+    ) -> ConvolutionUnit {
         let weight = self.weight(conv, window, channels, self.unit_module);
         self.activations += MAPS_OF_A_UNIT * window.outputs() * channels;
-        Unit { window, weight, affine: self.affine(norm) }
+        ConvolutionUnit { window, weight, affine: self.affine(norm) }
     }
 
     /// Appends one unit with its ReLU.

@@ -7,7 +7,7 @@ use crate::Design;
 
 /// What one epoch reached. Losses are cross-entropies in log₁₀, as in the paper's (25).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Epoch {
+pub struct EpochSummary {
     /// The mean loss over the epoch's batches.
     pub loss: f64,
     /// The mean loss of the validation samples.
@@ -26,5 +26,5 @@ pub(crate) struct Metadata {
     pub unit: f32,
     /// The dataset's description: scenario, seed and probes.
     pub trained_on: String,
-    pub history: Vec<Epoch>,
+    pub history: Vec<EpochSummary>,
 }

@@ -6,20 +6,20 @@ use xlris_schemes::{ReadingKind, Readings};
 use crate::engine::Weights;
 use crate::features::features;
 use crate::metadata::Metadata;
-use crate::tuned::{Network, Threads};
-use crate::{Design, Epoch, Error, Result, file, torch};
+use crate::tuned::{CpuNetwork, Threads};
+use crate::{Design, EpochSummary, Error, Result, file, torch};
 
 const FORMAT: &str = "model 1";
 
 /// A trained network, run on the caller's thread in single precision.
 pub struct Model {
     metadata: Metadata,
-    network: Network,
+    network: CpuNetwork,
 }
 
 impl Model {
     pub(crate) fn new(metadata: Metadata, weights: &Weights) -> Self {
-        Self { network: Network::new(&metadata.design.layers(), weights), metadata }
+        Self { network: CpuNetwork::new(&metadata.design.layers(), weights), metadata }
     }
 
     /// Its shape.
@@ -33,7 +33,7 @@ impl Model {
     }
 
     /// One entry for each epoch that ran.
-    pub fn history(&self) -> &[Epoch] {
+    pub fn history(&self) -> &[EpochSummary] {
         &self.metadata.history
     }
 

@@ -2,7 +2,7 @@
 
 use xlris_schemes::learned::{Schedule, Training};
 
-use crate::Epoch;
+use crate::EpochSummary;
 
 /// The plateau schedule stops once the rate is below this.
 const LOWEST_RATE: f64 = 1e-6;
@@ -30,7 +30,7 @@ pub(crate) struct Rates {
 }
 
 /// `progress` is the share of all planned steps that are done.
-pub(crate) fn rates(training: &Training, history: &[Epoch], progress: f64) -> Rates {
+pub(crate) fn rates(training: &Training, history: &[EpochSummary], progress: f64) -> Rates {
     match training.schedule {
         Schedule::OneCycle => one_cycle(training.peak_rate(), progress),
         Schedule::Plateau => {
@@ -39,7 +39,7 @@ pub(crate) fn rates(training: &Training, history: &[Epoch], progress: f64) -> Ra
     }
 }
 
-pub(crate) fn is_finished(training: &Training, history: &[Epoch]) -> bool {
+pub(crate) fn is_finished(training: &Training, history: &[EpochSummary]) -> bool {
     history.len() >= training.epochs
         || (training.schedule == Schedule::Plateau && plateau_rate(training, history) < LOWEST_RATE)
 }
@@ -60,7 +60,7 @@ fn one_cycle(peak_rate: f64, progress: f64) -> Rates {
     }
 }
 
-fn plateau_rate(training: &Training, history: &[Epoch]) -> f64 {
+fn plateau_rate(training: &Training, history: &[EpochSummary]) -> f64 {
     let mut rate = training.peak_rate();
     let mut best_accuracy = f64::NEG_INFINITY;
     let mut stale_epochs = 0;
@@ -83,8 +83,9 @@ fn plateau_rate(training: &Training, history: &[Epoch]) -> f64 {
 mod tests {
     use super::*;
 
-    fn history(accuracies: &[f64]) -> Vec<Epoch> {
-        let epoch = |&validation_accuracy| Epoch { validation_accuracy, ..Epoch::default() };
+    fn history(accuracies: &[f64]) -> Vec<EpochSummary> {
+        let epoch =
+            |&validation_accuracy| EpochSummary { validation_accuracy, ..EpochSummary::default() };
         accuracies.iter().map(epoch).collect()
     }
 

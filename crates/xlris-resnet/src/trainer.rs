@@ -7,15 +7,15 @@ use xlris_base::random::{Part, Purpose, Streams, permutation};
 use xlris_dataset::{Dataset, Noise};
 use xlris_schemes::learned::Training;
 
-use crate::adam::Step;
+use crate::adam::AdamStep;
 use crate::device::engine;
-use crate::engine::{Engine, State};
+use crate::engine::{Engine, TrainingState};
 use crate::examples::{Examples, Visit, dropout_factors};
 use crate::initial::initial_weights;
 use crate::layers::Layers;
 use crate::loss::cross_entropy;
 use crate::metadata::Metadata;
-use crate::{Design, Epoch, Error, Model, Result, Target, checkpoint, schedule};
+use crate::{Design, EpochSummary, Error, Model, Result, Target, checkpoint, schedule};
 
 /// The numbers of the random streams that only networks have.
 const WEIGHTS_PART: u64 = 8;
@@ -57,7 +57,7 @@ impl<'a> Trainer<'a> {
         let streams = Streams::new(seed, Purpose::Network);
         let mut rng = streams.stream(WEIGHTS_PART, 0, 0);
         let layers = design.layers();
-        let state = State::before_any_step(initial_weights(&layers, &mut rng));
+        let state = TrainingState::before_any_step(initial_weights(&layers, &mut rng));
         let engine = engine(training.device, &layers, &state)?;
         let unit = unit_of(dataset)?;
         let metadata = Metadata {
@@ -73,7 +73,7 @@ impl<'a> Trainer<'a> {
     }
 
     /// The epochs so far.
-    pub fn history(&self) -> &[Epoch] {
+    pub fn history(&self) -> &[EpochSummary] {
         &self.metadata.history
     }
 
@@ -97,7 +97,7 @@ impl<'a> Trainer<'a> {
         let planned_steps = self.training.epochs * batches.len();
 
         let mut dropout_rng = self.examples.streams.stream(DROPOUT_PART, epoch as u64, 0);
-        let mut summary = Epoch::default();
+        let mut summary = EpochSummary::default();
         let mut steps_done = epoch * batches.len();
         // The first batch goes alone, so that the observer sees when the steps start.
         let (first, rest) = batches.split_at(batches.len().min(1));
@@ -115,7 +115,8 @@ impl<'a> Trainer<'a> {
                     let progress = steps_done as f64 / planned_steps as f64;
                     let rates = schedule::rates(&self.training, self.history(), progress);
                     steps_done += 1;
-                    steps.push((batch, Step::new(steps_done, rates.learning_rate, rates.beta1)));
+                    steps
+                        .push((batch, AdamStep::new(steps_done, rates.learning_rate, rates.beta1)));
                     summary.learning_rate = rates.learning_rate;
                 }
                 self.engine.train(&steps)
@@ -180,7 +181,7 @@ impl<'a> Trainer<'a> {
         (cycle(&for_training, training_count), cycle(&for_validation, validation_count))
     }
 
-    fn validate(&self, visits: &[Visit], summary: &mut Epoch) -> Result<()> {
+    fn validate(&self, visits: &[Visit], summary: &mut EpochSummary) -> Result<()> {
         let mut loss = 0.0;
         let mut right = 0;
         for chunk in visits.chunks(self.training.batch) {

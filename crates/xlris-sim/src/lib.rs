@@ -29,7 +29,7 @@ pub use replay::{Recording, Replay};
 pub use scenario::Scenario;
 pub use score::Score;
 pub use simulator::{Simulator, User};
-pub use stepper::{Answer, Stepper};
+pub use stepper::{Aligner, Stepper};
 pub use truth::stacked;
 pub use users::{Batch, TrainingUsers, Trials, Users};
 pub use xlris_channel::{Impairments, Motion};

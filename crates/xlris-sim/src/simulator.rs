@@ -38,14 +38,14 @@ const SWEPT_AT_ONCE: usize = 256;
 pub struct Simulator {
     geometry: Geometric,
     site: Site,
-    origin: Origin,
+    origin: ChannelSource,
     rate_basis: RateBasis,
     seed: u64,
     motion: Option<Motion>,
 }
 
 #[derive(Clone)]
-enum Origin {
+enum ChannelSource {
     /// Training never meets the impairments.
     Modelled {
         training: Arc<Propagation>,
@@ -76,7 +76,7 @@ impl Simulator {
         // A file's users have no known line of sight.
         let rate_basis =
             if test.counts().is_some() { RateBasis::Channel } else { scenario.rate_basis() };
-        Ok(Self::of(site, Origin::Modelled { training, test }, rate_basis, seed))
+        Ok(Self::of(site, ChannelSource::Modelled { training, test }, rate_basis, seed))
     }
 
     /// Users with given channels.
@@ -90,10 +90,10 @@ impl Simulator {
                 format!("needs one value for each of {} elements, on each tone", site.elements());
             return Err(Invalid::new("channels", problem));
         }
-        Ok(Self::of(site, Origin::Imported(channels), RateBasis::Channel, seed))
+        Ok(Self::of(site, ChannelSource::Imported(channels), RateBasis::Channel, seed))
     }
 
-    fn of(geometry: Geometric, origin: Origin, rate_basis: RateBasis, seed: u64) -> Self {
+    fn of(geometry: Geometric, origin: ChannelSource, rate_basis: RateBasis, seed: u64) -> Self {
         let site = Site::Geometric(geometry.clone());
         Self { site, geometry, origin, rate_basis, seed, motion: None }
     }
@@ -154,7 +154,7 @@ impl Simulator {
 
     /// Where a test user is, if that is known: a file's `row`, or the only user of that episode.
     pub fn test_position(&self, row: usize) -> Option<Point> {
-        let Origin::Modelled { test, .. } = &self.origin else { return None };
+        let ChannelSource::Modelled { test, .. } = &self.origin else { return None };
         test.paths(Streams::new(self.seed, Purpose::Test), UserId::alone(row)).position
     }
 
@@ -182,9 +182,9 @@ impl Simulator {
 
     fn channel(&self, streams: Streams, id: UserId) -> Channel {
         match (&self.origin, streams.purpose()) {
-            (Origin::Modelled { test, .. }, Purpose::Test) => test.channel(streams, id),
-            (Origin::Modelled { training, .. }, _) => training.channel(streams, id),
-            (Origin::Imported(channels), purpose) => {
+            (ChannelSource::Modelled { test, .. }, Purpose::Test) => test.channel(streams, id),
+            (ChannelSource::Modelled { training, .. }, _) => training.channel(streams, id),
+            (ChannelSource::Imported(channels), purpose) => {
                 channels.channel(purpose, id.row, self.geometry.elements())
             }
         }
@@ -215,8 +215,8 @@ impl Scene for Simulator {
 
     fn test_propagation(&self) -> Option<&Propagation> {
         match &self.origin {
-            Origin::Modelled { test, .. } => Some(test),
-            Origin::Imported(_) => None,
+            ChannelSource::Modelled { test, .. } => Some(test),
+            ChannelSource::Imported(_) => None,
         }
     }
 
@@ -238,8 +238,8 @@ impl Users for Simulator {
 
     fn counts(&self) -> Option<UserCounts> {
         match &self.origin {
-            Origin::Modelled { test, .. } => test.counts(),
-            Origin::Imported(channels) => Some(channels.counts()),
+            ChannelSource::Modelled { test, .. } => test.counts(),
+            ChannelSource::Imported(channels) => Some(channels.counts()),
         }
     }
 

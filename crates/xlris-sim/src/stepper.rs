@@ -9,7 +9,7 @@ use crate::users::Batch;
 
 /// Who finds the beams: a scheme, or the scorer, which knows the channel and spends no pilots.
 #[derive(Clone, Copy, Debug)]
-pub enum Answer<S> {
+pub enum Aligner<S> {
     /// A scheme, which knows only its readings.
     Scheme(S),
     /// Each user's best near codeword.
@@ -18,20 +18,20 @@ pub enum Answer<S> {
     BestBeam(PerfectBeam),
 }
 
-impl<S> Answer<S> {
+impl<S> Aligner<S> {
     /// The same answer, with the scheme in another form.
-    pub fn map<'a, T>(&'a self, convert: impl FnOnce(&'a S) -> T) -> Answer<T> {
+    pub fn map<'a, T>(&'a self, convert: impl FnOnce(&'a S) -> T) -> Aligner<T> {
         match self {
-            Self::Scheme(scheme) => Answer::Scheme(convert(scheme)),
-            Self::BestCodeword => Answer::BestCodeword,
-            Self::BestBeam(which) => Answer::BestBeam(*which),
+            Self::Scheme(scheme) => Aligner::Scheme(convert(scheme)),
+            Self::BestCodeword => Aligner::BestCodeword,
+            Self::BestBeam(which) => Aligner::BestBeam(*which),
         }
     }
 }
 
 /// Takes the [`Episodes`] of a [`Batch`] through their steps.
 pub struct Stepper<'a> {
-    answer: Answer<Episodes<'a>>,
+    answer: Aligner<Episodes<'a>>,
     /// The scorer's, where it answers.
     cadence: Cadence,
     users: usize,
@@ -41,7 +41,7 @@ pub struct Stepper<'a> {
 impl<'a> Stepper<'a> {
     /// For the `episodes` of a seed, each with `user_count` users.
     pub fn start(
-        answer: Answer<&'a dyn Scheme>,
+        answer: Aligner<&'a dyn Scheme>,
         site: &'a Site,
         seed: u64,
         episodes: Range<usize>,
@@ -64,8 +64,8 @@ impl<'a> Stepper<'a> {
     }
 
     fn with(mut self, change: impl FnOnce(Episodes<'a>) -> Episodes<'a>) -> Self {
-        if let Answer::Scheme(episodes) = self.answer {
-            self.answer = Answer::Scheme(change(episodes));
+        if let Aligner::Scheme(episodes) = self.answer {
+            self.answer = Aligner::Scheme(change(episodes));
         }
         self
     }
@@ -73,12 +73,12 @@ impl<'a> Stepper<'a> {
     /// Each episode's beams and cost at the next step, from step 0 on. The batch then scores that step.
     pub fn step(&mut self, batch: &mut dyn Batch, snr_db: f64) -> Result<Vec<Alignment>> {
         let which = match &mut self.answer {
-            Answer::Scheme(episodes) => {
+            Aligner::Scheme(episodes) => {
                 batch.go_to(episodes.next_step());
                 return episodes.step(&mut batch.sounders(snr_db));
             }
-            Answer::BestCodeword => None,
-            Answer::BestBeam(which) => Some(*which),
+            Aligner::BestCodeword => None,
+            Aligner::BestBeam(which) => Some(*which),
         };
         batch.go_to(self.cadence.step());
         let best = |user| match which {

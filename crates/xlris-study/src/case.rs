@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use xlris_sim::{Answer, PerfectBeam};
+use xlris_sim::{Aligner, PerfectBeam};
 
 use crate::conditions::Conditions;
 use crate::parameters::Parameters;
@@ -51,7 +51,7 @@ pub struct Variant {
 impl Variant {
     /// The beam that it answers with, if it is `perfect`.
     pub fn perfect_beam(&self) -> Option<PerfectBeam> {
-        if let Answer::BestBeam(beam) = self.recipe.make { Some(beam) } else { None }
+        if let Aligner::BestBeam(beam) = self.recipe.make { Some(beam) } else { None }
     }
 }
 

@@ -6,7 +6,7 @@ use rand::rngs::ChaCha8Rng;
 use xlris_base::Invalid;
 use xlris_base::random::{Part, Purpose, Streams};
 use xlris_schemes::{Afresh, Scheme, SchemeMemory, Site, TrainingSweeps};
-use xlris_sim::{Answer, PerfectBeam};
+use xlris_sim::{Aligner, PerfectBeam};
 
 use crate::experiment::{Experiment, Prior};
 use crate::learner::{Network, TrainingSpec};
@@ -16,7 +16,7 @@ type MakeScheme = dyn Fn(&BuildContext) -> xlris_schemes::Result<Arc<dyn Scheme>
 
 /// A scheme that is still to be built, with what it will cost.
 pub struct Recipe {
-    pub(crate) make: Answer<Box<MakeScheme>>,
+    pub(crate) make: Aligner<Box<MakeScheme>>,
     pub(crate) specs: Vec<TrainingSpec>,
     pub(crate) cost: RecipeCost,
     pub(crate) is_timed: bool,
@@ -29,19 +29,19 @@ impl Recipe {
     /// A scheme that is cheap to build.
     pub fn ready(scheme: impl Scheme + 'static) -> Self {
         let scheme: Arc<dyn Scheme> = Arc::new(scheme);
-        Self::of(Answer::Scheme(Box::new(move |_| Ok(scheme.clone()))))
+        Self::of(Aligner::Scheme(Box::new(move |_| Ok(scheme.clone()))))
     }
 
     /// A scheme that is built when its turn comes.
     pub fn later<S: Scheme + 'static>(
         make: impl Fn(&BuildContext) -> xlris_schemes::Result<S> + Send + Sync + 'static,
     ) -> Self {
-        Self::of(Answer::Scheme(Box::new(move |build| Ok(Arc::new(make(build)?)))))
+        Self::of(Aligner::Scheme(Box::new(move |build| Ok(Arc::new(make(build)?)))))
     }
 
     /// No scheme: the scorer answers with each user's best codeword, for no pilots.
     pub fn oracle() -> Self {
-        Self::of(Answer::BestCodeword)
+        Self::of(Aligner::BestCodeword)
     }
 
     /// No scheme: the scorer answers with the best beam that the hardware has, for no pilots.
@@ -51,10 +51,10 @@ impl Recipe {
 
     /// As [`Self::perfect`], or with another of the beams that differ over a band.
     pub fn perfect_with(beam: PerfectBeam) -> Self {
-        Self::of(Answer::BestBeam(beam))
+        Self::of(Aligner::BestBeam(beam))
     }
 
-    fn of(make: Answer<Box<MakeScheme>>) -> Self {
+    fn of(make: Aligner<Box<MakeScheme>>) -> Self {
         Self { make, specs: Vec::new(), cost: RecipeCost::default(), is_timed: true }
     }
 
@@ -65,9 +65,9 @@ impl Recipe {
 
     /// Hides each step's beam from the next, so that the scheme searches from nothing every time.
     pub fn afresh(self) -> Self {
-        let Answer::Scheme(make) = self.make else { return self };
+        let Aligner::Scheme(make) = self.make else { return self };
         let make: Box<MakeScheme> = Box::new(move |build| Ok(Arc::new(Afresh(make(build)?))));
-        Self { make: Answer::Scheme(make), ..self }
+        Self { make: Aligner::Scheme(make), ..self }
     }
 
     /// Says what memory the scheme takes.

@@ -108,10 +108,10 @@ enum Command {
     },
     /// Redraw the paper's figures and judge its claims
     #[command(after_help = REPRODUCE_EXAMPLES)]
-    Reproduce(reproduce::Options),
+    Reproduce(reproduce::ReproduceOptions),
     /// Write a study's codebook, channels, dataset or models for other programs
     #[command(after_help = EXPORT_EXAMPLES)]
-    Export(export::Options),
+    Export(export::ExportOptions),
     /// Point a real surface through your own driver program
     #[command(after_help = ALIGN_EXAMPLE)]
     Align(live::AlignOptions),

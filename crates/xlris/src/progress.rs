@@ -33,10 +33,10 @@ pub(crate) fn remark(line: impl Display) {
 /// A bar on a terminal, and plain lines elsewhere, on standard error.
 #[derive(Default)]
 pub(crate) struct Progress {
-    stage: Mutex<Option<Stage>>,
+    stage: Mutex<Option<ProgressStage>>,
 }
 
-struct Stage {
+struct ProgressStage {
     title: String,
     bar: ProgressBar,
     share: f64,
@@ -50,7 +50,7 @@ impl Progress {
         Arc::default()
     }
 
-    fn stage(&self) -> MutexGuard<'_, Option<Stage>> {
+    fn stage(&self) -> MutexGuard<'_, Option<ProgressStage>> {
         self.stage.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -62,8 +62,12 @@ impl Observer for Progress {
         let bar =
             ProgressBar::new(BAR_STEPS as u64).with_style(style).with_message(title.to_owned());
         bar.tick();
-        *self.stage() =
-            Some(Stage { title: title.to_owned(), bar, share: 0.0, last_line: Instant::now() });
+        *self.stage() = Some(ProgressStage {
+            title: title.to_owned(),
+            bar,
+            share: 0.0,
+            last_line: Instant::now(),
+        });
     }
 
     fn advance(&self, share: f64) {
@@ -78,7 +82,7 @@ impl Observer for Progress {
     }
 
     fn end(&self) {
-        let Some(Stage { title, bar, share, .. }) = self.stage().take() else { return };
+        let Some(ProgressStage { title, bar, share, .. }) = self.stage().take() else { return };
         bar.finish_and_clear();
         if share > WHOLE_SHARE {
             remark(format!("{title}: done in {:.1} s", bar.elapsed().as_secs_f64()));

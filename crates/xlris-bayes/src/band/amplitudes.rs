@@ -6,7 +6,7 @@ use xlris_base::power;
 use super::peaks::Peaks;
 use super::tones::{Stencil, Tones};
 use crate::pack::{ComplexLanes, LANES};
-use crate::table::Row;
+use crate::table::CellResponses;
 
 /// Mere noise has a mean power of up to this many times its amplitude's variance.
 const NOISE_POWER: f32 = 5.0;
@@ -14,14 +14,14 @@ const NOISE_POWER: f32 = 5.0;
 const ECHO_SHARE: f32 = 0.05;
 
 /// The readings, as their rms over runs of neighbouring tones.
-pub(super) struct Amplitudes {
+pub(super) struct ToneAmplitudes {
     stencils: Vec<Stencil>,
     /// For each pilot and run: that rms t, and its weight.
     runs: Vec<[f32; 2]>,
     most_offset: f32,
 }
 
-impl Amplitudes {
+impl ToneAmplitudes {
     /// From the `readings` of pilots with these `weights`, whose variance is `floor`.
     pub fn new(tones: &Tones, readings: &[Complex32], weights: &[f32], floor: f32) -> Self {
         let count = tones.len().min(2 * tones.nodes.count);
@@ -48,7 +48,7 @@ impl Amplitudes {
     /// Weighted least squares of t = β + |α|·x with x = |u| and β within its limits, for the group whose
     /// responses start at `first`. X is what that explains beyond a constant.
     #[inline(always)]
-    pub fn regress(&self, rows: &[Row], first: usize) -> Peaks {
+    pub fn regress(&self, rows: &[CellResponses], first: usize) -> Peaks {
         let mut total = 0.0;
         let mut sum_t = 0.0;
         let mut sum_x = [0.0; LANES];

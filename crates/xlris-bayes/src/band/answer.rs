@@ -8,7 +8,7 @@ use xlris_link::{Belief, Probe};
 
 use super::design::MOST_WAVE_VALUES;
 use super::hypotheses::BandHypotheses;
-use super::search::{Known, Search};
+use super::search::{BandSearch, KnownBandPaths};
 use super::tones::Comb;
 use crate::answer::{CONVINCING, SHORTLIST};
 use crate::source::Source;
@@ -20,7 +20,7 @@ const STEPS: usize = 24;
 const NEXT_PATH_DRAWS: usize = 12;
 
 /// One channel that the user may have, in the site's order of elements.
-struct Sample {
+struct ChannelSample {
     weight: f32,
     /// A row for each tone.
     cascaded: Matrix,
@@ -28,8 +28,8 @@ struct Sample {
 }
 
 /// The channel as far as it is known: one fit, or the draws of a scan with the heaviest first.
-pub(super) struct Estimate {
-    samples: Vec<Sample>,
+pub(super) struct BandEstimate {
+    samples: Vec<ChannelSample>,
     /// The samples' band, which may have fewer tones than the site's.
     band: Band,
     /// 1/σ² in the samples' unit.
@@ -38,15 +38,15 @@ pub(super) struct Estimate {
     source: Source,
 }
 
-impl Estimate {
-    pub fn new(search: &Search) -> Result<Self, Invalid> {
+impl BandEstimate {
+    pub fn new(search: &BandSearch) -> Result<Self, Invalid> {
         match &search.known {
             Some(known) => Ok(Self::of_paths(search, known)),
             None => Self::of_cells(search),
         }
     }
 
-    fn of_paths(search: &Search, known: &Known) -> Self {
+    fn of_paths(search: &BandSearch, known: &KnownBandPaths) -> Self {
         let hypotheses = search.hypotheses;
         let aperture = hypotheses.aperture();
         let tones = &hypotheses.tones.all;
@@ -77,7 +77,7 @@ impl Estimate {
         let nearest = hypotheses.carrier.cell(own.cell).source.coordinates[2] / 4.0;
         source.coordinates[2] = source.coordinates[2].max(nearest);
         Self {
-            samples: vec![Sample {
+            samples: vec![ChannelSample {
                 weight: 1.0,
                 cascaded: cascaded(hypotheses, &responses),
                 direct,
@@ -88,7 +88,7 @@ impl Estimate {
         }
     }
 
-    fn of_cells(search: &Search) -> Result<Self, Invalid> {
+    fn of_cells(search: &BandSearch) -> Result<Self, Invalid> {
         let hypotheses = search.hypotheses;
         let elements = hypotheses.aperture().len();
         let most_rows = (MOST_WAVE_VALUES / elements).max(4);
@@ -103,7 +103,7 @@ impl Estimate {
             let mut responses = Matrix::zeros(tones, elements);
             add_path(hypotheses, &Comb::over(band, tones), &draw.source, gain, 0.0, &mut responses);
             let direct = vec![Complex32::ZERO; tones];
-            samples.push(Sample {
+            samples.push(ChannelSample {
                 weight: draw.weight,
                 cascaded: cascaded(hypotheses, &responses),
                 direct,
@@ -114,7 +114,7 @@ impl Estimate {
 
     /// The best beam for the likeliest channel. Where there are several, it climbs their mean rate from
     /// there, and so comes to cover them all.
-    pub fn beam(&self, search: &Search) -> Probe {
+    pub fn beam(&self, search: &BandSearch) -> Probe {
         let likeliest = self.best_for_likeliest(search, Goal::Rate { snr: self.snr.into() });
         if self.samples.len() == 1 {
             return Probe::Beam(likeliest);
@@ -141,7 +141,7 @@ impl Estimate {
     }
 
     /// The near codewords of the highest expected rate, the best first.
-    pub fn codewords(&self, search: &Search) -> Vec<u32> {
+    pub fn codewords(&self, search: &BandSearch) -> Vec<u32> {
         let carrier = &search.hypotheses.carrier;
         let site = &carrier.site;
         let middle = self.samples[0].cascaded.row(self.band.tones() / 2);
@@ -152,11 +152,11 @@ impl Estimate {
     }
 
     /// What the search believes, if it gives this answer.
-    pub fn belief(&self, search: &Search, answer: &Probe) -> Belief {
+    pub fn belief(&self, search: &BandSearch, answer: &Probe) -> Belief {
         let beam = search.hypotheses.carrier.site.beam(answer);
         let strongest = self.best_for_likeliest(search, Goal::Power);
         let most: f32 = self.powers(&strongest, &self.samples[0]).sum();
-        let own = |sample: &Sample| xlris_base::power(sample.cascaded.values());
+        let own = |sample: &ChannelSample| xlris_base::power(sample.cascaded.values());
         let mut efficiency = 0.0;
         for sample in &self.samples {
             let power =
@@ -175,7 +175,7 @@ impl Estimate {
         Belief::new(efficiency, fits_model, log_evidence).at(self.position(search))
     }
 
-    fn position(&self, search: &Search) -> Option<Point> {
+    fn position(&self, search: &BandSearch) -> Option<Point> {
         if search.record.varies() {
             Some(search.hypotheses.aperture().position(&self.source))
         } else {
@@ -183,14 +183,14 @@ impl Estimate {
         }
     }
 
-    fn best_for_likeliest(&self, search: &Search, goal: Goal) -> Beam {
-        let Sample { cascaded, direct, .. } = &self.samples[0];
+    fn best_for_likeliest(&self, search: &BandSearch, goal: Goal) -> Beam {
+        let ChannelSample { cascaded, direct, .. } = &self.samples[0];
         let channel = BandChannel { band: self.band, cascaded, direct };
         best_band_beam(&search.hypotheses.aperture().alphabet, channel, goal)
     }
 
     /// |y|² on each tone.
-    fn powers(&self, beam: &Beam, sample: &Sample) -> impl Iterator<Item = f32> {
+    fn powers(&self, beam: &Beam, sample: &ChannelSample) -> impl Iterator<Item = f32> {
         let signals = beam.tone_responses(&sample.cascaded, self.band);
         signals
             .into_iter()
@@ -200,7 +200,7 @@ impl Estimate {
 
     /// Σ ln(1 + |y|²/σ²) over the tones, on average over the samples.
     fn rate(&self, beam: &Beam) -> f32 {
-        let of = |sample: &Sample| {
+        let of = |sample: &ChannelSample| {
             self.powers(beam, sample).map(|power| (self.snr * power).ln_1p()).sum::<f32>()
         };
         self.samples.iter().map(|sample| sample.weight * of(sample)).sum()
@@ -231,7 +231,7 @@ impl Estimate {
 
 /// The power that its answer should bring, over what the answer for the true channel would. Beside a
 /// direct path, only the surface's part suffers.
-pub(super) fn expected_share(search: &Search, known: &Known) -> f64 {
+pub(super) fn expected_share(search: &BandSearch, known: &KnownBandPaths) -> f64 {
     let kept = (1.0 - search.missing(known)) / (1.0 + known.loss());
     let focused =
         f64::from(known.fit.power()) * search.hypotheses.aperture().focused_amplitude.powi(2);

@@ -13,11 +13,11 @@ use xlris_link::Probe;
 
 use super::hypotheses::{BandHypotheses, sum};
 use super::misfit::Phases;
-use super::record::Sent;
-use super::scan::Draw;
-use super::search::{Known, Search};
+use super::record::BandProbe;
+use super::scan::BandDraw;
+use super::search::{BandSearch, KnownBandPaths};
 use super::tones::Comb;
-use crate::aperture::Setting;
+use crate::aperture::ApertureSetting;
 use crate::tuning::TUNING;
 
 /// The paths that a probe is designed for, and the steps that it climbs.
@@ -36,14 +36,14 @@ const REFERENCE_SHARE: f32 = 0.5;
 
 /// A probe that serves all of `searches`, as the pilot of this `number`.
 pub(super) fn next_probe(
-    searches: &[&Search],
+    searches: &[&BandSearch],
     number: usize,
     rng: &mut ChaCha8Rng,
-) -> (Probe, Sent) {
+) -> (Probe, BandProbe) {
     let hypotheses = searches[0].hypotheses;
     let mut aims = Vec::new();
     for search in searches {
-        aims.extend(Aim::all(search, number, rng));
+        aims.extend(BandAim::all(search, number, rng));
     }
     // A probe has one reach and one set of delays, and the neediest user's decide.
     let neediest = &aims[argmax(aims.iter().map(|aim| aim.need))];
@@ -61,15 +61,15 @@ pub(super) fn next_probe(
         let in_seconds = |&delay: &f32| (f64::from(delay) / carrier_hz).min(longest_s);
         beam = beam.with_delays(aperture.in_site_order(&delays).iter().map(in_seconds).collect());
     }
-    (Probe::Beam(beam), Sent::new(hypotheses, setting.excitation, &lags))
+    (Probe::Beam(beam), BandProbe::new(hypotheses, setting.excitation, &lags))
 }
 
 fn serving(
     hypotheses: &BandHypotheses,
-    aims: &[Aim],
+    aims: &[BandAim],
     delays: &[f32],
     rng: &mut ChaCha8Rng,
-) -> Setting {
+) -> ApertureSetting {
     let aperture = hypotheses.aperture();
     let reach = delays.len();
     let draws: usize = aims.iter().map(|aim| aim.draws.len()).sum();
@@ -109,10 +109,10 @@ fn serving(
 }
 
 /// What one user wants of a probe.
-struct Aim {
+struct BandAim {
     /// The share of its power that is at stake.
     need: f32,
-    draws: Vec<Draw>,
+    draws: Vec<BandDraw>,
     /// s².
     level: f32,
     is_coherent: bool,
@@ -120,9 +120,9 @@ struct Aim {
     reach: usize,
 }
 
-impl Aim {
+impl BandAim {
     /// To refine a path or to find one, whichever is worth more.
-    fn all(search: &Search, number: usize, rng: &mut ChaCha8Rng) -> Vec<Self> {
+    fn all(search: &BandSearch, number: usize, rng: &mut ChaCha8Rng) -> Vec<Self> {
         let hypotheses = search.hypotheses;
         let aperture = hypotheses.aperture();
         let finding = |need: f64, rng: &mut ChaCha8Rng| Self {
@@ -149,7 +149,7 @@ impl Aim {
             aims.push(finding(need, rng));
         }
         if fit.view.phases != Phases::Stable && !fit.view.has_direct() {
-            let strongest = Draw::certain(fit.paths[fit.strongest()].source);
+            let strongest = BandDraw::certain(fit.paths[fit.strongest()].source);
             aims.push(Self {
                 need: REFERENCE_SHARE * aims[0].need,
                 draws: vec![strongest],
@@ -162,8 +162,8 @@ impl Aim {
 
     /// The aim beside a path, along a coordinate that is drawn by what it costs, and to each side in turn.
     fn refining(
-        search: &Search,
-        known: &Known,
+        search: &BandSearch,
+        known: &KnownBandPaths,
         path: usize,
         number: usize,
         rng: &mut ChaCha8Rng,
@@ -188,7 +188,7 @@ impl Aim {
         let side = if number.is_multiple_of(2) { FLANK } else { -FLANK };
         source.coordinates[axis] += side / scales[axis].max(1.0);
         let need = (known.loss() as f32).clamp(1e-6, 1.0);
-        Self { need, draws: vec![Draw::certain(source)], level: 0.0, is_coherent: true, reach }
+        Self { need, draws: vec![BandDraw::certain(source)], level: 0.0, is_coherent: true, reach }
     }
 
     /// Each element's true time delay in wavelengths, where the hardware has them. While the path may be

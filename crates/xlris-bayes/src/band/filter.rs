@@ -4,13 +4,13 @@ use num_complex::Complex32;
 use xlris_base::simd::vectorised;
 use xlris_base::{add_scaled, argmax, multiply, power, ranked};
 
-use super::amplitudes::Amplitudes;
-use super::fit::Fit;
-use super::misfit::{Data, Phases, weighted_mean};
+use super::amplitudes::ToneAmplitudes;
+use super::fit::BandFit;
+use super::misfit::{BandData, Phases, weighted_mean};
 use super::peaks::Peaks;
 use super::tones::Tones;
 use crate::pack::{ComplexLanes, LANES, Lanes};
-use crate::table::Row;
+use crate::table::CellResponses;
 
 /// The delays that are tried within a tap. A parabola through three of them errs by 1% at most.
 const STEPS_A_TAP: usize = 3;
@@ -18,34 +18,34 @@ const STEPS_A_TAP: usize = 3;
 const SEARCHED_TAPS: f64 = 4.0;
 
 /// The pilots that have rows.
-pub(super) struct Filter {
-    rows: Vec<Row>,
+pub(super) struct MatchedFilter {
+    rows: Vec<CellResponses>,
     weights: Vec<f32>,
     /// Their weighted residuals, pilot by pilot, or a power meter's readings before any path is known.
     values: Vec<Complex32>,
-    form: Form,
+    form: BandForm,
     has_direct: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Form {
+enum BandForm {
     /// X = |Σₖ Sₖ|²/E, with Sₖ(τ) = Σₘ wₖ·uₖₘ*·rₖₘ·exp(j·2π·xₘ·τ).
     Coherent,
     /// X = (Σₖ|Sₖ|)²/E, where nothing yet tells the pilots' phases.
     Drifting,
-    /// A regression of the [`Amplitudes`].
+    /// A regression of the [`ToneAmplitudes`].
     Power,
 }
 
-impl Filter {
+impl MatchedFilter {
     /// With these `weights` for the pilots.
-    pub fn new(data: Data, fit: &Fit, weights: &[f32]) -> Self {
+    pub fn new(data: BandData, fit: &BandFit, weights: &[f32]) -> Self {
         let tones = data.hypotheses.tones.len();
         let has_reference = fit.view.has_direct() || !fit.paths.is_empty();
         let form = match fit.view.phases {
-            Phases::Drifting if !has_reference => Form::Drifting,
-            Phases::Absent if !has_reference => Form::Power,
-            _ => Form::Coherent,
+            Phases::Drifting if !has_reference => BandForm::Drifting,
+            Phases::Absent if !has_reference => BandForm::Power,
+            _ => BandForm::Coherent,
         };
         let mut filter = Self {
             rows: Vec::new(),
@@ -55,7 +55,7 @@ impl Filter {
             has_direct: fit.view.has_direct(),
         };
         let values =
-            if form == Form::Coherent { fit.beats() } else { data.record.readings.clone() };
+            if form == BandForm::Coherent { fit.beats() } else { data.record.readings.clone() };
         let mut heard = Vec::new();
         for (pilot, probe) in data.record.probes.iter().enumerate() {
             if let Some(row) = &probe.row {
@@ -65,7 +65,7 @@ impl Filter {
                 heard.push(pilot);
             }
         }
-        if form == Form::Power {
+        if form == BandForm::Power {
             return filter;
         }
         let mean = weighted_mean(&filter.values, &filter.weights);
@@ -90,20 +90,21 @@ impl Filter {
 
     /// Whether its paths have a delay and a phase.
     pub fn has_delays(&self) -> bool {
-        self.form != Form::Power
+        self.form != BandForm::Power
     }
 
     /// Whether one path's phase compares with another's.
     pub fn is_coherent(&self) -> bool {
-        self.form == Form::Coherent
+        self.form == BandForm::Coherent
     }
 
     /// Each group's best paths.
-    pub fn peaks(&self, data: Data) -> Vec<Peaks> {
+    pub fn peaks(&self, data: BandData) -> Vec<Peaks> {
         let tones = &data.hypotheses.tones;
         let mut peaks = vec![Peaks::default(); data.hypotheses.carrier.len() / LANES];
-        if self.form == Form::Power {
-            let amplitudes = Amplitudes::new(tones, &self.values, &self.weights, data.noise.floor);
+        if self.form == BandForm::Power {
+            let amplitudes =
+                ToneAmplitudes::new(tones, &self.values, &self.weights, data.noise.floor);
             vectorised(
                 #[inline(always)]
                 || {
@@ -132,7 +133,7 @@ impl Filter {
 
     /// arg α of a path in a cell, at a delay.
     pub fn phase(&self, tones: &Tones, cell: usize, delay: f64) -> f32 {
-        if self.form != Form::Coherent {
+        if self.form != BandForm::Coherent {
             return 0.0;
         }
         let first = cell / LANES * tones.nodes.count;
@@ -168,7 +169,7 @@ impl Filter {
         sizes: &mut [Lanes],
     ) {
         let nodes = sums.len();
-        let together = if self.form == Form::Coherent { self.rows.len() } else { 1 };
+        let together = if self.form == BandForm::Coherent { self.rows.len() } else { 1 };
         sizes.fill([0.0; LANES]);
         for (gated, sizes) in gates.gated.iter().zip(sizes.chunks_mut(gates.shifts.len())) {
             for (rows, gated) in self.rows.chunks(together).zip(gated.chunks(together * nodes)) {
@@ -229,7 +230,7 @@ struct Gates {
 
 impl Gates {
     /// Those that hold most of the residuals' power, which an FFT across the tones tells.
-    fn new(filter: &Filter, tones: &Tones) -> Self {
+    fn new(filter: &MatchedFilter, tones: &Tones) -> Self {
         let count = tones.len();
         let mut profile = vec![0.0; count];
         for (taps, weight) in

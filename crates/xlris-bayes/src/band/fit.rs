@@ -7,8 +7,10 @@ use faer::{Col, Mat, Side};
 use num_complex::Complex32;
 use xlris_base::{add_scaled, argmax, dot, inner, multiply};
 
-use super::misfit::{Data, Misfit, PRIOR_PILOTS, Phases, View, discount_drift, weighted_mean};
-use super::path::{FIRST_COORDINATE, PARAMETERS, Path};
+use super::misfit::{
+    BandData, BandReadingModel, Misfit, PRIOR_PILOTS, Phases, discount_drift, weighted_mean,
+};
+use super::path::{BandPath, FIRST_COORDINATE, PARAMETERS};
 
 /// No step changes a path by more than this rms phase, in radians.
 const LONGEST_STEP: f64 = 0.6;
@@ -18,9 +20,9 @@ const NEGLIGIBLE_GAIN: f64 = 0.05;
 const NOISE_BACKGROUND: f32 = 3.0;
 
 #[derive(Clone)]
-pub(super) struct Fit {
-    pub view: View,
-    pub paths: Vec<Path>,
+pub(super) struct BandFit {
+    pub view: BandReadingModel,
+    pub paths: Vec<BandPath>,
     pub misfit: Misfit,
     /// The variance of each path's parameters.
     variances: Vec<f64>,
@@ -34,12 +36,12 @@ pub(super) struct Surroundings {
     pub taps: f32,
 }
 
-impl Fit {
+impl BandFit {
     /// No path yet.
-    pub fn empty(data: Data, phases: Phases, has_direct: bool) -> Self {
+    pub fn empty(data: BandData, phases: Phases, has_direct: bool) -> Self {
         let tones = data.hypotheses.tones.len();
         let readings = &data.record.readings;
-        let mut view = View { phases, ..View::default() };
+        let mut view = BandReadingModel { phases, ..BandReadingModel::default() };
         if phases == Phases::Absent {
             let mean = weighted_mean(readings, &data.noise.weights);
             let mean = mean.iter().sum::<Complex32>() / tones as f32;
@@ -58,7 +60,7 @@ impl Fit {
     }
 
     /// The same with one more path, which has yet to be fitted.
-    pub fn with(&self, data: Data, path: Path) -> Self {
+    pub fn with(&self, data: BandData, path: BandPath) -> Self {
         let mut fit = self.clone();
         if fit.paths.is_empty() {
             fit.view.background = fit.view.background.min(NOISE_BACKGROUND * data.noise.floor);
@@ -68,7 +70,7 @@ impl Fit {
     }
 
     /// The same paths with a direct one, or without it if there is one. It has yet to be fitted.
-    pub fn with_direct_toggled(&self, data: Data) -> Self {
+    pub fn with_direct_toggled(&self, data: BandData) -> Self {
         let tones = &data.hypotheses.tones;
         let mut fit = self.clone();
         if self.view.has_direct() {
@@ -91,7 +93,7 @@ impl Fit {
     }
 
     /// Climbs by at most so many `steps`, and says whether the readings allowed that.
-    pub fn improve(&mut self, data: Data, steps: usize) -> Option<()> {
+    pub fn improve(&mut self, data: BandData, steps: usize) -> Option<()> {
         self.evaluate(data);
         for _ in 0..steps {
             let (curvature, slope) = self.normal_equations(data);
@@ -131,7 +133,7 @@ impl Fit {
     pub fn delay_choices(&self, path: usize) -> f64 {
         let taps = self.misfit.variances.len() as f64;
         let is_near =
-            |other: &Path| (other.delay - self.paths[path].delay + 0.5).rem_euclid(taps) < 1.0;
+            |other: &BandPath| (other.delay - self.paths[path].delay + 0.5).rem_euclid(taps) < 1.0;
         if self.paths[..path].iter().any(is_near) { 2.0 } else { taps }
     }
 
@@ -171,7 +173,7 @@ impl Fit {
     }
 
     /// What is left where a path lies among the taps.
-    pub fn surroundings(&self, data: Data, path: usize) -> Surroundings {
+    pub fn surroundings(&self, data: BandData, path: usize) -> Surroundings {
         let tones = &data.hypotheses.tones;
         let taps = data.to_taps(self.as_read(self.paths[path].signal(data.hypotheses)));
         let mut shares = vec![f32::MIN_POSITIVE; tones.len()];
@@ -189,7 +191,7 @@ impl Fit {
     }
 
     /// The power, over that of the paths, of a channel that would leave an `excess` of tap variance.
-    pub fn share_of_excess(&self, data: Data, excess: f32) -> f64 {
+    pub fn share_of_excess(&self, data: BandData, excess: f32) -> f64 {
         let weights = &data.noise.weights;
         let per_pilot =
             excess * (weights.len() as f32 + PRIOR_PILOTS) / weights.iter().sum::<f32>();
@@ -197,7 +199,7 @@ impl Fit {
         f64::from(per_pilot.max(0.0) / (self.view.freedom() * tones)) / f64::from(self.power())
     }
 
-    fn evaluate(&mut self, data: Data) {
+    fn evaluate(&mut self, data: BandData) {
         let mut signal = vec![Complex32::ZERO; data.record.readings.len()];
         for path in &mut self.paths {
             path.renew(data.hypotheses, data.record);
@@ -233,7 +235,7 @@ impl Fit {
 
     /// The readings' derivatives by each path's parameters. A power meter has one more: ln d, or without
     /// a direct path ln b.
-    fn derivatives(&self, data: Data) -> Vec<Vec<Complex32>> {
+    fn derivatives(&self, data: BandData) -> Vec<Vec<Complex32>> {
         let mut columns = Vec::new();
         for path in &self.paths {
             columns.extend(path.derivatives(data.hypotheses).map(|column| self.as_read(column)));
@@ -253,7 +255,7 @@ impl Fit {
 
     /// The curvature and the slope of the log posterior. Parameters without a prior are damped by one of
     /// unit variance, since some are free: no reading tells a power meter's first delay.
-    fn normal_equations(&self, data: Data) -> (Mat<f64>, Col<f64>) {
+    fn normal_equations(&self, data: BandData) -> (Mat<f64>, Col<f64>) {
         /// The products are in `f32`, so the diagonal is raised by more than their rounding.
         const ROUNDING: f64 = 1e-5;
         let tones = &data.hypotheses.tones;
@@ -294,7 +296,7 @@ impl Fit {
     }
 
     /// The fit after a `share` of a step, or of the longest step that is safe in its direction.
-    fn advanced(&self, data: Data, step: &[f64], mut share: f64) -> Self {
+    fn advanced(&self, data: BandData, step: &[f64], mut share: f64) -> Self {
         let mut longest = LONGEST_STEP;
         for (path, step) in self.paths.iter().zip(step.chunks(PARAMETERS)) {
             let across_band = (TAU * step[2]).powi(2) / 12.0;
@@ -340,8 +342,8 @@ mod tests {
     use super::*;
     use crate::Hypotheses;
     use crate::band::hypotheses::BandHypotheses;
-    use crate::band::noise::{Leftover, Noise};
-    use crate::band::record::{Record, Sent};
+    use crate::band::noise::{Leftover, ToneNoise};
+    use crate::band::record::{BandProbe, BandRecord};
 
     const TONES: usize = 16;
     const PILOTS: usize = 10;
@@ -358,16 +360,16 @@ mod tests {
     }
 
     /// Noisy readings of a path under random probes, and a fit that is near to that path.
-    fn with_fit(phases: Phases, has_direct: bool, check: impl Fn(Data, &Fit)) {
+    fn with_fit(phases: Phases, has_direct: bool, check: impl Fn(BandData, &BandFit)) {
         let hypotheses = hypotheses();
         let elements = hypotheses.aperture().len();
         let mut rng = Streams::new(1, Purpose::Test).stream(Part::Noise, 0, 0);
-        let mut record = Record::default();
+        let mut record = BandRecord::default();
         for _ in 0..PILOTS {
             let excitation = complex_normals(&mut rng, elements);
-            record.probes.push(Sent::new(&hypotheses, excitation, &vec![0.0; elements]));
+            record.probes.push(BandProbe::new(&hypotheses, excitation, &vec![0.0; elements]));
         }
-        let mut path = Path::new(&hypotheses, 0, 1.0, Complex32::new(0.3, -0.2), 1.3);
+        let mut path = BandPath::new(&hypotheses, 0, 1.0, Complex32::new(0.3, -0.2), 1.3);
         path.renew(&hypotheses, &record);
         record.readings = path.signal(&hypotheses);
         add_scaled(&mut record.readings, 0.5.into(), &complex_normals(&mut rng, PILOTS * TONES));
@@ -378,11 +380,11 @@ mod tests {
             }
         }
 
-        let noise = Noise::new(&hypotheses.tones, &record, &Leftover::default());
-        let data = Data { hypotheses: &hypotheses, record: &record, noise: &noise };
+        let noise = ToneNoise::new(&hypotheses.tones, &record, &Leftover::default());
+        let data = BandData { hypotheses: &hypotheses, record: &record, noise: &noise };
         let [u, v, nearness] = path.scales.map(|scale| 0.15 / scale);
         path.advance(&[0.2, 0.15, 0.1, u, -v, nearness]);
-        let mut fit = Fit::empty(data, phases, has_direct).with(data, path);
+        let mut fit = BandFit::empty(data, phases, has_direct).with(data, path);
         fit.evaluate(data);
         check(data, &fit);
     }
@@ -390,7 +392,7 @@ mod tests {
     /// The fits a little ahead and behind along one parameter, and the distance between them.
     ///
     /// A source moves far enough for its responses to be worked out anew from the exact wave.
-    fn neighbours(data: Data, fit: &Fit, parameter: usize) -> (Fit, Fit, f64) {
+    fn neighbours(data: BandData, fit: &BandFit, parameter: usize) -> (BandFit, BandFit, f64) {
         let length = match parameter {
             FIRST_COORDINATE..PARAMETERS => {
                 0.075 / fit.paths[0].scales[parameter - FIRST_COORDINATE]
@@ -411,7 +413,7 @@ mod tests {
             [(Phases::Stable, false), (Phases::Absent, false), (Phases::Absent, true)]
         {
             with_fit(phases, has_direct, |data, fit| {
-                let readings = |fit: &Fit| -> Vec<Complex32> {
+                let readings = |fit: &BandFit| -> Vec<Complex32> {
                     let amplitude =
                         |y: &Complex32| (y.norm_sqr() + fit.view.background).sqrt().into();
                     match phases {

@@ -5,8 +5,8 @@ use num_complex::Complex32;
 use xlris_base::{dot, power};
 use xlris_link::Readings;
 
-use super::noise::Noise;
-use super::record::Record;
+use super::noise::ToneNoise;
+use super::record::BandRecord;
 use super::tones::Tones;
 
 /// What counts as flat.
@@ -35,7 +35,7 @@ pub(crate) struct Combiner {
 
 impl Combiner {
     /// If the readings show a signal, and nearly all of it in one tap.
-    pub(super) fn of(tones: &Tones, record: &Record, noise: &Noise) -> Option<Self> {
+    pub(super) fn of(tones: &Tones, record: &BandRecord, noise: &ToneNoise) -> Option<Self> {
         let limits = if record.has_phase { COMPLEX_LIMITS } else { POWER_LIMITS };
         if tones.spread > limits.spread || record.len() < FEWEST_PILOTS {
             return None;

@@ -11,7 +11,7 @@ use crate::aperture::Aperture;
 use crate::hypotheses::Hypotheses;
 use crate::pack::{ComplexLanes, LANES, Lanes};
 use crate::source::Source;
-use crate::table::{Row, Table};
+use crate::table::{CellResponses, CellTable};
 
 /// The cells of a site, and what its band adds to their responses.
 #[derive(Clone, Debug)]
@@ -79,7 +79,7 @@ impl BandHypotheses {
 
     /// Each cell's response to an excitation of the window, whose elements lag by `lags` wavelengths.
     /// A group of cells has all its nodes together.
-    pub(super) fn row(&self, excitation: &[Complex32], lags: &[f32]) -> Row {
+    pub(super) fn row(&self, excitation: &[Complex32], lags: &[f32]) -> CellResponses {
         let nodes = &self.tones.nodes;
         let mut lines = Vec::with_capacity(nodes.count);
         nodes.disperse(excitation.to_vec(), lags, |_, at_node| {
@@ -98,7 +98,7 @@ pub(super) fn sum(a: &[f32], b: &[f32]) -> Vec<f32> {
     a.iter().zip(b).map(|(a, b)| a + b).collect()
 }
 
-/// How a [`Table`] changes with the frequency.
+/// How a [`CellTable`] changes with the frequency.
 #[derive(Debug)]
 struct Dispersion {
     /// Its profiles at each node.
@@ -108,7 +108,7 @@ struct Dispersion {
 }
 
 impl Dispersion {
-    fn new(table: &Table, nodes: &Comb) -> Self {
+    fn new(table: &CellTable, nodes: &Comb) -> Self {
         let middles = table.middles();
         let mut lengths = Vec::with_capacity(table.groups.len());
         for cells in table.cells.chunks(LANES) {
@@ -127,7 +127,13 @@ impl Dispersion {
     }
 
     /// Appends each group's response at each node, to the window's `lines` at those nodes.
-    fn respond(&self, table: &Table, nodes: &Comb, lines: &[Matrix], row: &mut Vec<ComplexLanes>) {
+    fn respond(
+        &self,
+        table: &CellTable,
+        nodes: &Comb,
+        lines: &[Matrix],
+        row: &mut Vec<ComplexLanes>,
+    ) {
         let count = nodes.count;
         let mut products =
             vec![Complex32::ZERO; self.profiles[0].height() * lines[0].height() * count];

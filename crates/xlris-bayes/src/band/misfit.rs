@@ -11,8 +11,8 @@ use num_complex::Complex32;
 use xlris_base::{add_scaled, inner, power};
 
 use super::hypotheses::BandHypotheses;
-use super::noise::Noise;
-use super::record::Record;
+use super::noise::ToneNoise;
+use super::record::BandRecord;
 use crate::tuning::TUNING;
 
 /// ν₀.
@@ -24,13 +24,13 @@ const SURPRISE: f32 = 3.0;
 
 /// The readings, with all that is needed to judge a model of them.
 #[derive(Clone, Copy)]
-pub(super) struct Data<'a> {
+pub(super) struct BandData<'a> {
     pub hypotheses: &'a BandHypotheses,
-    pub record: &'a Record,
-    pub noise: &'a Noise,
+    pub record: &'a BandRecord,
+    pub noise: &'a ToneNoise,
 }
 
-impl Data<'_> {
+impl BandData<'_> {
     /// Turns each pilot's tones into taps, one of which is at the readings' strongest delay. A path
     /// between two taps would leak into many, and count in each.
     pub fn to_taps(self, mut values: Vec<Complex32>) -> Vec<Complex32> {
@@ -63,7 +63,7 @@ pub(super) enum Phases {
 
 /// One way in which the readings may have come about, apart from the surface's paths.
 #[derive(Clone, Debug, Default)]
-pub(super) struct View {
+pub(super) struct BandReadingModel {
     pub phases: Phases,
     /// d at each tone, unless there is none. A power meter's is real and the same on all.
     pub direct: Vec<Complex32>,
@@ -71,7 +71,7 @@ pub(super) struct View {
     pub background: f32,
 }
 
-impl View {
+impl BandReadingModel {
     pub fn has_direct(&self) -> bool {
         !self.direct.is_empty()
     }
@@ -98,7 +98,7 @@ pub(super) struct Misfit {
 
 impl Misfit {
     /// Also brings the view's direct path up to date.
-    pub fn new(data: Data, view: &mut View, signal: &[Complex32]) -> Self {
+    pub fn new(data: BandData, view: &mut BandReadingModel, signal: &[Complex32]) -> Self {
         let tones = &data.hypotheses.tones;
         let weights = &data.noise.weights;
         let mut received = signal.to_vec();
@@ -158,7 +158,7 @@ impl Misfit {
     }
 
     /// Scales some `taps` so that their squared sum is what they cost the log likelihood.
-    pub fn whiten(&self, data: Data, view: &View, taps: &mut [Complex32]) {
+    pub fn whiten(&self, data: BandData, view: &BandReadingModel, taps: &mut [Complex32]) {
         let weights = &data.noise.weights;
         let count = self.variances.len();
         if !self.direct_taps.is_empty() {
@@ -199,7 +199,7 @@ pub(super) fn weighted_mean(values: &[Complex32], weights: &[f32]) -> Vec<Comple
 }
 
 /// ν₀·σ² + Σₖ wₖ·|rₖₜ|².
-fn tap_sums(taps: &[Complex32], data: Data) -> Vec<f32> {
+fn tap_sums(taps: &[Complex32], data: BandData) -> Vec<f32> {
     let mut sums = vec![PRIOR_PILOTS * data.noise.floor; data.hypotheses.tones.len()];
     for (pilot, weight) in taps.chunks(sums.len()).zip(&data.noise.weights) {
         for (sum, tap) in sums.iter_mut().zip(pilot) {
@@ -211,7 +211,7 @@ fn tap_sums(taps: &[Complex32], data: Data) -> Vec<f32> {
 
 /// Turns each pilot's `readings` to the phase of what was `expected`, or where that is weak by as much
 /// as the pilot before. It gives −ln of the prior probability of those turns.
-fn undo_drift(data: Data, expected: &[Complex32], readings: &mut [Complex32]) -> f32 {
+fn undo_drift(data: BandData, expected: &[Complex32], readings: &mut [Complex32]) -> f32 {
     let tones = data.hypotheses.tones.len();
     let mut cost = 0.0;
     let mut last = Complex32::ZERO;

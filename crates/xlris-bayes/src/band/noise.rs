@@ -5,7 +5,7 @@ use std::f32::consts::PI;
 use num_complex::Complex32;
 use xlris_base::power;
 
-use super::record::Record;
+use super::record::BandRecord;
 use super::tones::Tones;
 
 /// The noise counts as at least this share of the weakest pilots, which `f32` still resolves.
@@ -25,7 +25,7 @@ pub(super) struct Leftover {
     pub direct: Vec<Complex32>,
 }
 
-pub(super) struct Noise {
+pub(super) struct ToneNoise {
     /// The variance of one reading: σ², or about σ²/2 for an amplitude.
     pub floor: f32,
     /// The pilots' weights in a fit.
@@ -41,9 +41,9 @@ pub(super) struct Noise {
     shared: f32,
 }
 
-impl Noise {
+impl ToneNoise {
     /// Paths fill few taps, so the weaker taps show the noise. Where they fill all, the residuals do.
-    pub fn new(tones: &Tones, record: &Record, left: &Leftover) -> Self {
+    pub fn new(tones: &Tones, record: &BandRecord, left: &Leftover) -> Self {
         let mut floor = floor_of(tones, &record.readings, 0.3);
         if left.residuals.len() >= FEWEST_RESIDUALS {
             floor = floor.min(floor_of(tones, &left.residuals, 0.5));

@@ -7,7 +7,7 @@ use num_complex::Complex32;
 use xlris_base::{add_scaled, dot, multiply};
 
 use super::hypotheses::{BandHypotheses, sum};
-use super::record::Record;
+use super::record::BandRecord;
 use crate::source::Source;
 
 /// A path's parameters: ln |α|, arg α, τ, u, v and κ.
@@ -25,7 +25,7 @@ const MOST_DRIFT: f64 = 0.005;
 type Response = [Vec<Complex32>; 4];
 
 #[derive(Clone)]
-pub(super) struct Path {
+pub(super) struct BandPath {
     /// The cell that it was found in, and the prior probability of that.
     pub cell: usize,
     pub probability: f32,
@@ -44,7 +44,7 @@ pub(super) struct Path {
     reach: usize,
 }
 
-impl Path {
+impl BandPath {
     /// A path at a cell's centre, with no responses yet.
     pub fn new(
         hypotheses: &BandHypotheses,
@@ -97,7 +97,7 @@ impl Path {
     }
 
     /// Works out its responses to new probes, or to all of them if it has moved too far.
-    pub fn renew(&mut self, hypotheses: &BandHypotheses, record: &Record) {
+    pub fn renew(&mut self, hypotheses: &BandHypotheses, record: &BandRecord) {
         let elements = &hypotheses.aperture().elements;
         if record.reach() > self.reach {
             self.reach = record.reach();

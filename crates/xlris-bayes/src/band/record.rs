@@ -8,7 +8,7 @@ use xlris_link::{ReadingKind, Readings};
 
 use super::hypotheses::{BandHypotheses, sum};
 use crate::record::{MOST_RESPONSES, keep_latest};
-use crate::table::Row;
+use crate::table::CellResponses;
 
 /// A pilot is kept within this factor of the first, so that its fourth powers fit `f32`.
 const WIDEST_RATIO: f64 = 1e6;
@@ -21,7 +21,7 @@ pub(crate) fn most_rows(responses: usize) -> usize {
 
 /// A probe that has been sent. It is cheap to clone, so that users can share it.
 #[derive(Clone)]
-pub(super) struct Sent {
+pub(super) struct BandProbe {
     /// p, at the carrier.
     pub excitation: Arc<[Complex32]>,
     /// What the base station's hop and the elements' delays add to each path, in wavelengths.
@@ -29,10 +29,10 @@ pub(super) struct Sent {
     /// The delay that all elements have beyond their lags, in taps.
     common_delay: f64,
     /// A probe that reaches beyond the window has none.
-    pub row: Option<Row>,
+    pub row: Option<CellResponses>,
 }
 
-impl Sent {
+impl BandProbe {
     /// `delays` are those of the elements that it excites, in wavelengths.
     pub fn new(hypotheses: &BandHypotheses, excitation: Vec<Complex32>, delays: &[f32]) -> Self {
         let common = delays.iter().sum::<f32>() / delays.len() as f32;
@@ -68,22 +68,27 @@ impl Sent {
 
 /// Everything that one user has heard.
 #[derive(Default)]
-pub(super) struct Record {
-    pub probes: Vec<Sent>,
+pub(super) struct BandRecord {
+    pub probes: Vec<BandProbe>,
     /// y, or |y| from a power meter, pilot by pilot. Its unit is the rms of the first that was not zero.
     pub readings: Vec<Complex32>,
     pub has_phase: bool,
     unit: f64,
 }
 
-impl Record {
+impl BandRecord {
     /// K, the pilots.
     pub fn len(&self) -> usize {
         self.probes.len()
     }
 
     /// Takes in one round.
-    pub fn add(&mut self, hypotheses: &BandHypotheses, probes: &[Sent], readings: &[Readings]) {
+    pub fn add(
+        &mut self,
+        hypotheses: &BandHypotheses,
+        probes: &[BandProbe],
+        readings: &[Readings],
+    ) {
         for (probe, pilot) in probes.iter().zip(readings) {
             self.has_phase = pilot.kind() == ReadingKind::Complex;
             let values = || (0..pilot.len()).map(|tone| widen(pilot.amplitude(tone)));
@@ -102,7 +107,7 @@ impl Record {
             self.probes.push(probe.clone());
         }
         let rows = self.probes.iter_mut().map(|probe| &mut probe.row);
-        keep_latest(rows, Sent::most_rows(hypotheses));
+        keep_latest(rows, BandProbe::most_rows(hypotheses));
     }
 
     /// Whether the readings differ at all. If not, they tell nothing.

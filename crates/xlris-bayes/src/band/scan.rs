@@ -4,16 +4,16 @@ use num_complex::Complex32;
 use xlris_base::argmax;
 use xlris_base::simd::{exp_negative, ln, vectorised};
 
-use super::filter::Filter;
-use super::fit::Fit;
+use super::filter::MatchedFilter;
+use super::fit::BandFit;
 use super::hypotheses::BandHypotheses;
-use super::misfit::{Data, PRIOR_PILOTS};
-use super::path::Path;
+use super::misfit::{BandData, PRIOR_PILOTS};
+use super::path::BandPath;
 use super::peaks::Peaks;
 use crate::candidate::agreement;
 use crate::pack::{LANES, Lanes};
-use crate::places::{Cloud, cell_clouds};
-use crate::prior::Prior;
+use crate::places::{SourceSpread, cell_clouds};
+use crate::prior::CellPrior;
 use crate::scan::Scan;
 use crate::source::Source;
 use crate::tuning::TUNING;
@@ -33,7 +33,7 @@ const CELLS_A_PATH: f32 = 4.0;
 
 /// One path among those that stand for a posterior.
 #[derive(Clone, Copy)]
-pub(super) struct Draw {
+pub(super) struct BandDraw {
     pub source: Source,
     /// The draws' weights sum to 1.
     pub weight: f32,
@@ -43,7 +43,7 @@ pub(super) struct Draw {
     pub delay: f64,
 }
 
-impl Draw {
+impl BandDraw {
     /// A source whose power is all that counts.
     pub fn certain(source: Source) -> Self {
         Self { source, weight: 1.0, gain: Complex32::ZERO, gain_variance: 1.0, delay: 0.0 }
@@ -53,7 +53,7 @@ impl Draw {
 pub(super) struct BandScan {
     cells: Scan,
     /// Once there are readings.
-    evidence: Option<(Filter, Vec<Peaks>)>,
+    evidence: Option<(MatchedFilter, Vec<Peaks>)>,
     /// ln of how much likelier the readings are with one more path than without.
     pub log_odds: f32,
     /// The probability that there is one.
@@ -64,7 +64,7 @@ pub(super) struct BandScan {
 
 impl BandScan {
     /// Before any reading.
-    pub fn of_prior(prior: &Prior) -> Self {
+    pub fn of_prior(prior: &CellPrior) -> Self {
         Self {
             cells: Scan::new(&prior.logs, Vec::new()),
             evidence: None,
@@ -78,7 +78,7 @@ impl BandScan {
     ///
     /// ln p(cell) = ln prior − trust·ν·ln(1 + (X* − X)/(ν·s²)) − ln(1 + max(ρ·E, X/s²)) − 2·ln(1 + |α|²/P),
     /// where X* is the most that a cell explains, s² the level of what it leaves, and ν the number of readings that tell s².
-    pub fn new(data: Data, fit: &Fit, prior: &Prior) -> Option<(Self, Fit)> {
+    pub fn new(data: BandData, fit: &BandFit, prior: &CellPrior) -> Option<(Self, BandFit)> {
         const STEPS: usize = 4;
         if data.record.probes.iter().all(|probe| probe.row.is_none()) {
             return None;
@@ -89,7 +89,7 @@ impl BandScan {
         } else {
             data.noise.weights.clone()
         };
-        let filter = Filter::new(data, fit, &weights);
+        let filter = MatchedFilter::new(data, fit, &weights);
         let peaks = filter.peaks(data);
         let explained = |cell: usize| {
             if prior.shares[cell] > 0.0 {
@@ -117,8 +117,8 @@ impl BandScan {
             Self { evidence: Some((filter, peaks)), probability: 1.0, ..Self::of_prior(prior) };
         let best = scan.draw(data.hypotheses, cell, 1.0);
         let probability = CELLS_A_PATH * prior.shares[cell];
-        let mut grown =
-            fit.with(data, Path::new(data.hypotheses, cell, probability, best.gain, best.delay));
+        let mut grown = fit
+            .with(data, BandPath::new(data.hypotheses, cell, probability, best.gain, best.delay));
         grown.improve(data, STEPS)?;
 
         let around = grown.surroundings(data, fit.paths.len());
@@ -166,19 +166,19 @@ impl BandScan {
     }
 
     /// `count` systematic samples of the posterior, from an `offset` in 0 … 1. Repeats are merged.
-    pub fn draws(&self, hypotheses: &BandHypotheses, count: usize, offset: f32) -> Vec<Draw> {
+    pub fn draws(&self, hypotheses: &BandHypotheses, count: usize, offset: f32) -> Vec<BandDraw> {
         let draws = self.cells.draws(count, offset);
         draws.iter().map(|draw| self.draw(hypotheses, draw.cell, draw.weight)).collect()
     }
 
     /// The cells that about `count` samples of the posterior fall in.
-    pub fn clouds(&self, hypotheses: &BandHypotheses, count: usize) -> Vec<Cloud> {
+    pub fn clouds(&self, hypotheses: &BandHypotheses, count: usize) -> Vec<SourceSpread> {
         cell_clouds(&hypotheses.carrier, &self.cells, count)
     }
 
-    fn draw(&self, hypotheses: &BandHypotheses, cell: usize, weight: f32) -> Draw {
+    fn draw(&self, hypotheses: &BandHypotheses, cell: usize, weight: f32) -> BandDraw {
         let tones = &hypotheses.tones;
-        let mut draw = Draw {
+        let mut draw = BandDraw {
             source: hypotheses.carrier.cell(cell).source,
             weight,
             gain: Complex32::ZERO,
@@ -231,7 +231,7 @@ impl Likelihood {
         -TUNING.trust * self.freedom * ln(1.0 + shortfall)
     }
 
-    fn log_posterior(self, prior: &Prior, peaks: &[Peaks]) -> Vec<Lanes> {
+    fn log_posterior(self, prior: &CellPrior, peaks: &[Peaks]) -> Vec<Lanes> {
         let mut logs = prior.logs.clone();
         let pairs = logs.iter_mut().zip(peaks);
         vectorised(

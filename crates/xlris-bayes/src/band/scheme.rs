@@ -5,16 +5,16 @@ use std::borrow::Cow;
 use num_complex::Complex32;
 use xlris_link::{Link, Probe, Readings, Result};
 
-use super::answer::{Estimate, expected_share};
+use super::answer::{BandEstimate, expected_share};
 use super::design::next_probe;
 use super::flat::Combiner;
 use super::hypotheses::BandHypotheses;
-use super::record::Sent;
-use super::search::Search;
+use super::record::BandProbe;
+use super::search::BandSearch;
 use crate::answer::CONVINCING;
 use crate::config::BayesConfig;
 use crate::lessons::Lessons;
-use crate::prior::Prior;
+use crate::prior::CellPrior;
 
 /// After so many pilots, a search that is puzzled tries the aliases of its site.
 const ALIAS_PILOTS: [usize; 3] = [4, 8, 16];
@@ -43,13 +43,13 @@ pub(crate) enum Ending {
 
 impl<'a> BandBayes<'a> {
     /// Users who all hear the same probes, each with the prior of its first path.
-    pub fn align(&self, links: &mut [Link], priors: Vec<Cow<'a, Prior>>) -> Result<Ending> {
+    pub fn align(&self, links: &mut [Link], priors: Vec<Cow<'a, CellPrior>>) -> Result<Ending> {
         let budget = self.config.budget - self.checking_pilots;
         // Users who share their probes share the rows too, and with them one set of hypotheses.
         let aliases = if links.len() == 1 { self.hypotheses.aliases() } else { Vec::new() };
-        let mut searches: Vec<Search> = priors
+        let mut searches: Vec<BandSearch> = priors
             .into_iter()
-            .map(|prior| Search::new(self.hypotheses, prior, self.lessons))
+            .map(|prior| BandSearch::new(self.hypotheses, prior, self.lessons))
             .collect();
         let mut searching: Vec<usize> = (0..links.len()).collect();
         let mut heard: Vec<Vec<Readings>> = vec![Vec::new(); links.len()];
@@ -60,13 +60,13 @@ impl<'a> BandBayes<'a> {
             {
                 return Ok(ending);
             }
-            let served: Vec<&Search> = searching.iter().map(|&user| &searches[user]).collect();
+            let served: Vec<&BandSearch> = searching.iter().map(|&user| &searches[user]).collect();
             let round = pilots..budget.min(pilots + self.config.probes_per_round);
             let is_due = ALIAS_PILOTS.iter().any(|due| round.contains(&(due - 1)));
             pilots = round.end;
-            let (probes, mut sent): (Vec<Probe>, Vec<Sent>) =
+            let (probes, mut sent): (Vec<Probe>, Vec<BandProbe>) =
                 round.map(|number| next_probe(&served, number, links[0].rng())).unzip();
-            Sent::add_rows(&mut sent, served[0].hypotheses);
+            BandProbe::add_rows(&mut sent, served[0].hypotheses);
             for &user in &searching {
                 links[user].show(false, &|count| searches[user].places(count));
                 let readings = links[user].sound_tones(&probes)?;
@@ -87,17 +87,17 @@ impl<'a> BandBayes<'a> {
         Ok(Ending::Answered(answers.collect::<Result<_>>()?))
     }
 
-    fn has_enough(&self, search: &Search) -> bool {
+    fn has_enough(&self, search: &BandSearch) -> bool {
         let (Some(enough), Some(known)) = (self.config.stop_at, &search.known) else {
             return false;
         };
         known.log_evidence > CONVINCING && expected_share(search, known) >= enough
     }
 
-    fn answer(&self, search: &mut Search, link: &mut Link) -> Result<Probe> {
+    fn answer(&self, search: &mut BandSearch, link: &mut Link) -> Result<Probe> {
         search.update();
         link.show(true, &|count| search.places(count));
-        let estimate = Estimate::new(search)?;
+        let estimate = BandEstimate::new(search)?;
         let answer = if self.config.off_grid {
             estimate.beam(search)
         } else {
@@ -113,7 +113,7 @@ impl<'a> BandBayes<'a> {
 
 /// Goes on under whichever of some `hypotheses` explain the `readings` far better than the search's own.
 fn take_likeliest<'a>(
-    search: &mut Search<'a>,
+    search: &mut BandSearch<'a>,
     hypotheses: impl Iterator<Item = &'a BandHypotheses>,
     readings: &[Readings],
 ) {
@@ -126,7 +126,7 @@ fn take_likeliest<'a>(
     }
 }
 
-fn flat_ending(searches: &[Search], heard: &[Vec<Readings>]) -> Option<Ending> {
+fn flat_ending(searches: &[BandSearch], heard: &[Vec<Readings>]) -> Option<Ending> {
     let mut users = Vec::with_capacity(searches.len());
     for (search, heard) in searches.iter().zip(heard) {
         let combiner = search.combiner.clone()?;

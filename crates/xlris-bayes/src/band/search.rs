@@ -6,16 +6,16 @@ use xlris_base::argmax;
 use xlris_geometry::Point;
 use xlris_link::Readings;
 
-use super::fit::Fit;
+use super::fit::BandFit;
 use super::flat::Combiner;
 use super::hypotheses::BandHypotheses;
-use super::misfit::{Data, Phases};
-use super::noise::{Leftover, Noise};
-use super::record::{Record, Sent};
+use super::misfit::{BandData, Phases};
+use super::noise::{Leftover, ToneNoise};
+use super::record::{BandProbe, BandRecord};
 use super::scan::BandScan;
 use crate::lessons::Lessons;
 use crate::places::scatter;
-use crate::prior::Prior;
+use crate::prior::CellPrior;
 use crate::tuning::TUNING;
 
 /// Echoes at other delays add little to a beam, so few are worth their time.
@@ -33,8 +33,8 @@ const EARLY_PILOTS: usize = 8;
 const PUZZLING_SHARE: f64 = 0.2;
 
 /// A fit that has paths, and what is made of it.
-pub(super) struct Known {
-    pub fit: Fit,
+pub(super) struct KnownBandPaths {
+    pub fit: BandFit,
     /// The mean squared phase of each path along each coordinate, over the whole surface.
     pub phase_variances: Vec<[f64; 3]>,
     /// The power that the fit lacks at its strongest path's delay, over its own.
@@ -43,7 +43,7 @@ pub(super) struct Known {
     pub log_evidence: f64,
 }
 
-impl Known {
+impl KnownBandPaths {
     /// The strongest path from the region, or else the strongest of all.
     pub fn users_path(&self, hypotheses: &BandHypotheses) -> usize {
         /// What a path from outside counts for: an echo is seldom the stronger by 10 dB.
@@ -68,13 +68,13 @@ impl Known {
     }
 }
 
-pub(super) struct Search<'a> {
+pub(super) struct BandSearch<'a> {
     pub hypotheses: &'a BandHypotheses,
-    pub record: Record,
+    pub record: BandRecord,
     /// The prior of the first path.
-    prior: Cow<'a, Prior>,
+    prior: Cow<'a, CellPrior>,
     lessons: Option<&'a Lessons>,
-    pub known: Option<Known>,
+    pub known: Option<KnownBandPaths>,
     pub scan: BandScan,
     /// σ², once there are readings.
     pub noise_power: f32,
@@ -88,15 +88,15 @@ pub(super) struct Search<'a> {
     challenged: usize,
 }
 
-impl<'a> Search<'a> {
+impl<'a> BandSearch<'a> {
     pub fn new(
         hypotheses: &'a BandHypotheses,
-        prior: Cow<'a, Prior>,
+        prior: Cow<'a, CellPrior>,
         lessons: Option<&'a Lessons>,
     ) -> Self {
         Self {
             hypotheses,
-            record: Record::default(),
+            record: BandRecord::default(),
             scan: BandScan::of_prior(&prior),
             prior,
             lessons,
@@ -111,7 +111,7 @@ impl<'a> Search<'a> {
     }
 
     /// Takes in one round.
-    pub fn observe(&mut self, probes: &[Sent], readings: &[Readings]) {
+    pub fn observe(&mut self, probes: &[BandProbe], readings: &[Readings]) {
         self.record.add(self.hypotheses, probes, readings);
         let is_quiet = self
             .known
@@ -125,13 +125,13 @@ impl<'a> Search<'a> {
 
     /// The search that the same `readings` lead to under other hypotheses of the site.
     pub fn under(&self, hypotheses: &'a BandHypotheses, readings: &[Readings]) -> Self {
-        let mut probes: Vec<Sent> = self
+        let mut probes: Vec<BandProbe> = self
             .record
             .probes
             .iter()
             .map(|probe| probe.moved(self.hypotheses, hypotheses))
             .collect();
-        Sent::add_rows(&mut probes, hypotheses);
+        BandProbe::add_rows(&mut probes, hypotheses);
         let mut search = Self::new(hypotheses, self.prior.clone(), self.lessons);
         search.observe(&probes, readings);
         search
@@ -144,7 +144,7 @@ impl<'a> Search<'a> {
 
     /// The share of the best beam's power that is lost to paths which the fit lacks. One at another delay
     /// costs only if it is the stronger.
-    pub fn missing(&self, known: &Known) -> f64 {
+    pub fn missing(&self, known: &KnownBandPaths) -> f64 {
         let rival = f64::from(self.scan.power() / known.fit.power()).powi(2);
         let lacking = known.unexplained.max(rival);
         lacking / (1.0 + lacking)
@@ -178,9 +178,9 @@ impl<'a> Search<'a> {
             return;
         }
         self.used = pilots;
-        let noise = Noise::new(&self.hypotheses.tones, &self.record, &self.leftover);
+        let noise = ToneNoise::new(&self.hypotheses.tones, &self.record, &self.leftover);
         self.combiner = Combiner::of(&self.hypotheses.tones, &self.record, &noise);
-        let data = Data { hypotheses: self.hypotheses, record: &self.record, noise: &noise };
+        let data = BandData { hypotheses: self.hypotheses, record: &self.record, noise: &noise };
         let mut best =
             self.known.take().and_then(|known| self.grown(data, settled(data, known.fit)?));
 
@@ -195,7 +195,7 @@ impl<'a> Search<'a> {
                 }
             }
         }
-        let Some(Outcome { fit, scan, is_sure, log_evidence }) = best else {
+        let Some(ScanResult { fit, scan, is_sure, log_evidence }) = best else {
             self.scan = BandScan::of_prior(&self.prior);
             return;
         };
@@ -213,15 +213,15 @@ impl<'a> Search<'a> {
     }
 
     /// The search from no path at all, under each view of the readings until one leaves only noise.
-    fn afresh(&self, data: Data) -> Option<Outcome> {
-        let mut best: Option<Outcome> = None;
+    fn afresh(&self, data: BandData) -> Option<ScanResult> {
+        let mut best: Option<ScanResult> = None;
         for empty in empty_fits(data) {
             let Some((scan, fit)) = BandScan::new(data, &empty, &self.prior) else { continue };
             let log_evidence = fit.log_evidence().max(empty.log_evidence());
             let is_sure = scan.is_sure(self.hypotheses);
             if best.as_ref().is_none_or(|best| log_evidence > best.log_evidence) {
                 let is_enough = !is_doubtful(data, &fit);
-                best = Some(Outcome { fit, scan, is_sure, log_evidence });
+                best = Some(ScanResult { fit, scan, is_sure, log_evidence });
                 if is_enough {
                     break;
                 }
@@ -234,25 +234,25 @@ impl<'a> Search<'a> {
     }
 
     /// A fit with each further path that the scan is sure of and the readings bear out.
-    fn grown(&self, data: Data, mut fit: Fit) -> Option<Outcome> {
+    fn grown(&self, data: BandData, mut fit: BandFit) -> Option<ScanResult> {
         for attempt in 1.. {
             let prior = self.prior_of_echo(&fit);
             let Some((scan, larger)) = BandScan::new(data, &fit, &prior) else {
-                return Some(Outcome::sure(fit, BandScan::of_prior(&prior)));
+                return Some(ScanResult::sure(fit, BandScan::of_prior(&prior)));
             };
             let is_better = attempt < MOST_PATHS && larger.log_evidence() > fit.log_evidence();
             if !is_better || fit.paths.len() == MOST_PATHS || !scan.is_sure(self.hypotheses) {
-                return Some(Outcome::sure(fit, scan));
+                return Some(ScanResult::sure(fit, scan));
             }
             fit = settled(data, larger)?;
         }
         None
     }
 
-    fn prior_of_echo(&self, fit: &Fit) -> Prior {
+    fn prior_of_echo(&self, fit: &BandFit) -> CellPrior {
         let carrier = &self.hypotheses.carrier;
         let sources: Vec<_> = fit.paths.iter().map(|path| path.source).collect();
-        let prior = Prior::of_echo(carrier, &sources);
+        let prior = CellPrior::of_echo(carrier, &sources);
         let Some(lessons) = self.lessons else {
             return prior;
         };
@@ -263,21 +263,21 @@ impl<'a> Search<'a> {
 }
 
 /// A sure fit with the scan for one more path, or the scan for a first path with its likeliest fit.
-struct Outcome {
-    fit: Fit,
+struct ScanResult {
+    fit: BandFit,
     scan: BandScan,
     is_sure: bool,
     log_evidence: f64,
 }
 
-impl Outcome {
-    fn sure(fit: Fit, scan: BandScan) -> Self {
+impl ScanResult {
+    fn sure(fit: BandFit, scan: BandScan) -> Self {
         Self { log_evidence: fit.log_evidence(), fit, scan, is_sure: true }
     }
 }
 
 /// Climbs, and drops the paths that the readings do not need.
-fn settled(data: Data, mut fit: Fit) -> Option<Fit> {
+fn settled(data: BandData, mut fit: BandFit) -> Option<BandFit> {
     const STEPS: usize = 3;
     while !fit.paths.is_empty() {
         fit.improve(data, STEPS)?;
@@ -291,7 +291,7 @@ fn settled(data: Data, mut fit: Fit) -> Option<Fit> {
 }
 
 /// The same paths under the view of the readings that suits them better than their own, if one does.
-fn other_view(data: Data, fit: &Fit) -> Option<Fit> {
+fn other_view(data: BandData, fit: &BandFit) -> Option<BandFit> {
     let mut rivals = vec![fit.with_direct_toggled(data)];
     if data.record.has_phase {
         let mut rival = fit.clone();
@@ -305,7 +305,7 @@ fn other_view(data: Data, fit: &Fit) -> Option<Fit> {
 }
 
 /// A fit without paths for each view that the pilots so far can tell from the others, the usual first.
-fn empty_fits(data: Data<'_>) -> impl Iterator<Item = Fit> {
+fn empty_fits(data: BandData<'_>) -> impl Iterator<Item = BandFit> {
     let views: &[(usize, Phases, bool)] = if data.record.has_phase {
         &[
             (1, Phases::Stable, false),
@@ -317,15 +317,15 @@ fn empty_fits(data: Data<'_>) -> impl Iterator<Item = Fit> {
         &[(1, Phases::Absent, false), (2, Phases::Absent, true)]
     };
     let told = views.iter().filter(move |(pilots, ..)| *pilots <= data.record.len());
-    told.map(move |&(_, phases, has_direct)| Fit::empty(data, phases, has_direct))
+    told.map(move |&(_, phases, has_direct)| BandFit::empty(data, phases, has_direct))
 }
 
-fn is_doubtful(data: Data, fit: &Fit) -> bool {
+fn is_doubtful(data: BandData, fit: &BandFit) -> bool {
     excess_share(data, fit) > DOUBTFUL_SHARE
 }
 
 /// What a fit leaves at any delay beyond what noise does, over its own power.
-fn excess_share(data: Data, fit: &Fit) -> f64 {
+fn excess_share(data: BandData, fit: &BandFit) -> f64 {
     /// Noise alone seldom raises a tap's variance by this factor.
     const CHANCE: f32 = 2.5;
     let excess =
@@ -333,7 +333,7 @@ fn excess_share(data: Data, fit: &Fit) -> f64 {
     fit.share_of_excess(data, excess.sum())
 }
 
-fn known(data: Data, fit: Fit, log_evidence: f64) -> Known {
+fn known(data: BandData, fit: BandFit, log_evidence: f64) -> KnownBandPaths {
     let aperture = data.hypotheses.aperture();
     let whole = aperture.elements.resolution(aperture.len());
     let mut phase_variances = Vec::with_capacity(fit.paths.len());
@@ -345,7 +345,7 @@ fn known(data: Data, fit: Fit, log_evidence: f64) -> Known {
     }
     let around = fit.surroundings(data, fit.strongest());
     let without = empty_fits(data).map(|empty| empty.log_evidence()).fold(f64::MIN, f64::max);
-    Known {
+    KnownBandPaths {
         phase_variances,
         unexplained: fit.share_of_excess(data, (around.variance - data.noise.floor) * around.taps),
         log_evidence: log_evidence - without,

@@ -10,9 +10,9 @@ use xlris_base::random::uniform;
 use xlris_base::resample;
 use xlris_codebook::Beam;
 
-use super::levels::Levels;
+use super::levels::SignalLevels;
 use super::likelihood::mismatch;
-use super::stage::{Sample, Stage, squared_phase};
+use super::stage::{PlaceSample, StillInterval, squared_phase};
 use super::waves::Waves;
 use crate::source::Source;
 
@@ -26,9 +26,9 @@ const LEAST_CLEAR: f64 = 0.1;
 
 /// `count` probes for one round of a stage.
 pub(super) fn next_round(
-    stage: &Stage,
+    stage: &StillInterval,
     waves: &Waves,
-    levels: &Levels,
+    levels: &SignalLevels,
     count: usize,
     rng: &mut ChaCha8Rng,
 ) -> Vec<Beam> {
@@ -38,7 +38,8 @@ pub(super) fn next_round(
         .map(|own| own.weight * (1.0 - own.blocked) + 1e-12 * own.weight)
         .collect();
     let numbers = resample(&weights, GUESSES, uniform(rng));
-    let guesses: Vec<&Sample> = numbers.into_iter().map(|number| &stage.samples[number]).collect();
+    let guesses: Vec<&PlaceSample> =
+        numbers.into_iter().map(|number| &stage.samples[number]).collect();
     let spacing =
         guesses.iter().map(|guess| guess.spacing.min(2.0)).sum::<f64>() / guesses.len() as f64;
     let judge = Judge {
@@ -76,7 +77,7 @@ pub(super) fn next_round(
     beams
 }
 
-fn candidate(guesses: &[&Sample], waves: &Waves, rng: &mut ChaCha8Rng) -> Beam {
+fn candidate(guesses: &[&PlaceSample], waves: &Waves, rng: &mut ChaCha8Rng) -> Beam {
     /// The deviation of a focused beam's own directions, in radians of rms phase.
     const FOCUSED: f64 = 0.6;
     let anchor = guesses[rng.random_range(0..guesses.len())];

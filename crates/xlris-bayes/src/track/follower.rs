@@ -7,8 +7,8 @@ use xlris_link::{Belief, Link, Probe, ReadingKind, Readings, Result};
 
 use super::aim;
 use super::cloud::Cloud;
-use super::levels::Levels;
-use super::stage::{Focus, Stage};
+use super::levels::SignalLevels;
+use super::stage::{Focus, StillInterval};
 use super::waves::Waves;
 use crate::config::BayesConfig;
 use crate::source::Source;
@@ -18,7 +18,7 @@ const STAGE_PILOTS: usize = 4;
 
 pub(super) struct Follower {
     cloud: Cloud,
-    pub levels: Levels,
+    pub levels: SignalLevels,
     /// The source that its search was sure of, if any.
     pub found: Option<Source>,
 }
@@ -50,7 +50,7 @@ impl Follower {
         let is_narrow = !waves.site.band().is_wide();
         let has_phase =
             is_narrow && heard.iter().all(|(_, tones)| tones.kind() == ReadingKind::Complex);
-        let guessed = Levels::guessed(&readings, has_phase, waves.focused_amplitude);
+        let guessed = SignalLevels::guessed(&readings, has_phase, waves.focused_amplitude);
         if !is_sure {
             return Self { cloud, levels: guessed, found: None };
         }
@@ -82,7 +82,7 @@ impl Follower {
         self.cloud.advance(waves, link.rng());
         let mut left = pilots.max(1);
         loop {
-            let mut stage = Stage::open(&mut self.cloud, waves, &self.levels, link.rng());
+            let mut stage = StillInterval::open(&mut self.cloud, waves, &self.levels, link.rng());
             let end = left.saturating_sub(STAGE_PILOTS.max(config.probes_per_round));
             let focus = loop {
                 let count = config.probes_per_round.min(left - end);

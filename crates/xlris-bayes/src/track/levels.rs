@@ -20,7 +20,7 @@ const LEAST_FOCUSED_SNR: f64 = 30.0;
 const LEAST_DIRECT: f64 = 0.2;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Levels {
+pub(super) struct SignalLevels {
     /// A and S, the mean size of the path's gain and its variance from stage to stage.
     pub amplitude: f64,
     pub spread: f64,
@@ -41,7 +41,7 @@ pub(super) struct Levels {
 
 /// What some readings say of the levels, under one hypothesis or on average.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Lesson {
+pub(super) struct LevelStatistics {
     /// The probability that the path was there. The next two are multiplied by it.
     pub lit: f64,
     /// The change of |α| from A, over A, and its mean square.
@@ -55,7 +55,7 @@ pub(super) struct Lesson {
     pub coherence: f64,
 }
 
-impl Lesson {
+impl LevelStatistics {
     pub fn add(&mut self, weight: f64, other: &Self) {
         self.lit += weight * other.lit;
         self.change += weight * other.change;
@@ -67,7 +67,7 @@ impl Lesson {
     }
 }
 
-impl Levels {
+impl SignalLevels {
     /// From the readings of a search that found nothing.
     pub fn guessed(readings: &[Complex32], has_phase: bool, focused_amplitude: f64) -> Self {
         let noise = mean_power(readings).max(TINY) / 2.0;
@@ -155,7 +155,7 @@ impl Levels {
     }
 
     /// Takes in a stage's mean lesson.
-    pub fn learn(&mut self, lesson: &Lesson, is_in_sight: bool) {
+    pub fn learn(&mut self, lesson: &LevelStatistics, is_in_sight: bool) {
         /// The bounds of S/A².
         const SPREADS: [f64; 2] = [0.002, 0.5];
         /// σ² is about the mean of so many stages, none of which counts for more than this.

@@ -7,15 +7,15 @@ use num_complex::{Complex32, Complex64};
 use xlris_base::widen;
 use xlris_codebook::mean_power;
 
-use super::levels::{Lesson, Levels, TINY};
+use super::levels::{LevelStatistics, SignalLevels, TINY};
 use super::tuning::TUNING;
 
 /// One way in which the readings may have come about.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Account {
+pub(super) struct ReadingHypothesis {
     /// ln p(readings), up to a constant.
     pub log_likelihood: f64,
-    pub lesson: Lesson,
+    pub lesson: LevelStatistics,
 }
 
 /// A prior of α.
@@ -32,7 +32,7 @@ pub(super) fn mismatch(spacing: f64) -> f64 {
     dense + sparse * spacing * spacing / (1.0 + spacing * spacing)
 }
 
-impl Account {
+impl ReadingHypothesis {
     /// One of several `accounts` holds, each with its prior. Also gives each one's posterior.
     pub fn either<const COUNT: usize>(accounts: [(f64, Self); COUNT]) -> (Self, [f64; COUNT]) {
         let possible = accounts.iter().filter(|(prior, _)| *prior > 0.0);
@@ -41,7 +41,7 @@ impl Account {
             accounts.map(|(prior, own)| prior * (own.log_likelihood - highest).min(0.0).exp());
         let total: f64 = weights.iter().sum();
         let shares = weights.map(|weight| weight / total);
-        let mut lesson = Lesson::default();
+        let mut lesson = LevelStatistics::default();
         for (share, (_, own)) in shares.iter().zip(&accounts) {
             lesson.add(*share, &own.lesson);
         }
@@ -49,22 +49,25 @@ impl Account {
     }
 }
 
-impl Levels {
+impl SignalLevels {
     /// The readings as the direct path and noise alone.
-    pub fn of_blockage(&self, readings: &[Complex32]) -> Account {
+    pub fn of_blockage(&self, readings: &[Complex32]) -> ReadingHypothesis {
         let spread = (0.2 * self.direct).powi(2);
         let alone = Self { amplitude: self.direct, spread, doubt: 0.0, ..*self };
         let account = alone.of_source(readings, &vec![Complex32::ONE; readings.len()], 0.0);
-        let Lesson { change, excess, .. } = account.lesson;
-        Account { lesson: Lesson { direct_change: change, excess, ..Lesson::default() }, ..account }
+        let LevelStatistics { change, excess, .. } = account.lesson;
+        ReadingHypothesis {
+            lesson: LevelStatistics { direct_change: change, excess, ..LevelStatistics::default() },
+            ..account
+        }
     }
 
     /// The readings as a glitch of any size, which tells nothing of the user, and hints at more noise.
-    pub fn of_glitch(&self, readings: &[Complex32]) -> Account {
+    pub fn of_glitch(&self, readings: &[Complex32]) -> ReadingHypothesis {
         let variance = self.noise + mean_power(readings);
         let each = mean_power(readings) / variance + variance.ln();
-        let lesson = Lesson { excess: 1.0, ..Lesson::default() };
-        Account { log_likelihood: -(readings.len() as f64) * each, lesson }
+        let lesson = LevelStatistics { excess: 1.0, ..LevelStatistics::default() };
+        ReadingHypothesis { log_likelihood: -(readings.len() as f64) * each, lesson }
     }
 
     /// The readings as those of a source with these `signals`, whose path is steady or else has faded.
@@ -73,15 +76,16 @@ impl Levels {
         readings: &[Complex32],
         signals: &[Complex32],
         spacing: f64,
-    ) -> Account {
+    ) -> ReadingHypothesis {
         let faded_share = TUNING.fade + self.doubt / 2.0;
         let power = self.amplitude.powi(2);
         let strength = (power * mean_power(signals) + mean_power(readings)) / 2.0;
         let variance = self.noise + mismatch(spacing) * strength;
         let steady = Gain { amplitude: self.amplitude, spread: self.spread };
         let faded = Gain { amplitude: 0.5 * self.amplitude, spread: 0.5 * power };
-        let under = |fit: &dyn Fn(Gain) -> Account| {
-            Account::either([(1.0 - faded_share, fit(steady)), (faded_share, fit(faded))]).0
+        let under = |fit: &dyn Fn(Gain) -> ReadingHypothesis| {
+            ReadingHypothesis::either([(1.0 - faded_share, fit(steady)), (faded_share, fit(faded))])
+                .0
         };
 
         let unphased = under(&|gain| self.of_amplitudes(readings, signals, gain, variance));
@@ -91,7 +95,8 @@ impl Levels {
         // Between samples that are far apart, a wide beam's phase turns many times.
         let prior = self.coherence / (1.0 + (2.0 * spacing).powi(4));
         let phased = under(&|gain| self.of_phasors(readings, signals, gain, variance));
-        let (mut account, shares) = Account::either([(prior, phased), (1.0 - prior, unphased)]);
+        let (mut account, shares) =
+            ReadingHypothesis::either([(prior, phased), (1.0 - prior, unphased)]);
         account.lesson.coherence = shares[0] - prior;
         account
     }
@@ -104,7 +109,7 @@ impl Levels {
         signals: &[Complex32],
         gain: Gain,
         variance: f64,
-    ) -> Account {
+    ) -> ReadingHypothesis {
         let count = readings.len() as f64;
         let energy = count * mean_power(signals) + TINY;
         let overlap: Complex64 =
@@ -114,7 +119,7 @@ impl Levels {
         let widened = variance + gain.spread * energy;
         let (log_density, _) = rice(along, gain.amplitude * energy.sqrt(), widened);
         let amplitude = (gain.amplitude * variance + gain.spread * along * energy.sqrt()) / widened;
-        Account {
+        ReadingHypothesis {
             log_likelihood: log_density - widened.ln() - rest - (count - 1.0) * variance.ln(),
             lesson: self.lesson(
                 amplitude,
@@ -132,7 +137,7 @@ impl Levels {
         signals: &[Complex32],
         gain: Gain,
         variance: f64,
-    ) -> Account {
+    ) -> ReadingHypothesis {
         let count = readings.len() as f64;
         let pairs = || {
             let pairs = readings.iter().zip(signals);
@@ -153,18 +158,18 @@ impl Levels {
         }
         let lesson =
             self.lesson(amplitude, gain.spread * variance / widened, misfit / count, variance);
-        Account { log_likelihood, lesson }
+        ReadingHypothesis { log_likelihood, lesson }
     }
 
     /// From the posterior's |α| and S, and the mean squared error in units of the `variance`.
-    fn lesson(&self, amplitude: f64, spread: f64, misfit: f64, variance: f64) -> Lesson {
+    fn lesson(&self, amplitude: f64, spread: f64, misfit: f64, variance: f64) -> LevelStatistics {
         let change = amplitude / self.amplitude - 1.0;
-        Lesson {
+        LevelStatistics {
             lit: 1.0,
             change,
             squared_change: 2.0 * change * change + spread / self.amplitude.powi(2),
             excess: (misfit - 1.0) * self.noise / variance,
-            ..Lesson::default()
+            ..LevelStatistics::default()
         }
     }
 }

@@ -8,15 +8,15 @@ use xlris_geometry::Point;
 use crate::source::add_outer;
 
 /// The place in wavelengths, and then the velocity in wavelengths a step.
-type State = [f64; 6];
+type Kinematics = [f64; 6];
 
 /// The share of its velocity that a particle keeps in a step. It bounds a speed that no reading shows.
 const INERTIA: f64 = 0.995;
 
 #[derive(Clone)]
 pub(super) struct Particle {
-    mean: State,
-    covariance: [State; 6],
+    mean: Kinematics,
+    covariance: [Kinematics; 6],
     pub weight: f64,
     /// The probability that its path is blocked.
     pub blocked: f64,
@@ -27,7 +27,7 @@ pub(super) struct Particle {
 }
 
 /// A place drawn from a particle, one axis after another.
-pub(super) struct Draw {
+pub(super) struct PlaceDraw {
     pub place: Point,
     axes: [AxisDraw; 3],
 }
@@ -36,7 +36,7 @@ struct AxisDraw {
     /// The place's variance along the axis, once the axes before it are known.
     variance: f64,
     /// How far the state moves with one deviation along it.
-    shift: State,
+    shift: Kinematics,
     deviations: f64,
 }
 
@@ -76,7 +76,7 @@ impl Particle {
 
     /// One step: s ← F·s and P ← F·P·Fᵀ, where F adds the velocity to the place.
     pub fn advance(&mut self) {
-        let moved = |state: State| -> State {
+        let moved = |state: Kinematics| -> Kinematics {
             std::array::from_fn(
                 |i| if i < 3 { state[i] + state[i + 3] } else { INERTIA * state[i] },
             )
@@ -87,12 +87,13 @@ impl Particle {
     }
 
     /// Draws its place along three perpendicular `axes`.
-    pub fn draw(&self, axes: [Point; 3], rng: &mut ChaCha8Rng) -> Draw {
+    pub fn draw(&self, axes: [Point; 3], rng: &mut ChaCha8Rng) -> PlaceDraw {
         /// Keeps what rounding leaves of a variance from being divided by.
         const LEAST_VARIANCE: f64 = 1e-8;
         let mut covariance = self.covariance;
         let mut place = self.place();
-        let along = |state: &State, axis: Point| axis.dot(Point::new(state[0], state[1], state[2]));
+        let along =
+            |state: &Kinematics, axis: Point| axis.dot(Point::new(state[0], state[1], state[2]));
         let axes = axes.map(|axis| {
             let column = covariance.map(|row| along(&row, axis));
             let variance = along(&column, axis).max(0.0) + LEAST_VARIANCE;
@@ -102,7 +103,7 @@ impl Particle {
             place = place + Point::new(shift[0], shift[1], shift[2]) * deviations;
             AxisDraw { variance, shift, deviations }
         });
-        Draw { place, axes }
+        PlaceDraw { place, axes }
     }
 
     /// Shrinks about a draw, to less than `sizes` along its axes, and takes the velocity along.
@@ -110,7 +111,7 @@ impl Particle {
     /// With k² = variance/(variance + size²), the mean moves by k times the draw and the covariance loses
     /// k² of that axis. So the particles that come of many draws make up the old one exactly, and an
     /// axis that is already narrow stays as it is.
-    pub fn narrow(&mut self, draw: &Draw, sizes: [f64; 3]) {
+    pub fn narrow(&mut self, draw: &PlaceDraw, sizes: [f64; 3]) {
         for (axis, size) in draw.axes.iter().zip(sizes) {
             let share = axis.variance / (axis.variance + size * size);
             for (mean, shift) in self.mean.iter_mut().zip(axis.shift) {

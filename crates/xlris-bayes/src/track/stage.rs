@@ -11,8 +11,8 @@ use xlris_geometry::Point;
 use xlris_link::Readings;
 
 use super::cloud::{Cloud, sizes};
-use super::levels::{Lesson, Levels};
-use super::likelihood::Account;
+use super::levels::{LevelStatistics, SignalLevels};
+use super::likelihood::ReadingHypothesis;
 use super::tuning::TUNING;
 use super::waves::Waves;
 use crate::source::Source;
@@ -22,7 +22,7 @@ const GLITCH: f64 = 1e-3;
 /// A beam serves for a step, so it is aimed this many steps ahead.
 const LEAD: f64 = 0.5;
 
-pub(super) struct Sample {
+pub(super) struct PlaceSample {
     place: Point,
     pub source: Source,
     /// The rms phase to the nearest other sample.
@@ -30,7 +30,7 @@ pub(super) struct Sample {
     pub channels: Vec<Vec<Complex32>>,
     /// The direct path over the gain A, and what it teaches if this sample is right.
     pub direct: Complex32,
-    lesson: Lesson,
+    lesson: LevelStatistics,
     /// What each probe so far brings on each tone, with the direct path.
     pub signals: Vec<Complex32>,
     /// Its posterior, and the probability that its path is blocked.
@@ -38,10 +38,10 @@ pub(super) struct Sample {
     pub blocked: f64,
 }
 
-pub(super) struct Stage {
-    pub samples: Vec<Sample>,
+pub(super) struct StillInterval {
+    pub samples: Vec<PlaceSample>,
     readings: Vec<Complex32>,
-    lesson: Lesson,
+    lesson: LevelStatistics,
     /// ln of how much likelier the readings are than without the path.
     log_evidence: f64,
 }
@@ -59,9 +59,14 @@ pub(super) struct Focus {
     pub log_evidence: f64,
 }
 
-impl Stage {
+impl StillInterval {
     /// Draws each particle's sample, and narrows the particle to the gap that it fills among them.
-    pub fn open(cloud: &mut Cloud, waves: &Waves, levels: &Levels, rng: &mut ChaCha8Rng) -> Self {
+    pub fn open(
+        cloud: &mut Cloud,
+        waves: &Waves,
+        levels: &SignalLevels,
+        rng: &mut ChaCha8Rng,
+    ) -> Self {
         let sights: Vec<_> = cloud.particles.iter().map(|own| waves.sight(own.place())).collect();
         let mut draws = Vec::with_capacity(sights.len());
         for (particle, sight) in cloud.particles.iter().zip(&sights) {
@@ -76,7 +81,7 @@ impl Stage {
             let phase = spacings[number].max(TUNING.finest);
             particle.narrow(draw, sizes(sights[number].scales, draw.place.norm(), phase));
             let (direct, lesson) = draw_direct(&mut particle.direct, levels, rng);
-            samples.push(Sample {
+            samples.push(PlaceSample {
                 // On a band's tones it has other phases, and counts as noise.
                 direct: if waves.site.band().is_wide() { Complex32::ZERO } else { direct },
                 lesson,
@@ -89,7 +94,12 @@ impl Stage {
                 blocked: particle.blocked,
             });
         }
-        Self { samples, readings: Vec::new(), lesson: Lesson::default(), log_evidence: 0.0 }
+        Self {
+            samples,
+            readings: Vec::new(),
+            lesson: LevelStatistics::default(),
+            log_evidence: 0.0,
+        }
     }
 
     /// Takes in one round, and weighs the samples by all readings of the stage.
@@ -97,7 +107,7 @@ impl Stage {
         &mut self,
         cloud: &Cloud,
         waves: &Waves,
-        levels: &mut Levels,
+        levels: &mut SignalLevels,
         round: &[(Beam, Readings)],
     ) {
         for (beam, readings) in round {
@@ -114,7 +124,7 @@ impl Stage {
         let mut accounts = Vec::with_capacity(self.samples.len());
         for (sample, particle) in self.samples.iter_mut().zip(&cloud.particles) {
             let lit = levels.of_source(&self.readings, &sample.signals, sample.spacing);
-            let (account, shares) = Account::either([
+            let (account, shares) = ReadingHypothesis::either([
                 (1.0 - particle.blocked, lit),
                 (particle.blocked, blockage),
                 (GLITCH, glitch),
@@ -132,7 +142,7 @@ impl Stage {
                 particle.weight * (own.log_likelihood - highest).exp() + f64::MIN_POSITIVE;
             total += sample.weight;
         }
-        self.lesson = Lesson::default();
+        self.lesson = LevelStatistics::default();
         for (sample, account) in self.samples.iter_mut().zip(&accounts) {
             sample.weight /= total;
             self.lesson.add(sample.weight, &account.lesson);
@@ -142,7 +152,7 @@ impl Stage {
     }
 
     /// Hands the posterior to the cloud, and the lesson to the levels.
-    pub fn close(self, cloud: &mut Cloud, levels: &mut Levels, is_in_sight: bool) {
+    pub fn close(self, cloud: &mut Cloud, levels: &mut SignalLevels, is_in_sight: bool) {
         let mut log_agitation = 0.0;
         for (particle, sample) in cloud.particles.iter_mut().zip(&self.samples) {
             particle.weight = sample.weight;
@@ -202,9 +212,9 @@ impl Focus {
 /// The direct path over A, at about the last `phase` or at a new one, and what it teaches if it is right.
 fn draw_direct(
     phase: &mut Complex32,
-    levels: &Levels,
+    levels: &SignalLevels,
     rng: &mut ChaCha8Rng,
-) -> (Complex32, Lesson) {
+) -> (Complex32, LevelStatistics) {
     const SCATTER: f32 = 0.12;
     let is_still = rng.random_bool(levels.stillness);
     *phase = if is_still {
@@ -213,10 +223,10 @@ fn draw_direct(
         unit_phasor(rng)
     };
     let change = SCATTER * normal(rng);
-    let lesson = Lesson {
+    let lesson = LevelStatistics {
         direct_change: change.into(),
         stillness: f64::from(is_still) - levels.stillness,
-        ..Lesson::default()
+        ..LevelStatistics::default()
     };
     (*phase * (1.0 + change) * (levels.direct / levels.amplitude) as f32, lesson)
 }

@@ -77,7 +77,7 @@ impl Tracker {
     }
 
     /// Runs a search, and starts a user from what it found.
-    fn search(&self, search: &Bayes, link: &mut Link) -> Result<(Probe, User)> {
+    fn search(&self, search: &Bayes, link: &mut Link) -> Result<(Probe, TrackedUser)> {
         link.listen();
         let answer = search.align(link)?;
         let heard = link.take_heard();
@@ -96,10 +96,10 @@ impl Tracker {
         if let (Some(source), true) = (&follower.found, can_combine) {
             combined = Combined::new(beam, source, &self.waves);
         }
-        Ok((answer, User { follower, combined, is_in_sight: true }))
+        Ok((answer, TrackedUser { follower, combined, is_in_sight: true }))
     }
 
-    fn later_step(&self, user: &mut User, link: &mut Link) -> Result<Probe> {
+    fn later_step(&self, user: &mut TrackedUser, link: &mut Link) -> Result<Probe> {
         let period = if user.is_in_sight { SEARCHING_PERIOD } else { 2 };
         let mut is_due = link.step().is_multiple_of(period);
         let mut is_read = false;
@@ -183,7 +183,7 @@ impl Scheme for Tracker {
     }
 }
 
-struct User {
+struct TrackedUser {
     follower: Follower,
     combined: Option<Combined>,
     is_in_sight: bool,

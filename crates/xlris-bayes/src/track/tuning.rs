@@ -2,7 +2,7 @@
 //!
 //! None has a unit: times are in steps, and lengths in radians of rms phase over the surface.
 
-pub(super) struct Tuning {
+pub(super) struct TrackerTuning {
     /// The probability, in each step, of a sharp turn, and of a user who is somewhere else altogether.
     /// More of the second finds a user sooner after a long blockage, and later after a short one.
     pub turn: f64,
@@ -29,7 +29,7 @@ pub(super) struct Tuning {
     pub doubt: f64,
 }
 
-pub(super) const TUNING: Tuning = Tuning {
+pub(super) const TUNING: TrackerTuning = TrackerTuning {
     turn: 0.02,
     stray: 0.003,
     block: 0.02,

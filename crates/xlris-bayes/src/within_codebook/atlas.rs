@@ -14,7 +14,7 @@ const MOST_OPERATIONS: f64 = 4e9;
 const LEAST_VARIANCE: f32 = 0.01;
 
 /// One training sweep.
-pub(super) struct Place {
+pub(super) struct AtlasSweep {
     /// Each column's power in dB, about the sweep's own mean.
     pub decibels: Vec<f32>,
     /// Each column's power over the best one's.
@@ -29,7 +29,7 @@ pub(super) struct Place {
 
 pub(super) struct Atlas {
     /// In the order in which they were recorded.
-    pub places: Vec<Place>,
+    pub places: Vec<AtlasSweep>,
     pub shape: GridShape,
 }
 
@@ -45,7 +45,13 @@ impl Atlas {
             let neighbours = nearest(&kept, own);
             let variances = variances(&kept, own, &neighbours);
             let peak = argmax(gains.iter().copied()) as u32;
-            places.push(Place { decibels: kept[own].clone(), gains, peak, variances, neighbours });
+            places.push(AtlasSweep {
+                decibels: kept[own].clone(),
+                gains,
+                peak,
+                variances,
+                neighbours,
+            });
         }
         pool_variances(&mut places);
         Self { places, shape: sweeps.grid(shape) }
@@ -88,7 +94,7 @@ fn variances(sweeps: &[Vec<f32>], own: usize, neighbours: &[usize]) -> Vec<f32> 
 }
 
 /// A dozen neighbours say little, so each variance is drawn halfway to its column's mean.
-fn pool_variances(places: &mut [Place]) {
+fn pool_variances(places: &mut [AtlasSweep]) {
     let mut means = vec![0.0; places[0].variances.len()];
     for place in places.iter() {
         for (mean, variance) in means.iter_mut().zip(&place.variances) {

@@ -49,7 +49,7 @@ pub(super) struct Conditioned<'a> {
 }
 
 /// What the readings say of the other columns, whichever training sweep is taken.
-pub(super) struct Regression {
+pub(super) struct ColumnRegression {
     /// L⁻¹ times the readings' covariance with each column: M × columns.
     weights: Mat<f64>,
     /// The standard deviation that the readings leave each column, in dB.
@@ -98,7 +98,7 @@ impl<'a> Conditioned<'a> {
     }
 
     /// Each column keeps the variance k(c, c) − ‖L⁻¹·k(probed, c)‖².
-    pub fn regression(&self) -> Regression {
+    pub fn regression(&self) -> ColumnRegression {
         let spread = &self.statistics.spread;
         let mut weights = Mat::from_fn(self.covariances.len(), spread.len(), |position, column| {
             self.kernel.covariance(&self.covariances[position], column)
@@ -111,11 +111,11 @@ impl<'a> Conditioned<'a> {
             let explained = product(weights.col_as_slice(column), weights.col_as_slice(column));
             deviations.push((LEVEL_VARIANCE + own - explained).max(LEAST_VARIANCE).sqrt());
         }
-        Regression { weights, deviations }
+        ColumnRegression { weights, deviations }
     }
 
     /// Each column's posterior mean around one training sweep: centre + k(c, probed)·K⁻¹·(y − centre).
-    pub fn predict(&self, regression: &Regression, sweep: usize) -> Prediction {
+    pub fn predict(&self, regression: &ColumnRegression, sweep: usize) -> Prediction {
         let residual = self.residuals.col_as_slice(sweep);
         let mean = |column: usize| {
             centre(self.statistics, self.kernel, sweep, column)

@@ -73,7 +73,7 @@ impl SweepPrior for RecordedPrior {
         let odds = (1.0 / shifted.novelty - 1.0) * (log_mean(&familiar) - log_mean(&novel)).exp();
         let novelty = (1.0 / (1.0 + odds)) as f32;
 
-        let mut tally = Tally::new(probed, statistics.mean.len());
+        let mut tally = MixtureMeans::new(probed, statistics.mean.len());
         let drawn = systematic(&familiar, DRAWS);
         for draws in drawn.chunk_by(|a, b| a.component / sweeps == b.component / sweeps) {
             let model = &models[draws[0].component / sweeps];
@@ -109,7 +109,7 @@ fn upper_confidence(model: Option<Conditioned>, read_db: &[f32], columns: usize)
 }
 
 /// Means over the components of a posterior.
-struct Tally<'a> {
+struct MixtureMeans<'a> {
     probed: &'a [usize],
     /// How far each column is expected to exceed the best probed one.
     improvements_db: Vec<f32>,
@@ -119,7 +119,7 @@ struct Tally<'a> {
     gain: f32,
 }
 
-impl<'a> Tally<'a> {
+impl<'a> MixtureMeans<'a> {
     fn new(probed: &'a [usize], columns: usize) -> Self {
         let probed_db = vec![0.0; probed.len()];
         Self { probed, improvements_db: vec![0.0; columns], probed_db, gain: 0.0 }

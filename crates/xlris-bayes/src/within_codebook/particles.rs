@@ -55,7 +55,7 @@ enum Course {
 }
 
 #[derive(Clone, Copy)]
-struct Particle {
+struct SweepParticle {
     place: usize,
     /// How far its training sweep is moved along the index grid.
     shift: [f64; 2],
@@ -76,22 +76,23 @@ pub(super) struct Outlook {
 }
 
 /// The belief about one user.
-pub(super) struct Filter<'a> {
+pub(super) struct SweepFilter<'a> {
     atlas: &'a Atlas,
-    particles: Vec<Particle>,
+    particles: Vec<SweepParticle>,
     log_weights: Vec<f64>,
     /// This step's columns, with their readings in dB.
     readings: Vec<(usize, f64)>,
 }
 
-impl<'a> Filter<'a> {
-    pub const BYTES: usize = (FOLLOWERS + NEWCOMERS) * (size_of::<Particle>() + size_of::<f64>());
+impl<'a> SweepFilter<'a> {
+    pub const BYTES: usize =
+        (FOLLOWERS + NEWCOMERS) * (size_of::<SweepParticle>() + size_of::<f64>());
 
     /// A user who may be anywhere.
     pub fn new(atlas: &'a Atlas, rng: &mut ChaCha8Rng) -> Self {
         let mut particles = Vec::with_capacity(FOLLOWERS + NEWCOMERS);
         for _ in 0..FOLLOWERS + NEWCOMERS {
-            let mut particle = Particle {
+            let mut particle = SweepParticle {
                 place: 0,
                 shift: [0.0; 2],
                 course: draw_course(atlas, rng),
@@ -174,7 +175,7 @@ impl<'a> Filter<'a> {
     }
 }
 
-impl Particle {
+impl SweepParticle {
     fn moved(mut self, atlas: &Atlas, rng: &mut ChaCha8Rng) -> Self {
         match self.course {
             Course::Retrace(pace) => {

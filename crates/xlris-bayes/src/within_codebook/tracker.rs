@@ -6,7 +6,7 @@ use xlris_link::{Link, Probe, Result, Scheme, SchemeMemory, Session, TrainingSwe
 
 use super::atlas::Atlas;
 use super::mixture::RecordedPrior;
-use super::particles::Filter;
+use super::particles::SweepFilter;
 use super::search::{CodebookSearch, CodebookSearchConfig};
 
 /// The search on recorded sweeps, which keeps its belief through an episode.
@@ -31,9 +31,9 @@ impl CodebookTracker {
         })
     }
 
-    fn find(&self, link: &mut Link) -> Result<(Probe, Filter<'_>)> {
+    fn find(&self, link: &mut Link) -> Result<(Probe, SweepFilter<'_>)> {
         let found = self.first.search(link)?;
-        let mut filter = Filter::new(&self.atlas, link.rng());
+        let mut filter = SweepFilter::new(&self.atlas, link.rng());
         for (&column, &power) in found.probed.iter().zip(&found.powers) {
             filter.read(column, power);
         }
@@ -41,7 +41,7 @@ impl CodebookTracker {
     }
 
     /// Rounds take turns: one asks where the user is, and the next whether a better codeword is near.
-    fn follow(&self, filter: &mut Filter, link: &mut Link) -> Result<Probe> {
+    fn follow(&self, filter: &mut SweepFilter, link: &mut Link) -> Result<Probe> {
         let CodebookSearchConfig { budget, probes_per_round, stop_at } = self.first.config;
         let budget = budget.min(self.atlas.shape.points());
         filter.advance(link.rng());
@@ -75,7 +75,7 @@ impl CodebookTracker {
     pub fn memory(search: SchemeMemory, users: usize) -> SchemeMemory {
         SchemeMemory {
             bytes: 2.0 * search.bytes,
-            trial_bytes: (Filter::BYTES * users) as f64,
+            trial_bytes: (SweepFilter::BYTES * users) as f64,
             ..search
         }
     }

@@ -7,47 +7,49 @@ use zip::ZipArchive;
 
 use super::mat::{self, Variable, Variables};
 use super::npy;
-use super::shape::{Header, squeezed};
-use crate::input::{Input, Reader};
-use crate::report::{Memory, quoted};
+use super::shape::{ArrayHeader, squeezed};
+use crate::input::{InputFile, Reader};
+use crate::report::{MemoryBudget, quoted};
 
 /// How many of a file's names a refusal lists.
 const NAMES_SHOWN: usize = 12;
 
-pub fn is_array_file(input: Input) -> bool {
+pub fn is_array_file(input: InputFile) -> bool {
     ["npy", "npz", "mat"].iter().any(|extension| input.has_extension(extension))
 }
 
-pub struct ArrayFile<'a>(Format<'a>);
+pub struct ArrayFile<'a>(ArrayFormat<'a>);
 
-enum Format<'a> {
+enum ArrayFormat<'a> {
     /// One array, whose name is empty.
-    Npy(Input<'a>),
+    Npy(InputFile<'a>),
     Npz(ZipArchive<Box<dyn Reader + 'a>>),
     Mat(Variables),
 }
 
 impl<'a> ArrayFile<'a> {
     /// Only a .mat file's values are read now, and held in `memory`.
-    pub fn open(input: Input<'a>, memory: &mut Memory) -> Result<Self, String> {
+    pub fn open(input: InputFile<'a>, memory: &mut MemoryBudget) -> Result<Self, String> {
         Ok(Self(if input.has_extension("mat") {
-            Format::Mat(mat::variables(input, memory)?)
+            ArrayFormat::Mat(mat::variables(input, memory)?)
         } else if input.has_extension("npz") {
-            Format::Npz(ZipArchive::new(input.open()?.0).map_err(not_whole)?)
+            ArrayFormat::Npz(ZipArchive::new(input.open()?.0).map_err(not_whole)?)
         } else {
-            Format::Npy(input)
+            ArrayFormat::Npy(input)
         }))
     }
 
     pub fn names(&self) -> Vec<String> {
         match &self.0 {
-            Format::Npy(_) => vec![String::new()],
-            Format::Npz(archive) => archive
+            ArrayFormat::Npy(_) => vec![String::new()],
+            ArrayFormat::Npz(archive) => archive
                 .file_names()
                 .flatten()
                 .filter_map(|name| Some(name.strip_suffix(".npy")?.to_owned()))
                 .collect(),
-            Format::Mat(variables) => variables.arrays.iter().map(|it| it.name.clone()).collect(),
+            ArrayFormat::Mat(variables) => {
+                variables.arrays.iter().map(|it| it.name.clone()).collect()
+            }
         }
     }
 
@@ -58,9 +60,9 @@ impl<'a> ArrayFile<'a> {
     /// The one string that the file holds under `name`, if it does.
     pub fn text(&mut self, name: &str) -> Option<String> {
         match &self.0 {
-            Format::Mat(variables) => variables.texts.get(name).cloned(),
-            Format::Npz(_) => npy::text(self.numpy_reader(name).ok()?.0),
-            Format::Npy(_) => None,
+            ArrayFormat::Mat(variables) => variables.texts.get(name).cloned(),
+            ArrayFormat::Npz(_) => npy::text(self.numpy_reader(name).ok()?.0),
+            ArrayFormat::Npy(_) => None,
         }
     }
 
@@ -72,7 +74,7 @@ impl<'a> ArrayFile<'a> {
         usual: &str,
         notes: &mut Vec<String>,
     ) -> Result<String, String> {
-        if let Format::Npy(_) = self.0 {
+        if let ArrayFormat::Npy(_) = self.0 {
             return Ok(String::new());
         }
         let names = self.names();
@@ -89,7 +91,7 @@ impl<'a> ArrayFile<'a> {
             return Ok(only.clone());
         }
         let hidden = match self.0 {
-            Format::Mat(_) => {
+            ArrayFormat::Mat(_) => {
                 ". xlris reads nothing inside a struct or a cell, and a sparse matrix only once it is saved as `full(A)`"
             }
             _ => "",
@@ -102,8 +104,8 @@ impl<'a> ArrayFile<'a> {
     }
 
     /// The header of an array that is neither empty nor too large.
-    pub fn header(&mut self, name: &str) -> Result<Header, String> {
-        let header = if let Format::Mat(variables) = &self.0 {
+    pub fn header(&mut self, name: &str) -> Result<ArrayHeader, String> {
+        let header = if let ArrayFormat::Mat(variables) = &self.0 {
             variable(variables, name)?.header.clone()
         } else {
             let (reader, length) = self.numpy_reader(name)?;
@@ -119,7 +121,7 @@ impl<'a> ArrayFile<'a> {
         name: &str,
         mut visit: impl FnMut(usize, Complex64) -> Result<(), String>,
     ) -> Result<(), String> {
-        if let Format::Mat(variables) = &self.0 {
+        if let ArrayFormat::Mat(variables) = &self.0 {
             return variable(variables, name)?.for_each_value(&mut visit);
         }
         npy::for_each_value(self.numpy_reader(name)?.0, &mut visit)
@@ -127,7 +129,11 @@ impl<'a> ArrayFile<'a> {
 
     /// The real parts of the array `name`, last axis fastest, if the file has it. There is at least
     /// one.
-    pub fn reals(&mut self, name: &str, memory: &mut Memory) -> Result<Option<Vec<f64>>, String> {
+    pub fn reals(
+        &mut self,
+        name: &str,
+        memory: &mut MemoryBudget,
+    ) -> Result<Option<Vec<f64>>, String> {
         if !self.has(name) {
             return Ok(None);
         }
@@ -143,16 +149,16 @@ impl<'a> ArrayFile<'a> {
 
     fn numpy_reader(&mut self, name: &str) -> Result<(Box<dyn Read + '_>, u64), String> {
         match &mut self.0 {
-            Format::Npy(input) => {
+            ArrayFormat::Npy(input) => {
                 let (reader, length) = input.open()?;
                 Ok((reader, length))
             }
-            Format::Npz(archive) => {
+            ArrayFormat::Npz(archive) => {
                 let entry = archive.by_name(&format!("{name}.npy")).map_err(not_whole)?;
                 let length = entry.size();
                 Ok((Box::new(BufReader::new(entry)), length))
             }
-            Format::Mat(_) => Err("is no numpy file".to_owned()),
+            ArrayFormat::Mat(_) => Err("is no numpy file".to_owned()),
         }
     }
 }

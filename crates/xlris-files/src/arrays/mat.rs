@@ -14,9 +14,9 @@ use matrw::parser::v7::types::subelements::array_numeric_data::array_data_value;
 use num_complex::Complex64;
 
 use self::array_data_value::ArrayDataValueVar as Values;
-use super::shape::{Header, row_major_position};
-use crate::input::{Input, MAX_FILE_BYTES};
-use crate::report::Memory;
+use super::shape::{ArrayHeader, row_major_position};
+use crate::input::{InputFile, MAX_FILE_BYTES};
+use crate::report::MemoryBudget;
 
 // The layout is that of MathWorks' "MAT-File Format", level 5.
 const HEADER_BYTES: usize = 128;
@@ -43,7 +43,7 @@ const COPIES: usize = 3;
 /// A numeric array, with its first axis fastest.
 pub struct Variable {
     pub name: String,
-    pub header: Header,
+    pub header: ArrayHeader,
     real: Vec<f64>,
     /// Empty for a real array.
     imaginary: Vec<f64>,
@@ -70,7 +70,7 @@ pub struct Variables {
     pub texts: HashMap<String, String>,
 }
 
-pub fn variables(input: Input, memory: &mut Memory) -> Result<Variables, String> {
+pub fn variables(input: InputFile, memory: &mut MemoryBudget) -> Result<Variables, String> {
     let (mut reader, file_bytes) = input.open()?;
     let mut header = [0; HEADER_BYTES];
     let version = reader.read_exact(&mut header).map(|()| &header[HEADER_BYTES - 4..]);
@@ -117,7 +117,7 @@ fn read_variable(
     (kind, length): (u32, u32),
     mut body: impl Read,
     variables: &mut Variables,
-    memory: &mut Memory,
+    memory: &mut MemoryBudget,
 ) -> Result<(), String> {
     let mut start = [0; CLASS_OFFSET + 1];
     body.read_exact(&mut start).map_err(damaged)?;
@@ -168,7 +168,7 @@ fn parse(bytes: Vec<u8>) -> Option<Parts> {
 
 fn numeric((name, shape, real, imaginary): Parts) -> Option<Variable> {
     let count = shape.iter().try_fold(1, |count: usize, &size| count.checked_mul(size))?;
-    let header = Header { shape, is_complex: imaginary.is_some() };
+    let header = ArrayHeader { shape, is_complex: imaginary.is_some() };
     let real = widened(real);
     let imaginary = imaginary.map(widened).unwrap_or_default();
     let is_whole = real.len() == count && (!header.is_complex || imaginary.len() == count);

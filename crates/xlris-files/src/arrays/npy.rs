@@ -6,12 +6,12 @@ use npyz::half::f16;
 use npyz::{DType, NpyFile, NpyHeader, Order, TypeChar};
 use num_complex::{Complex32, Complex64};
 
-use super::shape::{Header, row_major_position};
+use super::shape::{ArrayHeader, row_major_position};
 
 /// Reads the header of an array that has `length` bytes in all.
-pub fn header(reader: impl Read, length: u64) -> Result<Header, String> {
+pub fn header(reader: impl Read, length: u64) -> Result<ArrayHeader, String> {
     let parsed = parse_header(reader)?;
-    let header = Header {
+    let header = ArrayHeader {
         shape: parsed.shape().iter().map(|&size| size as usize).collect(),
         is_complex: matches!(kind(&parsed), Some((TypeChar::Complex, _))),
     };
@@ -33,7 +33,7 @@ pub fn for_each_value(
     let header = parse_header(&mut reader)?;
     let kind = kind(&header);
     let name = header.dtype().descr();
-    let values = Values { file: NpyFile::with_header(header, &mut reader), visit };
+    let values = NpyValues { file: NpyFile::with_header(header, &mut reader), visit };
     match kind {
         Some((TypeChar::Complex, 16)) => values.complex(|value: Complex64| value),
         Some((TypeChar::Complex, 8)) => {
@@ -90,12 +90,12 @@ fn damaged(cause: io::Error) -> String {
     format!("is cut short or damaged: {cause}")
 }
 
-struct Values<'a, R: Read> {
+struct NpyValues<'a, R: Read> {
     file: NpyFile<R>,
     visit: &'a mut dyn FnMut(usize, Complex64) -> Result<(), String>,
 }
 
-impl<R: Read> Values<'_, R> {
+impl<R: Read> NpyValues<'_, R> {
     fn real<T: npyz::Deserialize>(self, widen: impl Fn(T) -> f64) -> Result<(), String> {
         self.complex(|value| widen(value).into())
     }

@@ -5,12 +5,12 @@ const MAX_VALUES: usize = 1 << 26;
 
 /// What is known of an array before its values are read.
 #[derive(Clone, Debug)]
-pub struct Header {
+pub struct ArrayHeader {
     pub shape: Vec<usize>,
     pub is_complex: bool,
 }
 
-impl Header {
+impl ArrayHeader {
     /// The number of values, which is at least 1.
     pub fn count(&self) -> Result<usize, String> {
         let shape = &self.shape;

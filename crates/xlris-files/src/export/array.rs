@@ -38,7 +38,7 @@ impl Subject {
 
 /// An array's values, row by row.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Content {
+pub enum ArrayValues {
     /// complex64.
     Complex(Vec<Complex32>),
     /// float64.
@@ -51,25 +51,25 @@ pub enum Content {
 
 /// A named array.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Array {
+pub struct NamedArray {
     /// Its name in the file, of five letters or more: a .mat file packs shorter ones differently.
     pub name: &'static str,
     /// Its axes: three at most, and none for a single value.
     pub shape: Vec<usize>,
     /// Its values.
-    pub content: Content,
+    pub content: ArrayValues,
 }
 
-impl Array {
+impl NamedArray {
     /// `content` must fill `shape`.
-    pub fn new(name: &'static str, shape: &[usize], content: Content) -> Self {
+    pub fn new(name: &'static str, shape: &[usize], content: ArrayValues) -> Self {
         Self { name, shape: shape.to_vec(), content }
     }
 
     /// A list of indices.
     pub fn list(name: &'static str, values: impl IntoIterator<Item = usize>) -> Self {
         let values: Vec<i64> = values.into_iter().map(|value| value as i64).collect();
-        Self::new(name, &[values.len()], Content::Whole(values))
+        Self::new(name, &[values.len()], ArrayValues::Whole(values))
     }
 
     /// The rows and the columns, with a list as one column, and a third axis within the second.
@@ -84,7 +84,7 @@ pub fn description(
     conventions: Conventions,
     [columns, rows]: [usize; 2],
     scenario: String,
-) -> [Array; 6] {
+) -> [NamedArray; 6] {
     let elements = conventions.elements(columns, rows);
     let order = match conventions.element_order {
         ElementOrder::ColumnByColumn => "element = column * rows + row",
@@ -96,11 +96,11 @@ pub fn description(
     };
     let sign = conventions.phase_sign.factor() as i64;
     [
-        Array::list("element_column", elements.iter().map(|element| element / rows)),
-        Array::list("element_row", elements.iter().map(|element| element % rows)),
-        Array::new("element_order", &[], Content::Text(order)),
-        Array::new("scenario", &[], Content::Text(scenario)),
-        Array::new("phase_sign", &[], Content::Whole(vec![sign])),
-        Array::new(MARKER, &[], Content::Whole(vec![VERSION])),
+        NamedArray::list("element_column", elements.iter().map(|element| element / rows)),
+        NamedArray::list("element_row", elements.iter().map(|element| element % rows)),
+        NamedArray::new("element_order", &[], ArrayValues::Text(order)),
+        NamedArray::new("scenario", &[], ArrayValues::Text(scenario)),
+        NamedArray::new("phase_sign", &[], ArrayValues::Whole(vec![sign])),
+        NamedArray::new(MARKER, &[], ArrayValues::Whole(vec![VERSION])),
     ]
 }

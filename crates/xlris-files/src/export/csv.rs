@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::array::{Array, Content};
+use super::array::{ArrayValues, NamedArray};
 
 /// The arrays with a row for each of the main one's, and the names of their columns.
 const BESIDE: [(&str, &[&str]); 3] = [
@@ -17,7 +17,7 @@ const BESIDE: [(&str, &[&str]); 3] = [
 const MAX_HEADER_BYTES: u64 = 1 << 26;
 
 /// What holds for all rows stands in the first.
-pub fn write(path: &Path, arrays: &[Array]) -> io::Result<()> {
+pub fn write(path: &Path, arrays: &[NamedArray]) -> io::Result<()> {
     let main = arrays.first().ok_or_else(|| io::Error::other("there is no array to write"))?;
     let tones = tone_suffixes(arrays);
     let mut header = vec!["index".to_owned()];
@@ -33,7 +33,8 @@ pub fn write(path: &Path, arrays: &[Array]) -> io::Result<()> {
     }
     header.extend(value_names(main, arrays, &tones));
     by_row.push(main);
-    let constants: Vec<&Array> = arrays.iter().filter(|array| array.shape.is_empty()).collect();
+    let constants: Vec<&NamedArray> =
+        arrays.iter().filter(|array| array.shape.is_empty()).collect();
     header.extend(constants.iter().map(|array| array.name.to_owned()));
 
     let mut writer = csv::Writer::from_path(path)?;
@@ -65,7 +66,7 @@ fn array_of(column: &str) -> &str {
 }
 
 /// `_t0`, `_t1` and so on over a band, and else one that is empty.
-fn tone_suffixes(arrays: &[Array]) -> Vec<String> {
+fn tone_suffixes(arrays: &[NamedArray]) -> Vec<String> {
     match arrays.iter().find(|array| array.name == "frequencies_hz") {
         Some(tones) => (0..tones.matrix_shape()[0]).map(|tone| format!("_t{tone}")).collect(),
         None => vec![String::new()],
@@ -73,9 +74,9 @@ fn tone_suffixes(arrays: &[Array]) -> Vec<String> {
 }
 
 /// `re_c3_r0` for an element's value, and `re_w40` for a codeword's reading, each with its tone.
-fn value_names(main: &Array, arrays: &[Array], tones: &[String]) -> Vec<String> {
+fn value_names(main: &NamedArray, arrays: &[NamedArray], tones: &[String]) -> Vec<String> {
     let indices = |name: &str| match arrays.iter().find(|array| array.name == name) {
-        Some(Array { content: Content::Whole(values), .. }) => &values[..],
+        Some(NamedArray { content: ArrayValues::Whole(values), .. }) => &values[..],
         _ => &[],
     };
     let probes = [indices("probes"), indices("far_probes")].concat();
@@ -90,9 +91,9 @@ fn value_names(main: &Array, arrays: &[Array], tones: &[String]) -> Vec<String> 
         places.extend(tones.iter().map(|tone| format!("w{index}{tone}")));
     }
     let parts: &[&str] = match main.content {
-        Content::Complex(_) => &["re", "im"],
-        Content::Real(_) => &["phase"],
-        Content::Whole(_) | Content::Text(_) => &["state"],
+        ArrayValues::Complex(_) => &["re", "im"],
+        ArrayValues::Real(_) => &["phase"],
+        ArrayValues::Whole(_) | ArrayValues::Text(_) => &["state"],
     };
     places
         .iter()
@@ -100,16 +101,16 @@ fn value_names(main: &Array, arrays: &[Array], tones: &[String]) -> Vec<String> 
         .collect()
 }
 
-fn fields(array: &Array, row: usize) -> Vec<String> {
+fn fields(array: &NamedArray, row: usize) -> Vec<String> {
     let [_, width] = array.matrix_shape();
     let range = row * width..(row + 1) * width;
     match &array.content {
-        Content::Complex(values) => {
+        ArrayValues::Complex(values) => {
             let parts = values[range].iter().flat_map(|value| [value.re, value.im]);
             parts.map(|part| part.to_string()).collect()
         }
-        Content::Real(values) => values[range].iter().map(f64::to_string).collect(),
-        Content::Whole(values) => values[range].iter().map(i64::to_string).collect(),
-        Content::Text(text) => vec![text.clone()],
+        ArrayValues::Real(values) => values[range].iter().map(f64::to_string).collect(),
+        ArrayValues::Whole(values) => values[range].iter().map(i64::to_string).collect(),
+        ArrayValues::Text(text) => vec![text.clone()],
     }
 }

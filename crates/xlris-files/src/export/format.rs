@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::array::{Array, MARKER, Subject};
+use super::array::{MARKER, NamedArray, Subject};
 use super::error::ExportError;
 use super::{csv, mat, npz};
 
@@ -52,8 +52,8 @@ impl Format {
 
     /// Writes `arrays` to `path`: the main one first, and their [`description`](super::description)
     /// last. A failure leaves a part of the file, so give a temporary one.
-    pub fn write(self, path: &Path, arrays: &[Array]) -> Result<(), ExportError> {
-        let mut marker_first: Vec<&Array> = arrays.iter().collect();
+    pub fn write(self, path: &Path, arrays: &[NamedArray]) -> Result<(), ExportError> {
+        let mut marker_first: Vec<&NamedArray> = arrays.iter().collect();
         marker_first.sort_by_key(|array| array.name != MARKER);
         match self {
             Self::Npz => Ok(npz::write(path, &marker_first)?),

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use matrw::{MatFile, MatVariable, MatlabType, NumericArray};
 
-use super::array::{Array, Content};
+use super::array::{ArrayValues, NamedArray};
 use super::error::ExportError;
 use crate::row_major_position;
 
@@ -21,7 +21,7 @@ const SIZES_OFFSET: u64 = 24;
 /// MATLAB's `namelengthmax`.
 const MAX_NAME_BYTES: u64 = 63;
 
-pub fn write(path: &Path, arrays: &[&Array]) -> Result<(), ExportError> {
+pub fn write(path: &Path, arrays: &[&NamedArray]) -> Result<(), ExportError> {
     let mut file = MatFile::new();
     for array in arrays {
         file.insert(array.name, variable(array)?);
@@ -36,10 +36,10 @@ pub fn write(path: &Path, arrays: &[&Array]) -> Result<(), ExportError> {
 }
 
 /// Every number becomes a double, since MATLAB rounds any arithmetic on integers.
-fn variable(array: &Array) -> Result<MatVariable, ExportError> {
+fn variable(array: &NamedArray) -> Result<MatVariable, ExportError> {
     let [rows, columns] = array.matrix_shape();
     let unfit = |problem| ExportError::Unfit { name: array.name, problem };
-    let parts = if matches!(array.content, Content::Complex(_)) { 2 } else { 1 };
+    let parts = if matches!(array.content, ArrayValues::Complex(_)) { 2 } else { 1 };
     if parts * rows * columns > MAX_DOUBLES {
         return Err(unfit("is too large for a .mat file: use .npz"));
     }
@@ -49,13 +49,13 @@ fn variable(array: &Array) -> Result<MatVariable, ExportError> {
         values.collect::<Vec<f64>>()
     };
     let (mut real, mut imaginary) = match &array.content {
-        Content::Complex(values) => (
+        ArrayValues::Complex(values) => (
             column_by_column(&|at| values[at].re.into()),
             Some(column_by_column(&|at| values[at].im.into())),
         ),
-        Content::Real(values) => (column_by_column(&|at| values[at]), None),
-        Content::Whole(values) => (column_by_column(&|at| values[at] as f64), None),
-        Content::Text(text) => return Ok(MatVariable::from(text.as_str())),
+        ArrayValues::Real(values) => (column_by_column(&|at| values[at]), None),
+        ArrayValues::Whole(values) => (column_by_column(&|at| values[at] as f64), None),
+        ArrayValues::Text(text) => return Ok(MatVariable::from(text.as_str())),
     };
     if let Some(imaginary) = &mut imaginary {
         store_alike(&mut real, imaginary);

@@ -7,6 +7,6 @@ mod format;
 mod mat;
 mod npz;
 
-pub use array::{Array, Content, Subject, description};
+pub use array::{ArrayValues, NamedArray, Subject, description};
 pub use error::ExportError;
 pub use format::Format;

@@ -8,20 +8,20 @@ use npyz::{AutoSerialize, DType, WriteOptions, WriterBuilder};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use super::array::{Array, Content};
+use super::array::{ArrayValues, NamedArray};
 
-pub fn write(path: &Path, arrays: &[&Array]) -> io::Result<()> {
+pub fn write(path: &Path, arrays: &[&NamedArray]) -> io::Result<()> {
     let mut archive = ZipWriter::new(BufWriter::new(File::create(path)?));
     let options =
         SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
-    for Array { name, shape, content } in arrays {
+    for NamedArray { name, shape, content } in arrays {
         archive.start_file(format!("{name}.npy"), options)?;
         let mut out = BufWriter::new(&mut archive);
         match content {
-            Content::Complex(values) => write_numbers(&mut out, shape, values)?,
-            Content::Real(values) => write_numbers(&mut out, shape, values)?,
-            Content::Whole(values) => write_numbers(&mut out, shape, values)?,
-            Content::Text(text) => write_text(&mut out, text)?,
+            ArrayValues::Complex(values) => write_numbers(&mut out, shape, values)?,
+            ArrayValues::Real(values) => write_numbers(&mut out, shape, values)?,
+            ArrayValues::Whole(values) => write_numbers(&mut out, shape, values)?,
+            ArrayValues::Text(text) => write_text(&mut out, text)?,
         }
         out.flush()?;
     }

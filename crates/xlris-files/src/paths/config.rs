@@ -8,9 +8,9 @@ use xlris_channel::{Path, TracedModel, TracedUser};
 use xlris_geometry::Point;
 
 use super::carrier::{check_carrier, comes_from};
-use super::file::{PathFile, Rows};
-use crate::input::{FileError, Input, Origin};
-use crate::report::{LoadReport, Memory, clause, counted};
+use super::file::{PathFile, RowKind};
+use crate::input::{FileError, InputFile, Origin};
+use crate::report::{LoadReport, MemoryBudget, clause, counted};
 use crate::split::Split;
 use crate::trajectory::disorder;
 
@@ -82,8 +82,8 @@ impl PathsConfig {
         reception: Reception,
         memory_limit_bytes: f64,
     ) -> Result<(TracedModel, LoadReport), FileError> {
-        let first = Input { origin, name: &self.file };
-        let memory = Memory::new(memory_limit_bytes);
+        let first = InputFile { origin, name: &self.file };
+        let memory = MemoryBudget::new(memory_limit_bytes);
         let mut load =
             Load { origin, reception, memory, clauses: Vec::new(), warnings: Vec::new() };
         let users = load.users(&self.file, self.direct_file.as_deref())?;
@@ -97,7 +97,7 @@ impl PathsConfig {
         };
         training.retain(|user| load.is_heard(&user.outgoing));
         if reception.is_in_time_order {
-            let tested = Input { origin, name: self.test_file.as_ref().unwrap_or(&self.file) };
+            let tested = InputFile { origin, name: self.test_file.as_ref().unwrap_or(&self.file) };
             let places: Vec<Point> = test.iter().filter_map(place).collect();
             load.warnings.extend(disorder(tested, &places, |&a, &b| (a - b).norm()));
         }
@@ -126,7 +126,7 @@ fn first_source(paths: &[Path]) -> Option<Point> {
 struct Load<'a> {
     origin: Origin<'a>,
     reception: Reception,
-    memory: Memory,
+    memory: MemoryBudget,
     clauses: Vec<String>,
     warnings: Vec<String>,
 }
@@ -138,8 +138,8 @@ impl Load<'_> {
         name: &FilePath,
         direct_name: Option<&FilePath>,
     ) -> Result<Vec<TracedUser>, FileError> {
-        let input = Input { origin: self.origin, name };
-        let PathFile { rows, positions, states_its_carrier } = self.read(input, Rows::Users)?;
+        let input = InputFile { origin: self.origin, name };
+        let PathFile { rows, positions, states_its_carrier } = self.read(input, RowKind::Users)?;
         let height = rows.len();
         // Twice, for the copy that the split makes.
         let reserved = self.memory.reserve(2 * height * size_of::<TracedUser>());
@@ -181,11 +181,11 @@ impl Load<'_> {
     fn direct_paths(
         &mut self,
         name: &FilePath,
-        users: Input,
+        users: InputFile,
         height: usize,
     ) -> Result<Vec<Vec<Path>>, FileError> {
-        let input = Input { origin: self.origin, name };
-        let rows = self.read(input, Rows::Direct)?.rows;
+        let input = InputFile { origin: self.origin, name };
+        let rows = self.read(input, RowKind::Direct)?.rows;
         if rows.len() != height {
             return Err(input.error(format!(
                 "has {} and {} has {height}: save a row for each of its users, of zeros if need be",
@@ -199,8 +199,8 @@ impl Load<'_> {
     }
 
     fn bs_ris_hop(&mut self, name: &FilePath) -> Result<Vec<Path>, FileError> {
-        let input = Input { origin: self.origin, name };
-        let paths = self.read(input, Rows::BaseStation)?.rows.remove(0);
+        let input = InputFile { origin: self.origin, name };
+        let paths = self.read(input, RowKind::BaseStation)?.rows.remove(0);
         if !self.is_heard(&paths) {
             return Err(input.error(format!("has {}", self.no_path())));
         }
@@ -218,7 +218,7 @@ impl Load<'_> {
         Ok(paths)
     }
 
-    fn read(&mut self, input: Input, kind: Rows) -> Result<PathFile, FileError> {
+    fn read(&mut self, input: InputFile, kind: RowKind) -> Result<PathFile, FileError> {
         let file = PathFile::read(input, kind, self.reception.wavelength_m, &mut self.memory)
             .map_err(|problem| input.error(problem))?;
         let strongest = file.rows.iter().flatten().map(|path| path.gain.norm()).fold(0.0, f32::max);

@@ -6,8 +6,8 @@ use xlris_geometry::{Point, SPEED_OF_LIGHT};
 
 use super::wavefront::{ROUNDING, wavefront};
 use crate::arrays::{ArrayFile, squeezed};
-use crate::input::Input;
-use crate::report::Memory;
+use crate::input::InputFile;
+use crate::report::MemoryBudget;
 use crate::stated::check_stated_carrier;
 
 /// 300 km. Any delay in nanoseconds or microseconds is above it.
@@ -17,7 +17,7 @@ const SHORTEST_WAVELENGTHS: f64 = 0.01;
 
 /// What the rows of a file are.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Rows {
+pub enum RowKind {
     /// Each user's paths from the surface.
     Users,
     /// The one BS–RIS hop.
@@ -35,10 +35,10 @@ pub struct PathFile {
 
 impl PathFile {
     pub fn read(
-        input: Input,
-        kind: Rows,
+        input: InputFile,
+        kind: RowKind,
         wavelength_m: f64,
-        memory: &mut Memory,
+        memory: &mut MemoryBudget,
     ) -> Result<Self, String> {
         if !input.has_extension("npz") && !input.has_extension("mat") {
             input.refuse_touchstone()?;
@@ -79,7 +79,11 @@ struct Arrays {
 }
 
 impl Arrays {
-    fn read(file: &mut ArrayFile, kind: Rows, memory: &mut Memory) -> Result<Self, String> {
+    fn read(
+        file: &mut ArrayFile,
+        kind: RowKind,
+        memory: &mut MemoryBudget,
+    ) -> Result<Self, String> {
         let [height, width] = rows_and_paths(file, kind)?;
         memory.reserve(height * width * size_of::<Complex32>())?;
         let mut gains = vec![Complex32::ZERO; height * width];
@@ -90,19 +94,19 @@ impl Arrays {
 
         let delays_s = reals(file, "delays_s", &[height, width], memory)?;
         let mut directions = None;
-        if kind != Rows::Direct {
+        if kind != RowKind::Direct {
             directions = Some(points(file, "directions", &[height, width, 3], memory)?);
         }
         let mut positions = None;
-        if kind == Rows::Users && file.has("positions") {
+        if kind == RowKind::Users && file.has("positions") {
             positions = Some(points(file, "positions", &[height, 3], memory)?);
         }
         let mut radii_m = None;
         let mut edges = None;
-        if kind != Rows::Direct && file.has("radii_m") {
+        if kind != RowKind::Direct && file.has("radii_m") {
             radii_m = Some(reals(file, "radii_m", &[height, width, 2], memory)?);
         }
-        if kind != Rows::Direct && file.has("edges") {
+        if kind != RowKind::Direct && file.has("edges") {
             if radii_m.is_none() {
                 return Err("has `edges` and no `radii_m`, which place them: save both".to_owned());
             }
@@ -197,7 +201,7 @@ fn check_position(position: Point, delay_s: f64) -> Result<(), String> {
 }
 
 /// The shape of `gains`. One axis alone is the base station's row, or else one path for each user.
-fn rows_and_paths(file: &mut ArrayFile, kind: Rows) -> Result<[usize; 2], String> {
+fn rows_and_paths(file: &mut ArrayFile, kind: RowKind) -> Result<[usize; 2], String> {
     require(file, "gains")?;
     let header = file.header("gains").map_err(|problem| format!("`gains` {problem}"))?;
     if !header.is_complex {
@@ -205,8 +209,8 @@ fn rows_and_paths(file: &mut ArrayFile, kind: Rows) -> Result<[usize; 2], String
     }
     let shape = &header.shape;
     match (kind, &shape[..]) {
-        (Rows::BaseStation, &[paths] | &[1, paths]) => Ok([1, paths]),
-        (Rows::BaseStation, _) => Err(format!(
+        (RowKind::BaseStation, &[paths] | &[1, paths]) => Ok([1, paths]),
+        (RowKind::BaseStation, _) => Err(format!(
             "has `gains` of the shape {shape:?}, and all users share one BS–RIS hop: save 1 × paths"
         )),
         (_, &[users]) => Ok([users, 1]),
@@ -220,7 +224,7 @@ fn reals(
     file: &mut ArrayFile,
     name: &str,
     shape: &[usize],
-    memory: &mut Memory,
+    memory: &mut MemoryBudget,
 ) -> Result<Vec<f64>, String> {
     require(file, name)?;
     let header = file.header(name).map_err(|problem| format!("`{name}` {problem}"))?;
@@ -240,7 +244,7 @@ fn points(
     file: &mut ArrayFile,
     name: &str,
     shape: &[usize],
-    memory: &mut Memory,
+    memory: &mut MemoryBudget,
 ) -> Result<Vec<Point>, String> {
     let coordinates = reals(file, name, shape, memory)?;
     memory.reserve(size_of_val(&coordinates[..]))?;

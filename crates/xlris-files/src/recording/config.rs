@@ -8,7 +8,7 @@ use xlris_geometry::GridShape;
 
 use crate::split::Split;
 use crate::table::{LineSet, Unit};
-use crate::text::Column;
+use crate::text::TextColumn;
 
 /// Which way a table's codewords run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,9 +36,9 @@ pub struct RecordingConfig {
     pub codewords: Option<Orientation>,
     /// For a log, in place of `codewords`: the column that says which codeword was set, by its name
     /// or its index from 0.
-    pub codeword_column: Option<Column>,
+    pub codeword_column: Option<TextColumn>,
     /// The column of a log that holds the reading.
-    pub reading_column: Option<Column>,
+    pub reading_column: Option<TextColumn>,
     /// The reading, in `unit`, that stands for a beam that was not detected.
     pub floor: Option<f64>,
     /// The codewords' indices as `[slow, fast]`. An array of three axes needs it. Default: one row.

@@ -9,12 +9,12 @@ use xlris_sim::Recording;
 use super::config::RecordingConfig;
 use super::log::LogReader;
 use super::mark::{codebook_mark, stated_mark};
-use super::meter::{Meter, power};
+use super::meter::{PowerParser, power};
 use super::table::TableReader;
 use crate::arrays::is_array_file;
 use crate::codeword_names::CodewordOrder;
-use crate::input::{FileError, Input, Origin};
-use crate::report::{LoadReport, Memory, clause, counted, row_bytes};
+use crate::input::{FileError, InputFile, Origin};
+use crate::report::{LoadReport, MemoryBudget, clause, counted, row_bytes};
 use crate::trajectory::{disorder, unlikeness};
 
 /// The power of −300 dBm. A sweep with nothing above it has no best codeword.
@@ -41,16 +41,16 @@ impl RecordingConfig {
         playback: &Playback,
         memory_limit_bytes: f64,
     ) -> Result<(Recording, LoadReport), FileError> {
-        let first = Input { origin, name: &self.file };
+        let first = InputFile { origin, name: &self.file };
         let mut load = RecordingLoad {
             config: self,
             playback: playback.clone(),
-            memory: Memory::new(memory_limit_bytes),
+            memory: MemoryBudget::new(memory_limit_bytes),
             clauses: Vec::new(),
             warnings: Vec::new(),
         };
         let sweeps = load.read(first, "[codebook]").map_err(|problem| first.error(problem))?;
-        let tested = Input { origin, name: self.test_file.as_ref().unwrap_or(&self.file) };
+        let tested = InputFile { origin, name: self.test_file.as_ref().unwrap_or(&self.file) };
         let (training, test) = if self.test_file.is_some() {
             let test = load.read(tested, "the training file");
             test.and_then(|test| of_one_codebook([first, tested], sweeps, test))
@@ -83,13 +83,13 @@ impl RecordingConfig {
     pub fn is_of_another_codebook(&self, directory: &Path, book: &Codebook) -> bool {
         let origin = Origin::Folder(directory);
         let names = [&self.file].into_iter().chain(&self.test_file);
-        let mut marks = names.filter_map(|name| stated_mark(Input { origin, name }));
+        let mut marks = names.filter_map(|name| stated_mark(InputFile { origin, name }));
         marks.any(|mark| mark != codebook_mark(Some(book)))
     }
 }
 
 fn of_one_codebook(
-    inputs: [Input; 2],
+    inputs: [InputFile; 2],
     training: Vec<HeardSweep>,
     test: Vec<HeardSweep>,
 ) -> Result<(Vec<HeardSweep>, Vec<HeardSweep>), String> {
@@ -120,20 +120,20 @@ struct RecordingLoad<'a> {
     config: &'a RecordingConfig,
     /// With the names that the next file must follow.
     playback: Playback,
-    memory: Memory,
+    memory: MemoryBudget,
     clauses: Vec<String>,
     warnings: Vec<String>,
 }
 
 impl RecordingLoad<'_> {
     /// One file's sweeps, of which at least one heard something. The names so far are `whose`.
-    fn read(&mut self, input: Input, whose: &str) -> Result<Vec<HeardSweep>, String> {
+    fn read(&mut self, input: InputFile, whose: &str) -> Result<Vec<HeardSweep>, String> {
         let config = self.config;
         let floor = config.floor.map(|floor| power(floor, config.unit)).transpose();
         let floor = floor.map_err(|problem| format!("its `floor` {problem}"))?;
         let held_bytes = self.memory.held_bytes();
         let mut notes = Vec::new();
-        let mut meter = Meter::new(config.unit, floor.is_some());
+        let mut meter = PowerParser::new(config.unit, floor.is_some());
         let (mut sweeps, names) = self.read_sweeps(input, &mut meter, &mut notes)?;
         let codewords = sweeps[0].len();
         self.put_in_order(&mut sweeps, names, input, whose, &mut notes)?;
@@ -179,7 +179,7 @@ impl RecordingLoad<'_> {
         &mut self,
         sweeps: &mut [Vec<f32>],
         names: Vec<String>,
-        input: Input,
+        input: InputFile,
         whose: &str,
         notes: &mut Vec<String>,
     ) -> Result<(), String> {
@@ -201,8 +201,8 @@ impl RecordingLoad<'_> {
     /// The sweeps, of which there is at least one, and the codewords' names if they have any.
     fn read_sweeps(
         &mut self,
-        input: Input,
-        meter: &mut Meter,
+        input: InputFile,
+        meter: &mut PowerParser,
         notes: &mut Vec<String>,
     ) -> Result<(Vec<Vec<f32>>, Vec<String>), String> {
         let config = self.config;

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::config::RecordingConfig;
-use super::meter::{Meter, UNDETECTED, check_codeword_count};
-use crate::input::{Input, changed};
-use crate::report::{Memory, counted, quoted};
-use crate::text::{Cell, Column, Row, for_each_record, simplified};
+use super::meter::{PowerParser, UNDETECTED, check_codeword_count};
+use crate::input::{InputFile, changed};
+use crate::report::{MemoryBudget, counted, quoted};
+use crate::text::{CellValue, TextColumn, TextRow, for_each_record, simplified};
 
 /// A codeword's label twice, and its entry in a map.
 const CODEWORD_BYTES: usize = 160;
@@ -14,23 +14,23 @@ const CODEWORD_BYTES: usize = 160;
 pub struct LogReader<'a> {
     pub config: &'a RecordingConfig,
     /// The codeword's column, and the reading's.
-    pub columns: [Column; 2],
-    pub meter: &'a mut Meter,
-    pub memory: &'a mut Memory,
+    pub columns: [TextColumn; 2],
+    pub meter: &'a mut PowerParser,
+    pub memory: &'a mut MemoryBudget,
     pub notes: &'a mut Vec<String>,
 }
 
 /// What a log calls a codeword.
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Label {
+enum CodewordName {
     /// The bits of an `f64`.
     Number(u64),
     Name(String),
 }
 
 /// The codewords of a whole log.
-struct Survey {
-    indices: HashMap<Label, usize>,
+struct LogCodewords {
+    indices: HashMap<CodewordName, usize>,
     /// By index.
     labels: Vec<String>,
     /// Whether sweeps go through the codewords in rising order. Any other order has at most half
@@ -40,7 +40,7 @@ struct Survey {
 }
 
 /// The sweep that is being read.
-struct Sweep {
+struct LoggedSweep {
     first_line: usize,
     powers: Vec<f32>,
     is_read: Vec<bool>,
@@ -51,17 +51,17 @@ struct Sweep {
 
 impl LogReader<'_> {
     /// The sweeps, and the codewords' names.
-    pub fn read(mut self, input: Input) -> Result<(Vec<Vec<f32>>, Vec<String>), String> {
+    pub fn read(mut self, input: InputFile) -> Result<(Vec<Vec<f32>>, Vec<String>), String> {
         let survey = self.survey(input)?;
         let count = survey.labels.len();
         // Where a sweep's first row is lost, the next sweep's must not take its place.
         let ends_at_a_fall = survey.is_rising && !survey.row_count.is_multiple_of(count);
         let fills_rows = survey.is_rising && self.config.floor.is_some();
         let mut sweeps = Vec::new();
-        let mut current: Option<Sweep> = None;
+        let mut current: Option<LoggedSweep> = None;
         for_each_reading(input, self.config, &self.columns, |row, label, place| {
             let codeword = *survey.indices.get(&label).ok_or_else(changed)?;
-            let has_ended = |sweep: &mut Sweep| {
+            let has_ended = |sweep: &mut LoggedSweep| {
                 sweep.is_read[codeword] || (ends_at_a_fall && codeword < sweep.last_codeword)
             };
             if let Some(sweep) = current.take_if(has_ended) {
@@ -70,7 +70,7 @@ impl LogReader<'_> {
             if current.is_none() {
                 self.memory.reserve_rows::<f32>(1, count)?;
             }
-            let sweep = current.get_or_insert_with(|| Sweep::new(row.line, count));
+            let sweep = current.get_or_insert_with(|| LoggedSweep::new(row.line, count));
             sweep.last_codeword = codeword;
             // The last row may be torn off before its reading.
             let Some(field) = row.fields.get(place) else { return Ok(()) };
@@ -96,8 +96,8 @@ impl LogReader<'_> {
     }
 
     /// Codewords with numbers are indexed in rising order, and those with names as they first come.
-    fn survey(&mut self, input: Input) -> Result<Survey, String> {
-        let mut indices: HashMap<Label, usize> = HashMap::new();
+    fn survey(&mut self, input: InputFile) -> Result<LogCodewords, String> {
+        let mut indices: HashMap<CodewordName, usize> = HashMap::new();
         let mut numbers = Vec::new();
         let mut labels = Vec::new();
         let mut previous = f64::INFINITY;
@@ -108,8 +108,8 @@ impl LogReader<'_> {
                 self.memory.reserve(CODEWORD_BYTES)?;
                 check_codeword_count(indices.len().max(1) + 1, "codeword_column")?;
                 match &label {
-                    Label::Number(bits) => numbers.push(f64::from_bits(*bits)),
-                    Label::Name(name) => labels.push(name.clone()),
+                    CodewordName::Number(bits) => numbers.push(f64::from_bits(*bits)),
+                    CodewordName::Name(name) => labels.push(name.clone()),
                 }
                 if !numbers.is_empty() && !labels.is_empty() {
                     return Err(format!(
@@ -121,8 +121,8 @@ impl LogReader<'_> {
                 indices.insert(label.clone(), indices.len());
             }
             let order = match label {
-                Label::Number(bits) => f64::from_bits(bits),
-                Label::Name(_) => indices[&label] as f64,
+                CodewordName::Number(bits) => f64::from_bits(bits),
+                CodewordName::Name(_) => indices[&label] as f64,
             };
             rises += usize::from(order > previous);
             previous = order;
@@ -135,24 +135,27 @@ impl LogReader<'_> {
         if !numbers.is_empty() {
             numbers.sort_by(f64::total_cmp);
             numbers = without_holes(numbers);
-            indices =
-                numbers.iter().map(|number| Label::Number(number.to_bits())).zip(0..).collect();
+            indices = numbers
+                .iter()
+                .map(|number| CodewordName::Number(number.to_bits()))
+                .zip(0..)
+                .collect();
             labels = numbers.iter().map(f64::to_string).collect();
         }
         check_codeword_count(labels.len(), "codeword_column")?;
         let [first, last] = [0, labels.len() - 1].map(|index| shown(&labels[index]));
         self.notes.push(format!("a log of codewords {first} to {last}"));
-        Ok(Survey { indices, labels, is_rising: 3 * rises >= 2 * row_count, row_count })
+        Ok(LogCodewords { indices, labels, is_rising: 3 * rises >= 2 * row_count, row_count })
     }
 }
 
-impl Sweep {
+impl LoggedSweep {
     fn new(first_line: usize, count: usize) -> Self {
         let powers = vec![UNDETECTED; count];
         Self { first_line, powers, is_read: vec![false; count], last_codeword: 0, problem: None }
     }
 
-    fn finish(self, survey: &Survey, fills_rows: bool) -> Result<Vec<f32>, String> {
+    fn finish(self, survey: &LogCodewords, fills_rows: bool) -> Result<Vec<f32>, String> {
         if let Some(problem) = self.problem {
             return Err(problem);
         }
@@ -175,7 +178,7 @@ impl Sweep {
 }
 
 fn shown(label: &str) -> String {
-    if Cell::parse(label).is_number() { label.to_owned() } else { quoted(label) }
+    if CellValue::parse(label).is_number() { label.to_owned() } else { quoted(label) }
 }
 
 /// Whole numbers that fill most of their range are a controller's indices, and one that never comes
@@ -194,10 +197,10 @@ fn without_holes(sorted: Vec<f64>) -> Vec<f64> {
 
 /// Visits each row with its codeword, and the place of its reading.
 fn for_each_reading(
-    input: Input,
+    input: InputFile,
     config: &RecordingConfig,
-    columns: &[Column; 2],
-    mut visit: impl FnMut(&Row, Label, usize) -> Result<(), String>,
+    columns: &[TextColumn; 2],
+    mut visit: impl FnMut(&TextRow, CodewordName, usize) -> Result<(), String>,
 ) -> Result<(), String> {
     for_each_record(input, columns, config.header_rows, |row, places| {
         let is_left_out = config.data_rows.as_ref().is_some_and(|rows| !rows.contains(row.line));
@@ -209,11 +212,11 @@ fn for_each_reading(
             return Err("has one column for both `codeword_column` and `reading_column`".to_owned());
         }
         let field = row.fields.get(places[0]).copied().unwrap_or_default();
-        let label = match Cell::parse(field) {
+        let label = match CellValue::parse(field) {
             // Adding 0 turns −0 into 0.
-            Cell::Number(number) => Label::Number((number + 0.0).to_bits()),
-            Cell::Text => Label::Name(simplified(field)),
-            Cell::Empty | Cell::Missing => {
+            CellValue::Number(number) => CodewordName::Number((number + 0.0).to_bits()),
+            CellValue::Text => CodewordName::Name(simplified(field)),
+            CellValue::Empty | CellValue::Missing => {
                 return Err(format!(
                     "{} names no codeword: check `codeword_column`, or leave the row out with \
                      `data_rows`",

@@ -2,7 +2,7 @@
 
 use xlris_codebook::Codebook;
 
-use crate::input::Input;
+use crate::input::InputFile;
 
 const MARK: &str = "xlris sweeps 1 of codebook";
 /// Enough for the mark, after a byte-order mark and a quote.
@@ -24,13 +24,13 @@ pub fn codebook_mark(book: Option<&Codebook>) -> String {
 }
 
 /// The mark of a file that xlris recorded with a codebook that it knew.
-pub fn stated_mark(input: Input) -> Option<String> {
+pub fn stated_mark(input: InputFile) -> Option<String> {
     let start = input.start(MARKED_BYTES);
     let unknown = codebook_mark(None);
     let mark = start[start.find(MARK)?..].get(..unknown.len())?;
     (mark != unknown).then(|| mark.to_owned())
 }
 
-pub fn is_marked(input: Input) -> bool {
+pub fn is_marked(input: InputFile) -> bool {
     input.start(MARKED_BYTES).contains(MARK)
 }

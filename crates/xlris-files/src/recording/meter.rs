@@ -6,7 +6,7 @@ use xlris_geometry::MAX_GRID_POINTS;
 
 use crate::report::quoted;
 use crate::table::Unit;
-use crate::text::{Cell, split_unit};
+use crate::text::{CellValue, split_unit};
 
 /// Stands for a beam that was not detected, until the floor is filled in.
 pub const UNDETECTED: f32 = f32::NAN;
@@ -16,7 +16,7 @@ const POWERS: RangeInclusive<f64> = 0.0..=1e30;
 
 /// Converts one file's readings, and checks that they are written alike.
 /// Its problems are worded to follow a cell's place.
-pub struct Meter {
+pub struct PowerParser {
     unit: Unit,
     has_floor: bool,
     written_unit: Option<&'static str>,
@@ -28,7 +28,7 @@ pub struct Meter {
     has_reading_beyond_one: bool,
 }
 
-impl Meter {
+impl PowerParser {
     pub fn new(unit: Unit, has_floor: bool) -> Self {
         Self {
             unit,
@@ -42,32 +42,32 @@ impl Meter {
     }
 
     pub fn read_field(&mut self, field: &str) -> Result<f32, String> {
-        let cell = Cell::parse(field);
+        let cell = CellValue::parse(field);
         match cell {
-            Cell::Number(value) => self.check_spelling(field, value)?,
-            Cell::Text => {
+            CellValue::Number(value) => self.check_spelling(field, value)?,
+            CellValue::Text => {
                 return Err(format!(
                     "is not a number, but {}: give the reading alone, or leave a label out with \
                      `data_rows` or `data_columns`",
                     quoted(field)
                 ));
             }
-            Cell::Empty | Cell::Missing => {}
+            CellValue::Empty | CellValue::Missing => {}
         }
         self.read(cell)
     }
 
-    pub fn read(&mut self, cell: Cell) -> Result<f32, String> {
+    pub fn read(&mut self, cell: CellValue) -> Result<f32, String> {
         match cell {
-            Cell::Number(value) => {
+            CellValue::Number(value) => {
                 self.has_reading_beyond_one |= !(0.0..=1.0).contains(&value);
                 power(value, self.unit).map_err(|problem| {
                     format!("{problem}, or leave a label out with `data_rows` or `data_columns`")
                 })
             }
-            Cell::Text => Err("is infinite: measure it again".to_owned()),
-            Cell::Empty | Cell::Missing if self.has_floor => Ok(UNDETECTED),
-            Cell::Empty | Cell::Missing => Err(
+            CellValue::Text => Err("is infinite: measure it again".to_owned()),
+            CellValue::Empty | CellValue::Missing if self.has_floor => Ok(UNDETECTED),
+            CellValue::Empty | CellValue::Missing => Err(
                 "has no reading: set `floor` to the reading that stands for a beam that was not \
                  detected, or leave its line out with `data_rows` or `data_columns`"
                     .to_owned(),

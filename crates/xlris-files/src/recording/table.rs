@@ -2,12 +2,12 @@
 
 use super::config::{Orientation, RecordingConfig};
 use super::mark::is_marked;
-use super::meter::{Meter, UNDETECTED, check_codeword_count};
+use super::meter::{PowerParser, UNDETECTED, check_codeword_count};
 use crate::arrays::{ArrayFile, is_array_file, squeezed};
-use crate::input::{Input, changed};
-use crate::report::Memory;
+use crate::input::{InputFile, changed};
+use crate::report::MemoryBudget;
 use crate::table::{LineRule, LineSelection, Sheet};
-use crate::text::{Cell, Row, for_each_row};
+use crate::text::{CellValue, TextRow, for_each_row};
 
 /// A log seldom has more columns than this.
 const LOG_COLUMNS: usize = 5;
@@ -16,8 +16,8 @@ pub struct TableReader<'a> {
     pub config: &'a RecordingConfig,
     pub orientation: Orientation,
     pub is_in_time_order: bool,
-    pub meter: &'a mut Meter,
-    pub memory: &'a mut Memory,
+    pub meter: &'a mut PowerParser,
+    pub memory: &'a mut MemoryBudget,
     pub notes: &'a mut Vec<String>,
 }
 
@@ -34,13 +34,13 @@ struct FoundTable {
 
 impl TableReader<'_> {
     /// The sweeps, and the codewords' names if they have any.
-    pub fn read(self, input: Input) -> Result<(Vec<Vec<f32>>, Vec<String>), String> {
+    pub fn read(self, input: InputFile) -> Result<(Vec<Vec<f32>>, Vec<String>), String> {
         let table =
             if is_array_file(input) { self.read_array(input) } else { self.read_text(input) }?;
         Ok((table.sweeps, table.codeword_names))
     }
 
-    fn read_text(mut self, input: Input) -> Result<FoundTable, String> {
+    fn read_text(mut self, input: InputFile) -> Result<FoundTable, String> {
         let held_bytes = self.memory.held_bytes();
         let sheet = Sheet::of_text(input, self.memory)?;
         let mut table = self.prepare(sheet, is_marked(input), held_bytes)?;
@@ -68,7 +68,7 @@ impl TableReader<'_> {
         Ok(table)
     }
 
-    fn read_array(mut self, input: Input) -> Result<FoundTable, String> {
+    fn read_array(mut self, input: InputFile) -> Result<FoundTable, String> {
         let mut file = ArrayFile::open(input, self.memory)?;
         let name = file.choose(self.config.array.as_deref(), "sweeps", self.notes)?;
         let header = file.header(&name)?;
@@ -86,7 +86,7 @@ impl TableReader<'_> {
             if let Ok(row) = table.row_numbers.binary_search(&number)
                 && let Ok(slot) = table.columns.binary_search(&column)
             {
-                let power = self.meter.read(Cell::of(value.re)).map_err(|problem| {
+                let power = self.meter.read(CellValue::of(value.re)).map_err(|problem| {
                     format!("row {number}, column {} (counted from 1) {problem}", column + 1)
                 })?;
                 self.store(&mut table.sweeps, row, slot, power);
@@ -191,8 +191,12 @@ impl TableReader<'_> {
 
 /// In a ragged row any reading may have slipped into another's column. No row may end before the
 /// first one's last number does, which is at `least_width`.
-fn check_length(row: &Row, least_width: &mut Option<usize>, width: usize) -> Result<(), String> {
-    let last_number = row.fields.iter().rposition(|field| Cell::parse(field).is_number());
+fn check_length(
+    row: &TextRow,
+    least_width: &mut Option<usize>,
+    width: usize,
+) -> Result<(), String> {
+    let last_number = row.fields.iter().rposition(|field| CellValue::parse(field).is_number());
     let numeric_width = last_number.map_or(0, |last| last + 1);
     if numeric_width > width {
         return Err(format!(
@@ -207,7 +211,7 @@ fn check_length(row: &Row, least_width: &mut Option<usize>, width: usize) -> Res
     Ok(())
 }
 
-fn ends_early(row: &Row) -> String {
+fn ends_early(row: &TextRow) -> String {
     format!(
         "{} has no reading, as the row ends early: mend it, or leave it out with `data_rows` or \
          `data_columns`",

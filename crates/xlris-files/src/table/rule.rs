@@ -4,8 +4,8 @@ use super::doubt::{Gap, LineComparison, MARGIN, PATTERN, Unit};
 use super::line_set::LineSet;
 use super::names::Names;
 use super::selection::{LineSelection, Role};
-use super::sheet::{Axis, Sheet, SheetLines};
-use crate::text::{Cell, is_unit};
+use super::sheet::{Sheet, SheetLines, TableAxis};
+use crate::text::{CellValue, is_unit};
 
 const NO_TABLE: &str = "holds no table of numbers: write each reading as one plain number, such as \
                         -61.5, and set `data_rows` and `data_columns` if they look like labels";
@@ -33,9 +33,10 @@ impl LineRule<'_> {
     ) -> Result<[LineSelection; 2], String> {
         let outline = sheet.outline(|number| by_row.allows(number)).ok_or(NO_TABLE)?;
         let mut columns =
-            by_column.numeric(sheet.lines(Axis::Columns, &outline.body), 0..outline.columns);
+            by_column.numeric(sheet.lines(TableAxis::Columns, &outline.body), 0..outline.columns);
         let below_header = outline.below_header..sheet.height();
-        let mut rows = by_row.numeric(sheet.lines(Axis::Rows, &columns.readings()), below_header);
+        let mut rows =
+            by_row.numeric(sheet.lines(TableAxis::Rows, &columns.readings()), below_header);
         // An index of the columns names them, and then one of the rows names those.
         by_row.pass_over_labels(sheet, &mut rows, &columns)?;
         by_column.pass_over_labels(sheet, &mut columns, &rows)?;
@@ -183,7 +184,7 @@ impl LineRule<'_> {
         let is_lost = if let Some(word) = words.first() {
             let is_failure = names.is_numbered(line) && words.iter().all(|other| other == word);
             (is_inside || is_failure) && !is_unit(word) && !repeats_header(lines, line, first)
-        } else if lines.cells(line).any(|(cell, _)| cell == Cell::Missing) {
+        } else if lines.cells(line).any(|(cell, _)| cell == CellValue::Missing) {
             is_inside || !names.is_odd(line)
         } else if !names.of(line).is_empty() {
             names.is_numbered(line) || (!names.are_numbered && (is_inside || lines.is_whole(line)))
@@ -209,7 +210,7 @@ fn is_index(values: &[f64]) -> bool {
 
 /// Whether a `line` after `first` equals a header just before it, as in files that were appended.
 fn repeats_header(lines: SheetLines, line: usize, first: usize) -> bool {
-    let is_filled = |(cell, _): (Cell, &str)| cell.is_number() || cell == Cell::Text;
+    let is_filled = |(cell, _): (CellValue, &str)| cell.is_number() || cell == CellValue::Text;
     let mut headers = (0..first).rev().take(MARGIN + 1);
     line > first
         && headers.any(|it| lines.cells(line).eq(lines.cells(it)) && lines.cells(it).any(is_filled))

@@ -2,7 +2,7 @@
 
 use super::line_set::LineSet;
 use super::names::Names;
-use super::sheet::Axis;
+use super::sheet::TableAxis;
 use crate::report::{counted, quoted};
 
 /// The most lines in doubt, or ranges passed over, that a message lists.
@@ -20,7 +20,7 @@ pub enum Role {
 }
 
 pub struct LineSelection {
-    pub axis: Axis,
+    pub axis: TableAxis,
     /// Each line's number for the user, counted from 1.
     pub numbers: Vec<usize>,
     pub roles: Vec<Role>,

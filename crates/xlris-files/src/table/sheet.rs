@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use xlris_base::middles;
 
 use crate::arrays::ArrayFile;
-use crate::input::Input;
-use crate::report::{Memory, row_bytes};
-use crate::text::{Cell, for_each_row};
+use crate::input::InputFile;
+use crate::report::{MemoryBudget, row_bytes};
+use crate::text::{CellValue, for_each_row};
 
 /// No name needs more to be told from another.
 const KEPT_LETTERS: usize = 48;
@@ -23,7 +23,7 @@ const MISSING: f32 = f32::NEG_INFINITY;
 const TEXT: f32 = f32::INFINITY;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Axis {
+pub enum TableAxis {
     Rows,
     Columns,
 }
@@ -50,7 +50,7 @@ pub struct Sheet {
 
 impl Sheet {
     /// Comments above the numbers are rows of text, as they may name the columns. Others are dropped.
-    pub fn of_text(input: Input, memory: &mut Memory) -> Result<Self, String> {
+    pub fn of_text(input: InputFile, memory: &mut MemoryBudget) -> Result<Self, String> {
         let mut sheet = Self::default();
         let mut has_numbers = false;
         let mut widest = 0;
@@ -68,8 +68,12 @@ impl Sheet {
                 && row.fields.iter().all(|field| *field == "-");
             let mut cells = Vec::with_capacity(width);
             for (column, field) in row.fields.iter().enumerate() {
-                let cell = if row.is_comment || is_units { Cell::Text } else { Cell::parse(field) };
-                if cell == Cell::Text {
+                let cell = if row.is_comment || is_units {
+                    CellValue::Text
+                } else {
+                    CellValue::parse(field)
+                };
+                if cell == CellValue::Text {
                     let text: String = field.chars().take(KEPT_LETTERS).collect();
                     memory.reserve(TEXT_BYTES + text.len())?;
                     sheet.texts.insert((sheet.rows.len(), column), text);
@@ -88,13 +92,13 @@ impl Sheet {
         file: &mut ArrayFile,
         name: &str,
         [height, width]: [usize; 2],
-        memory: &mut Memory,
+        memory: &mut MemoryBudget,
     ) -> Result<Self, String> {
         memory.reserve_rows::<f32>(height, width)?;
         memory.reserve((height + width) * LINE_BYTES)?;
         let mut rows = vec![vec![EMPTY; width]; height];
         file.for_each_value(name, |position, value| {
-            rows[position / width][position % width] = packed(Cell::of(value.re));
+            rows[position / width][position % width] = packed(CellValue::of(value.re));
             Ok(())
         })?;
         Ok(Self { rows, row_numbers: (1..=height).collect(), texts: BTreeMap::new() })
@@ -104,7 +108,7 @@ impl Sheet {
         self.rows.len()
     }
 
-    pub(super) fn lines<'a>(&'a self, axis: Axis, across: &'a [usize]) -> SheetLines<'a> {
+    pub(super) fn lines<'a>(&'a self, axis: TableAxis, across: &'a [usize]) -> SheetLines<'a> {
         SheetLines { sheet: self, axis, across }
     }
 
@@ -119,7 +123,7 @@ impl Sheet {
         let first = *body.iter().find(|&&row| 2 * numeric(row).count() > fullest)?;
         let across: Vec<usize> = numeric(first).collect();
         let header = (0..first).rfind(|&row| {
-            let words = self.lines(Axis::Rows, &across).words(row);
+            let words = self.lines(TableAxis::Rows, &across).words(row);
             2 * words.len() > across.len() && words.iter().any(|word| *word != words[0])
         });
         body.retain(|&row| Some(row) > header);
@@ -130,12 +134,12 @@ impl Sheet {
     }
 }
 
-fn packed(cell: Cell) -> f32 {
+fn packed(cell: CellValue) -> f32 {
     match cell {
-        Cell::Number(value) => (value as f32).clamp(f32::MIN, f32::MAX),
-        Cell::Empty => EMPTY,
-        Cell::Missing => MISSING,
-        Cell::Text => TEXT,
+        CellValue::Number(value) => (value as f32).clamp(f32::MIN, f32::MAX),
+        CellValue::Empty => EMPTY,
+        CellValue::Missing => MISSING,
+        CellValue::Text => TEXT,
     }
 }
 
@@ -148,27 +152,30 @@ fn is_split(length: usize, width: usize) -> bool {
 #[derive(Clone, Copy)]
 pub(super) struct SheetLines<'a> {
     pub sheet: &'a Sheet,
-    pub axis: Axis,
+    pub axis: TableAxis,
     pub across: &'a [usize],
 }
 
 impl<'a> SheetLines<'a> {
     /// A line's number for the user, counted from 1.
     pub fn number(&self, line: usize) -> usize {
-        if self.axis == Axis::Rows { self.sheet.row_numbers[line] } else { line + 1 }
+        if self.axis == TableAxis::Rows { self.sheet.row_numbers[line] } else { line + 1 }
     }
 
     /// A cell, and its text if it holds words.
-    pub fn cell(&self, line: usize, across: usize) -> (Cell, &'a str) {
-        let (row, column) = if self.axis == Axis::Rows { (line, across) } else { (across, line) };
+    pub fn cell(&self, line: usize, across: usize) -> (CellValue, &'a str) {
+        let (row, column) =
+            if self.axis == TableAxis::Rows { (line, across) } else { (across, line) };
         match self.sheet.rows[row].get(column).copied().unwrap_or(EMPTY) {
-            TEXT => (Cell::Text, self.sheet.texts.get(&(row, column)).map_or("", String::as_str)),
-            value if value.is_nan() => (Cell::Empty, ""),
-            value => (Cell::of(value.into()), ""),
+            TEXT => {
+                (CellValue::Text, self.sheet.texts.get(&(row, column)).map_or("", String::as_str))
+            }
+            value if value.is_nan() => (CellValue::Empty, ""),
+            value => (CellValue::of(value.into()), ""),
         }
     }
 
-    pub fn cells(&self, line: usize) -> impl Iterator<Item = (Cell, &'a str)> {
+    pub fn cells(&self, line: usize) -> impl Iterator<Item = (CellValue, &'a str)> {
         self.across.iter().map(move |&across| self.cell(line, across))
     }
 
@@ -177,7 +184,10 @@ impl<'a> SheetLines<'a> {
     }
 
     pub fn words(&self, line: usize) -> Vec<&'a str> {
-        self.cells(line).filter(|(cell, _)| *cell == Cell::Text).map(|(_, word)| word).collect()
+        self.cells(line)
+            .filter(|(cell, _)| *cell == CellValue::Text)
+            .map(|(_, word)| word)
+            .collect()
     }
 
     /// Whether it has numbers, and no more words than those.
@@ -187,13 +197,13 @@ impl<'a> SheetLines<'a> {
 
     /// Whether it is no title, which ends before the readings do.
     pub fn is_whole(&self, line: usize) -> bool {
-        self.axis == Axis::Columns || self.across.last() < Some(&self.sheet.rows[line].len())
+        self.axis == TableAxis::Columns || self.across.last() < Some(&self.sheet.rows[line].len())
     }
 
     /// What the line `label` of the other axis calls each of `count` lines. A row calls nothing if its
     /// cells do not stand over the numbers, as where R leaves out the corner.
     pub fn names(&self, label: usize, count: usize) -> Option<Vec<String>> {
-        if self.axis == Axis::Columns {
+        if self.axis == TableAxis::Columns {
             let length = self.sheet.rows[label].len();
             let last_number =
                 self.sheet.rows[*self.across.first()?].iter().rposition(|it| it.is_finite());
@@ -202,7 +212,7 @@ impl<'a> SheetLines<'a> {
             }
         }
         let name = |line: usize| match self.cell(line, label) {
-            (Cell::Number(value), _) => (value as f32).to_string(),
+            (CellValue::Number(value), _) => (value as f32).to_string(),
             (_, word) => word.to_owned(),
         };
         Some((0..count).map(name).collect())

@@ -9,7 +9,7 @@ const UNITS: [&str; 10] = ["dbm", "dbw", "db", "mw", "uw", "µw", "μw", "nw", "
 const NOTHING: [&str; 8] = ["-", "--", "?", "na", "n/a", "#n/a", "null", "none"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Cell {
+pub enum CellValue {
     /// Always finite.
     Number(f64),
     Empty,
@@ -18,7 +18,7 @@ pub enum Cell {
     Text,
 }
 
-impl Cell {
+impl CellValue {
     pub fn parse(field: &str) -> Self {
         if field.is_empty() {
             return Self::Empty;

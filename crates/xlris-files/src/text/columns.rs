@@ -6,23 +6,23 @@ use std::path::Path;
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::cell::{Cell, is_unit};
-use super::rows::{Row, for_each_row};
-use crate::input::{FileError, Input, Origin};
+use super::cell::{CellValue, is_unit};
+use super::rows::{TextRow, for_each_row};
+use crate::input::{FileError, InputFile, Origin};
 use crate::report::quoted;
 
 /// A column of a text file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(untagged)]
-pub enum Column {
+pub enum TextColumn {
     /// Counted from 0.
     Index(usize),
     /// As in the header, but for letter case, spaces and underscores.
     Name(String),
 }
 
-impl Column {
-    fn find(&self, header: &Row) -> Option<usize> {
+impl TextColumn {
+    fn find(&self, header: &TextRow) -> Option<usize> {
         match self {
             Self::Index(index) => Some(*index),
             Self::Name(name) => {
@@ -33,7 +33,7 @@ impl Column {
     }
 }
 
-impl fmt::Display for Column {
+impl fmt::Display for TextColumn {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Index(index) => write!(f, "{index}"),
@@ -42,7 +42,7 @@ impl fmt::Display for Column {
     }
 }
 
-impl<'de> Deserialize<'de> for Column {
+impl<'de> Deserialize<'de> for TextColumn {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_str(ColumnVisitor)
     }
@@ -51,20 +51,20 @@ impl<'de> Deserialize<'de> for Column {
 struct ColumnVisitor;
 
 impl Visitor<'_> for ColumnVisitor {
-    type Value = Column;
+    type Value = TextColumn;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("a column's name, or its index from 0")
     }
 
-    fn visit_str<E: de::Error>(self, name: &str) -> Result<Column, E> {
-        Ok(Column::Name(name.to_owned()))
+    fn visit_str<E: de::Error>(self, name: &str) -> Result<TextColumn, E> {
+        Ok(TextColumn::Name(name.to_owned()))
     }
 
-    fn visit_i64<E: de::Error>(self, index: i64) -> Result<Column, E> {
+    fn visit_i64<E: de::Error>(self, index: i64) -> Result<TextColumn, E> {
         let index = usize::try_from(index)
             .map_err(|_| E::invalid_value(de::Unexpected::Signed(index), &self))?;
-        Ok(Column::Index(index))
+        Ok(TextColumn::Index(index))
     }
 }
 
@@ -78,12 +78,12 @@ pub fn simplified(name: &str) -> String {
 /// The data starts below the first row that has all the names, or without names at the first number
 /// in one of the columns. Comments, empty rows, rows of units and repeated headers are passed over.
 pub fn for_each_record(
-    input: Input,
-    columns: &[Column],
+    input: InputFile,
+    columns: &[TextColumn],
     header_rows: Option<usize>,
-    mut visit: impl FnMut(&Row, &[usize]) -> Result<(), String>,
+    mut visit: impl FnMut(&TextRow, &[usize]) -> Result<(), String>,
 ) -> Result<(), String> {
-    let is_named = columns.iter().any(|column| matches!(column, Column::Name(_)));
+    let is_named = columns.iter().any(|column| matches!(column, TextColumn::Name(_)));
     let mut header: Vec<String> = Vec::new();
     let mut found: Option<Vec<usize>> = None;
     let mut is_present = vec![false; columns.len()];
@@ -92,8 +92,8 @@ pub fn for_each_record(
         if found.is_none() {
             let places: Vec<usize> = columns.iter().filter_map(|column| column.find(row)).collect();
             let has_data = |&place: &usize| {
-                let cell = row.fields.get(place).map(|field| Cell::parse(field));
-                matches!(cell, Some(Cell::Number(_) | Cell::Missing))
+                let cell = row.fields.get(place).map(|field| CellValue::parse(field));
+                matches!(cell, Some(CellValue::Number(_) | CellValue::Missing))
             };
             if is_named || is_heading || !places.iter().any(has_data) {
                 header = row.fields.iter().map(|&field| field.to_owned()).collect();
@@ -132,13 +132,13 @@ pub fn named_columns<const N: usize>(
     file: &Path,
     names: [&str; N],
 ) -> Result<[Vec<f64>; N], FileError> {
-    let input = Input { origin, name: file };
-    let columns = names.map(|name| Column::Name(name.to_owned()));
+    let input = InputFile { origin, name: file };
+    let columns = names.map(|name| TextColumn::Name(name.to_owned()));
     let mut values = names.map(|_| Vec::new());
     let read = for_each_record(input, &columns, None, |row, places| {
         for ((values, &place), name) in values.iter_mut().zip(places).zip(names) {
             let field = row.fields.get(place).copied().unwrap_or_default();
-            let Cell::Number(value) = Cell::parse(field) else {
+            let CellValue::Number(value) = CellValue::parse(field) else {
                 let place = row.place(place);
                 return Err(format!("{place} (`{name}`) is not a number: {}", quoted(field)));
             };

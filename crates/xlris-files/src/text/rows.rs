@@ -4,8 +4,8 @@ use std::io::{self, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::cell::{Cell, complex};
-use crate::input::Input;
+use super::cell::{CellValue, complex};
+use crate::input::InputFile;
 
 /// The longest line of a text file, in bytes.
 pub const MAX_LINE_BYTES: usize = 1 << 25;
@@ -16,7 +16,7 @@ const SAMPLED_ROWS: usize = 20;
 /// Of two that score alike, the later wins.
 const SEPARATORS: [u8; 5] = [b' ', b',', b'|', b'\t', b';'];
 
-pub struct Row<'a> {
+pub struct TextRow<'a> {
     /// Counted from 1, as an editor does.
     pub line: usize,
     /// Trimmed.
@@ -25,7 +25,7 @@ pub struct Row<'a> {
     pub is_comment: bool,
 }
 
-impl Row<'_> {
+impl TextRow<'_> {
     pub fn place(&self, column: usize) -> String {
         format!("row {}, column {}", self.line, column + 1)
     }
@@ -37,8 +37,8 @@ impl Row<'_> {
 
 /// Visits every row but the blank lines.
 pub fn for_each_row(
-    input: Input,
-    mut visit: impl FnMut(&Row) -> Result<(), String>,
+    input: InputFile,
+    mut visit: impl FnMut(&TextRow) -> Result<(), String>,
 ) -> Result<(), String> {
     input.refuse_touchstone()?;
     let separator = separator(input)?;
@@ -67,7 +67,7 @@ pub fn for_each_row(
             }
             _ => false,
         };
-        visit(&Row { line, fields, is_comment })?;
+        visit(&TextRow { line, fields, is_comment })?;
     }
     Ok(())
 }
@@ -75,7 +75,7 @@ pub fn for_each_row(
 /// Whether a quoted field runs on over a line with several numbers.
 fn swallows_a_row(field: &str, separator: u8) -> bool {
     field.lines().skip(1).any(|line| {
-        let cells = line.split(char::from(separator)).map(|field| Cell::parse(field.trim()));
+        let cells = line.split(char::from(separator)).map(|field| CellValue::parse(field.trim()));
         cells.filter(|cell| cell.is_number()).count() > 1
     })
 }
@@ -89,7 +89,7 @@ fn csv_reader<R: Read>(text: R, separator: u8) -> csv::Reader<R> {
 }
 
 /// The separator that turns most cells into numbers. Labels may hold any of the others.
-fn separator(input: Input) -> Result<u8, String> {
+fn separator(input: InputFile) -> Result<u8, String> {
     let mut start = Vec::new();
     decoded(input)?
         .take(SAMPLED_BYTES)
@@ -116,18 +116,18 @@ fn score(sample: &str, separator: u8) -> Option<i64> {
     let mut words = 0;
     for record in csv_reader(sample.as_bytes(), separator).records().flatten() {
         for field in record.iter().map(str::trim) {
-            match Cell::parse(field) {
-                Cell::Number(_) => numbers += 1,
-                Cell::Text if complex(field).is_some() => numbers += 1,
-                Cell::Text => words += 1,
-                Cell::Empty | Cell::Missing => {}
+            match CellValue::parse(field) {
+                CellValue::Number(_) => numbers += 1,
+                CellValue::Text if complex(field).is_some() => numbers += 1,
+                CellValue::Text => words += 1,
+                CellValue::Empty | CellValue::Missing => {}
             }
         }
     }
     (numbers > 0).then_some(2 * numbers - words)
 }
 
-fn decoded(input: Input) -> Result<impl Read, String> {
+fn decoded(input: InputFile) -> Result<impl Read, String> {
     let text = DecodeReaderBytesBuilder::new()
         .encoding(Some(encoding_rs::UTF_8))
         .bom_override(true)

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use npyz::Order;
 use npyz::half::f16;
-use xlris_files::export::{Array, Content, Format};
+use xlris_files::export::{ArrayValues, Format, NamedArray};
 use xlris_files::{Orientation, RecordingConfig, Unit};
 
 use crate::{Sweeps, assert_refused, exported, npy, npz, sweeps, transposed};
@@ -22,7 +22,8 @@ fn config(file: &str) -> RecordingConfig {
 }
 
 fn mat() -> Vec<u8> {
-    let power = Array::new("power", &[2, 3], Content::Whole(VALUES.map(i64::from).to_vec()));
+    let power =
+        NamedArray::new("power", &[2, 3], ArrayValues::Whole(VALUES.map(i64::from).to_vec()));
     exported(Format::Mat, &[power])
 }
 
@@ -92,8 +93,8 @@ fn version_7_3_is_refused_with_the_command_that_converts_it() {
 
 #[test]
 fn a_mat_export_holds_only_doubles() {
-    let weights = Array::new("weights", &[1, 1], Content::Complex(vec![1.0.into()]));
-    let bytes = exported(Format::Mat, &[weights, Array::list("labels", [3, 4])]);
+    let weights = NamedArray::new("weights", &[1, 1], ArrayValues::Complex(vec![1.0.into()]));
+    let bytes = exported(Format::Mat, &[weights, NamedArray::list("labels", [3, 4])]);
     let file = matrw::load_matfile_from_u8(&bytes).unwrap();
     assert_eq!(file["labels"].numeric_type(), Some(&matrw::MatlabType::F64(vec![3.0, 4.0])));
     assert_eq!(file["weights"].numeric_type(), Some(&matrw::MatlabType::F64(vec![1.0])));

@@ -3,7 +3,7 @@
 use npyz::Order;
 use num_complex::Complex32;
 use xlris_files::conventions::{Conventions, ElementOrder, FirstColumn, FirstRow, PhaseSign};
-use xlris_files::export::{Array, Content, Format, description};
+use xlris_files::export::{ArrayValues, Format, NamedArray, description};
 use xlris_files::{CodebookConfig, Origin, PhaseUnit};
 use xlris_geometry::Surface;
 
@@ -102,8 +102,8 @@ fn conventions_come_from_the_keys_or_from_an_export() {
     assert_eq!(is_right(&keys, npy(&[3, 6], Order::C, delays.clone())), Ok(true));
 
     let weights = delays.iter().map(|&phase| Complex32::cis(phase as f32)).collect();
-    for content in [Content::Complex(weights), Content::Real(delays)] {
-        let mut arrays = vec![Array::new("codebook", &[3, 6], content)];
+    for content in [ArrayValues::Complex(weights), ArrayValues::Real(delays)] {
+        let mut arrays = vec![NamedArray::new("codebook", &[3, 6], content)];
         arrays.extend(description(conventions, [3, 2], "{\"a\":1,\"b\":2}".to_owned()));
         for (format, name) in
             [(Format::Npz, "a.npz"), (Format::Mat, "a.mat"), (Format::Csv, "a.csv")]

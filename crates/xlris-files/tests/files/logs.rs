@@ -1,7 +1,7 @@
 //! Recordings with one reading a row.
 
 use xlris_files::Orientation::{Columns, Rows};
-use xlris_files::{Column, RecordingConfig};
+use xlris_files::{RecordingConfig, TextColumn};
 
 use crate::{Sweeps, assert_refused, dbm, load, milliwatts, sweeps};
 
@@ -34,8 +34,8 @@ fn log(codeword: impl Fn(usize, usize) -> usize) -> Vec<String> {
 fn by_name() -> RecordingConfig {
     RecordingConfig {
         codewords: None,
-        codeword_column: Some(Column::Name("beam".to_owned())),
-        reading_column: Some(Column::Name("dBm".to_owned())),
+        codeword_column: Some(TextColumn::Name("beam".to_owned())),
+        reading_column: Some(TextColumn::Name("dBm".to_owned())),
         ..dbm(Rows)
     }
 }
@@ -43,8 +43,8 @@ fn by_name() -> RecordingConfig {
 #[test]
 fn a_sweep_ends_where_a_codeword_comes_again() {
     let by_index = RecordingConfig {
-        codeword_column: Some(Column::Index(1)),
-        reading_column: Some(Column::Index(2)),
+        codeword_column: Some(TextColumn::Index(1)),
+        reading_column: Some(TextColumn::Index(2)),
         ..by_name()
     };
     let rising = log(|_, step| step);

@@ -13,7 +13,7 @@ mod tables;
 use std::io::{Cursor, Write};
 
 use npyz::{AutoSerialize, Order, WriterBuilder};
-use xlris_files::export::{Array, Format};
+use xlris_files::export::{Format, NamedArray};
 use xlris_files::{LoadReport, Orientation, Origin, Playback, RecordingConfig, Unit};
 use xlris_geometry::{Cascade, Grid, Layout, Point, Span, Surface};
 
@@ -88,7 +88,7 @@ fn npz(arrays: &[(&str, &[u8])]) -> Vec<u8> {
     archive.finish().unwrap().into_inner()
 }
 
-fn exported(format: Format, arrays: &[Array]) -> Vec<u8> {
+fn exported(format: Format, arrays: &[NamedArray]) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("export");
     format.write(&path, arrays).unwrap();

@@ -1,7 +1,7 @@
 //! Codewords are matched by their names.
 
 use xlris_files::Orientation::Columns;
-use xlris_files::{Column, Origin, Playback, RecordingConfig, codebook_mark};
+use xlris_files::{Origin, Playback, RecordingConfig, TextColumn, codebook_mark};
 
 use crate::{MEMORY_BYTES, assert_refused, dbm, load, milliwatts};
 
@@ -42,8 +42,8 @@ fn a_test_file_follows_the_training_files_names() {
 
     let keys = RecordingConfig {
         codewords: None,
-        codeword_column: Some(Column::Index(0)),
-        reading_column: Some(Column::Index(1)),
+        codeword_column: Some(TextColumn::Index(0)),
+        reading_column: Some(TextColumn::Index(1)),
         ..dbm(Columns)
     };
     let log = |[a, b, c]: [&str; 3]| format!("{a},-50.5\n{b},-53.5\n{c},-56.5\n");

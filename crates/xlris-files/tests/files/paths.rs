@@ -6,7 +6,7 @@ use std::path::Path;
 use num_complex::{Complex32, Complex64};
 use xlris_base::random::Purpose;
 use xlris_channel::TracedModel;
-use xlris_files::export::{Array, Content, Format};
+use xlris_files::export::{ArrayValues, Format, NamedArray};
 use xlris_files::{LoadReport, Origin, PathsConfig, Reception, Split, element_positions};
 use xlris_geometry::{Point, SPEED_OF_LIGHT, Wavefront};
 
@@ -41,12 +41,16 @@ impl Rays {
         rays
     }
 
-    fn arrays(&self) -> Vec<Array> {
+    fn arrays(&self) -> Vec<NamedArray> {
         let rows = self.gains.len() / 2;
         vec![
-            Array::new("gains", &[rows, 2], Content::Complex(self.gains.clone())),
-            Array::new("delays_s", &[rows, 2], Content::Real(self.delays_s.clone())),
-            Array::new("directions", &[rows, 2, 3], Content::Real(self.directions.clone())),
+            NamedArray::new("gains", &[rows, 2], ArrayValues::Complex(self.gains.clone())),
+            NamedArray::new("delays_s", &[rows, 2], ArrayValues::Real(self.delays_s.clone())),
+            NamedArray::new(
+                "directions",
+                &[rows, 2, 3],
+                ArrayValues::Real(self.directions.clone()),
+            ),
         ]
     }
 }
@@ -54,7 +58,7 @@ impl Rays {
 /// Saves each file, and loads the table that has `keys` beside the first.
 fn load_files(
     keys: PathsConfig,
-    files: &[(&str, Vec<Array>)],
+    files: &[(&str, Vec<NamedArray>)],
     reception: Reception,
 ) -> Result<(TracedModel, String), String> {
     let folder = tempfile::tempdir().unwrap();
@@ -68,7 +72,7 @@ fn load_files(
     loaded.map(|(model, report)| (model, said(report))).map_err(|error| error.problem)
 }
 
-fn load(arrays: Vec<Array>, reception: Reception) -> Result<(TracedModel, String), String> {
+fn load(arrays: Vec<NamedArray>, reception: Reception) -> Result<(TracedModel, String), String> {
     load_files(PathsConfig::default(), &[("a.npz", arrays)], reception)
 }
 
@@ -151,18 +155,18 @@ fn values_that_cannot_be_meant_are_refused_with_their_place() {
     assert_refused(load(normalised.arrays(), IN_WATTS), "more than was sent");
 
     let mut arrays = Rays::new(2).arrays();
-    arrays.push(Array::new("positions", &[2, 3], Content::Real(vec![50.0; 6])));
+    arrays.push(NamedArray::new("positions", &[2, 3], ArrayValues::Real(vec![50.0; 6])));
     assert_refused(load(arrays, UNSCALED), "from the surface's centre");
 }
 
 /// Two users, of whom the second has its path of 3 m bent in some way.
-fn with_curvatures(radii_m: [f64; 2], edge: Option<[f64; 3]>) -> Vec<Array> {
+fn with_curvatures(radii_m: [f64; 2], edge: Option<[f64; 3]>) -> Vec<NamedArray> {
     let mut arrays = Rays::new(2).arrays();
     let radii_m = [[0.0; 2], [f64::NAN; 2], radii_m, [f64::NAN; 2]].concat();
-    arrays.push(Array::new("radii_m", &[2, 2, 2], Content::Real(radii_m)));
+    arrays.push(NamedArray::new("radii_m", &[2, 2, 2], ArrayValues::Real(radii_m)));
     if let Some(edge) = edge {
         let edges = [[0.0; 3], [0.0; 3], edge, [0.0; 3]].concat();
-        arrays.push(Array::new("edges", &[2, 2, 3], Content::Real(edges)));
+        arrays.push(NamedArray::new("edges", &[2, 2, 3], ArrayValues::Real(edges)));
     }
     arrays
 }
@@ -215,7 +219,7 @@ fn shapes_that_disagree_are_refused() {
     assert_refused(load(arrays, UNSCALED), "`directions` of the shape [4, 3, 2]");
 
     let mut arrays = Rays::new(4).arrays();
-    arrays[0].content = Content::Real(vec![1.0; 8]);
+    arrays[0].content = ArrayValues::Real(vec![1.0; 8]);
     assert_refused(load(arrays, UNSCALED), "real `gains`");
     assert_refused(load(Rays::new(4).arrays()[..2].to_vec(), UNSCALED), "no array `directions`");
 
@@ -229,20 +233,28 @@ fn lines_of_sight(
     places: &[Point],
     carrier_hz: f64,
     factor: impl Fn(f64) -> Complex64,
-) -> Vec<Array> {
+) -> Vec<NamedArray> {
     let gain = |place: &Point| {
         let turns = carrier_hz * place.norm() / SPEED_OF_LIGHT;
         let gain = Complex64::from_polar(0.5 / (TAU * turns), -TAU * turns) * factor(turns);
         Complex32::new(gain.re as f32, gain.im as f32)
     };
     let each =
-        |value: fn(&Point) -> Vec<f64>| Content::Real(places.iter().flat_map(value).collect());
+        |value: fn(&Point) -> Vec<f64>| ArrayValues::Real(places.iter().flat_map(value).collect());
     let users = places.len();
     vec![
-        Array::new("gains", &[users, 1], Content::Complex(places.iter().map(gain).collect())),
-        Array::new("delays_s", &[users, 1], each(|at| vec![at.norm() / SPEED_OF_LIGHT])),
-        Array::new("directions", &[users, 3], each(|at| <[f64; 3]>::from(at.direction()).into())),
-        Array::new("positions", &[users, 3], each(|&at| <[f64; 3]>::from(at).into())),
+        NamedArray::new(
+            "gains",
+            &[users, 1],
+            ArrayValues::Complex(places.iter().map(gain).collect()),
+        ),
+        NamedArray::new("delays_s", &[users, 1], each(|at| vec![at.norm() / SPEED_OF_LIGHT])),
+        NamedArray::new(
+            "directions",
+            &[users, 3],
+            each(|at| <[f64; 3]>::from(at.direction()).into()),
+        ),
+        NamedArray::new("positions", &[users, 3], each(|&at| <[f64; 3]>::from(at).into())),
     ]
 }
 
@@ -254,7 +266,7 @@ fn walk(step: fn(usize) -> usize) -> Vec<Point> {
 fn another_carrier_is_refused_whether_it_is_stated_or_a_line_of_sight_reveals_it() {
     let own_hz = SPEED_OF_LIGHT / UNSCALED.wavelength_m;
     let places = walk(|row| row);
-    let said = |arrays: &[Array]| load(arrays.to_vec(), UNSCALED).map(|(_, said)| said);
+    let said = |arrays: &[NamedArray]| load(arrays.to_vec(), UNSCALED).map(|(_, said)| said);
     let other = lines_of_sight(&places, 3.5e9, |_| Complex64::ONE);
     assert_refused(said(&other), "a carrier of 3.500 GHz");
     assert_refused(said(&other[..3]), "a carrier of 3.500 GHz");
@@ -266,8 +278,9 @@ fn another_carrier_is_refused_whether_it_is_stated_or_a_line_of_sight_reveals_it
         assert!(!said(&own).unwrap().contains("carrier"), "{scale}");
     }
 
-    let stating =
-        |hz| [&unturned[..], &[Array::new("carrier_hz", &[], Content::Real(vec![hz]))]].concat();
+    let stating = |hz| {
+        [&unturned[..], &[NamedArray::new("carrier_hz", &[], ArrayValues::Real(vec![hz]))]].concat()
+    };
     assert_refused(said(&stating(28e9)), "a carrier of 28 GHz");
     assert!(!said(&stating(own_hz)).unwrap().contains("carrier"));
 }

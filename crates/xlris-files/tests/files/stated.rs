@@ -2,7 +2,7 @@
 
 use num_complex::Complex32;
 use xlris_files::conventions::Conventions;
-use xlris_files::export::{Array, Content, Format, description};
+use xlris_files::export::{ArrayValues, Format, NamedArray, description};
 use xlris_files::{ChannelsConfig, CodebookConfig, Origin};
 use xlris_geometry::Surface;
 
@@ -11,8 +11,9 @@ use crate::{MEMORY_BYTES, assert_refused, exported, layout_of};
 /// The site of [`layout_of`], as an export describes it.
 const SITE: &str = r#"{"scenario":{"carrier_ghz":28.0,"base_station_m":[-1.0,1.5,0.3],"cascade":"sum","surface":{"pitch_wavelengths":0.5}}}"#;
 
-fn load(format: Format, name: &'static str, more: &[Array], site: &str) -> Result<(), String> {
-    let mut arrays = vec![Array::new(name, &[2, 6], Content::Complex(vec![Complex32::I; 12]))];
+fn load(format: Format, name: &'static str, more: &[NamedArray], site: &str) -> Result<(), String> {
+    let mut arrays =
+        vec![NamedArray::new(name, &[2, 6], ArrayValues::Complex(vec![Complex32::I; 12]))];
     arrays.extend_from_slice(more);
     arrays.extend(description(Conventions::default(), [3, 2], site.to_owned()));
     let bytes = exported(format, &arrays);
@@ -30,7 +31,7 @@ fn load(format: Format, name: &'static str, more: &[Array], site: &str) -> Resul
 
 #[test]
 fn an_export_of_another_site_is_refused_where_its_numbers_depend_on_that() {
-    let foci = [Array::new("positions", &[2, 3], Content::Real(vec![1.5; 6]))];
+    let foci = [NamedArray::new("positions", &[2, 3], ArrayValues::Real(vec![1.5; 6]))];
     for (own, other, message) in [
         ("28.0", "3.5", "a carrier of 3.5 GHz"),
         ("-1.0,", "1.0,", "`base_station_m = [1, 1.5, 0.3]`"),
@@ -55,7 +56,12 @@ fn an_export_of_another_site_is_refused_where_its_numbers_depend_on_that() {
 #[test]
 fn any_array_file_may_state_its_carrier() {
     let stating = |array, name, hz| {
-        load(Format::Npz, array, &[Array::new(name, &[], Content::Real(vec![hz]))], "own notes")
+        load(
+            Format::Npz,
+            array,
+            &[NamedArray::new(name, &[], ArrayValues::Real(vec![hz]))],
+            "own notes",
+        )
     };
     for array in ["channels", "codebook"] {
         assert_eq!(stating(array, "carrier_hz", 28e9), Ok(()));

@@ -176,7 +176,7 @@ impl Calibrator {
         })
     }
 
-    fn trusted_fit(&self, survey: &Survey) -> Result<fit::Fit, CalibrationError> {
+    fn trusted_fit(&self, survey: &Survey) -> Result<fit::PlaceFit, CalibrationError> {
         let Survey { receiver, readings } = survey;
         self.check_receiver(*receiver)?;
         check_count(readings.len(), self.site.elements())?;

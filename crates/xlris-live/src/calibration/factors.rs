@@ -3,7 +3,7 @@
 use num_complex::Complex32;
 use xlris_base::power;
 
-use super::places::Place;
+use super::places::PlaceEquations;
 
 /// A factor within this many standard deviations of 0 is no sign of life.
 const SIGMAS: f32 = 3.0;
@@ -14,7 +14,7 @@ const ALWAYS_DEAD: f32 = 0.1;
 const NEVER_DEAD: f32 = 0.4;
 
 /// The factors, with a mean power of 1, a real sum and 0 for the dead, and the dead's numbers.
-pub(super) fn mean_and_dead(places: &[Place]) -> (Vec<Complex32>, Vec<usize>) {
+pub(super) fn mean_and_dead(places: &[PlaceEquations]) -> (Vec<Complex32>, Vec<usize>) {
     let elements = places[0].factors.len();
     let mut sums = vec![Complex32::ZERO; elements];
     let mut variances = vec![0.0; elements];

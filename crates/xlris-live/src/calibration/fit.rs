@@ -18,7 +18,7 @@ const COLLINEAR: f32 = 0.9;
 const SURELY_COHERENT: f64 = 0.9;
 
 /// What one place's readings say.
-pub(super) struct Fit {
+pub(super) struct PlaceFit {
     /// h = g ⊙ c, up to one complex factor.
     pub channel: Vec<Complex32>,
     /// Whether conj(h) fits as well.
@@ -29,10 +29,19 @@ pub(super) struct Fit {
 }
 
 /// Fits y = d + Γᵀh. Each row of `probes` is a probe's Γ, and then a 1.
-pub(super) fn fit(mut probes: Matrix, readings: &Readings, is_stopped: &dyn Fn() -> bool) -> Fit {
+pub(super) fn fit(
+    mut probes: Matrix,
+    readings: &Readings,
+    is_stopped: &dyn Fn() -> bool,
+) -> PlaceFit {
     let pseudo_variance = standardise(&mut probes);
-    let data =
-        Data { probes, readings, kept: without_glitches(readings), pseudo_variance, is_stopped };
+    let data = PlaceReadings {
+        probes,
+        readings,
+        kept: without_glitches(readings),
+        pseudo_variance,
+        is_stopped,
+    };
     if readings.kind() == ReadingKind::Power {
         return data.fit(false);
     }
@@ -44,7 +53,7 @@ pub(super) fn fit(mut probes: Matrix, readings: &Readings, is_stopped: &dyn Fn()
     if incoherent.predicted > coherent.predicted { incoherent } else { coherent }
 }
 
-struct Data<'a> {
+struct PlaceReadings<'a> {
     probes: Matrix,
     readings: &'a Readings,
     /// The numbers of the readings that are used.
@@ -54,8 +63,8 @@ struct Data<'a> {
     is_stopped: &'a dyn Fn() -> bool,
 }
 
-impl Data<'_> {
-    fn fit(&self, has_phase: bool) -> Fit {
+impl PlaceReadings<'_> {
+    fn fit(&self, has_phase: bool) -> PlaceFit {
         let (tested, fitted): (Vec<usize>, Vec<usize>) =
             self.kept.iter().partition(|&&number| number % TEST_STRIDE == 0);
         let is_collinear = self.pseudo_variance.norm() > COLLINEAR;
@@ -73,7 +82,7 @@ impl Data<'_> {
         let error_of_an_element = error * self.noise_gain(&all, &solution) / self.kept.len() as f64;
         let uncertainty = error_of_an_element * channel.len() as f64 / f64::from(power(&channel));
         let predicted = 1.0 - error / variance;
-        Fit {
+        PlaceFit {
             channel,
             has_twin: is_collinear && !has_phase,
             // Readings that never vary give 0/0.

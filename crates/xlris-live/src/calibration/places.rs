@@ -6,7 +6,7 @@ use xlris_geometry::{Amplitudes, Field, Horn, Layout, Point};
 use xlris_schemes::{Geometric, Optics};
 
 use super::error::CalibrationError;
-use super::fit::Fit;
+use super::fit::PlaceFit;
 
 /// A later place may be this many [`SEARCH_STEP`]s from where it was said to be, so 4.6°. A tape
 /// measure or a tilt that is off by a beam width would otherwise cancel the mean.
@@ -25,7 +25,7 @@ const SAME: f64 = 0.95;
 
 /// One place's view of the factors.
 #[derive(Clone)]
-pub(super) struct Place {
+pub(super) struct PlaceEquations {
     /// g, in the scale and phase of the first place.
     pub factors: Vec<Complex32>,
     /// The variance that noise gives each.
@@ -34,16 +34,16 @@ pub(super) struct Place {
 }
 
 pub(super) struct Matched {
-    pub places: Vec<Place>,
+    pub places: Vec<PlaceEquations>,
     pub is_twin_chosen_by_geometry: bool,
 }
 
 /// Takes one or more fits, each with its receiver.
 pub(super) fn match_places(
     site: &Geometric,
-    fits: &[(Point, Fit)],
+    fits: &[(Point, PlaceFit)],
 ) -> Result<Matched, CalibrationError> {
-    let model = Model::new(site);
+    let model = PanelModel::new(site);
     let (receiver, fit) = &fits[0];
     let mut candidates = Vec::new();
     for channel in twins(fit) {
@@ -69,7 +69,7 @@ pub(super) fn match_places(
     }
 }
 
-fn twins(fit: &Fit) -> Vec<Vec<Complex32>> {
+fn twins(fit: &PlaceFit) -> Vec<Vec<Complex32>> {
     let mut channels = vec![fit.channel.clone()];
     if fit.has_twin {
         channels.push(fit.channel.iter().map(Complex32::conj).collect());
@@ -77,20 +77,20 @@ fn twins(fit: &Fit) -> Vec<Vec<Complex32>> {
     channels
 }
 
-fn mean_agreement(places: &[Place]) -> f64 {
+fn mean_agreement(places: &[PlaceEquations]) -> f64 {
     places.iter().filter_map(|place| place.agreement).sum::<f64>()
         / (places.len() - 1).max(1) as f64
 }
 
 /// The panel as it is drawn.
-struct Model {
+struct PanelModel {
     layout: Layout,
     amplitudes: Amplitudes,
     /// What the base station brings to each element, with a mean power of 1.
     illumination: Vec<Complex32>,
 }
 
-impl Model {
+impl PanelModel {
     fn new(site: &Geometric) -> Self {
         let layout = site.layout().uncalibrated();
         // Real waves are spherical, whatever the study takes them for.
@@ -100,7 +100,7 @@ impl Model {
     }
 
     /// g = h / c(`receiver`), where both have a mean power of 1.
-    fn place(&self, receiver: Point, channel: &[Complex32], uncertainty: f64) -> Place {
+    fn place(&self, receiver: Point, channel: &[Complex32], uncertainty: f64) -> PlaceEquations {
         let surface = self.layout.surface();
         let mut cascade = surface.wave(receiver, Horn::ISOTROPIC, Field::Near, self.amplitudes);
         xlris_base::multiply(&mut cascade, &self.illumination, 1.0);
@@ -113,18 +113,18 @@ impl Model {
             factors.push(h * c.conj() / lit);
             variances.push(noise / lit);
         }
-        Place { factors, variances, agreement: None }
+        PlaceEquations { factors, variances, agreement: None }
     }
 
     /// The twin, and the position near `stated`, that agree best with the `first` place.
-    fn later_place(&self, first: &Place, stated: Point, fit: &Fit) -> Place {
-        let mut best = Place { agreement: Some(-1.0), ..first.clone() };
+    fn later_place(&self, first: &PlaceEquations, stated: Point, fit: &PlaceFit) -> PlaceEquations {
+        let mut best = PlaceEquations { agreement: Some(-1.0), ..first.clone() };
         for channel in twins(fit) {
             let at = |receiver| self.place(receiver, &channel, fit.uncertainty);
             let agreement = |receiver| self.agreement(first, &at(receiver));
             let receiver = best_position(stated, agreement);
             if Some(agreement(receiver)) > best.agreement {
-                best = Place { agreement: Some(agreement(receiver)), ..at(receiver) };
+                best = PlaceEquations { agreement: Some(agreement(receiver)), ..at(receiver) };
             }
         }
         let turn = Complex32::cis(self.correlation(&best, first).arg());
@@ -134,12 +134,12 @@ impl Model {
         best
     }
 
-    fn agreement(&self, a: &Place, b: &Place) -> f64 {
+    fn agreement(&self, a: &PlaceEquations, b: &PlaceEquations) -> f64 {
         self.correlation(a, b).norm_sqr().into()
     }
 
     /// aᴴb / ‖a‖‖b‖, in which an element counts as much as it is lit.
-    fn correlation(&self, a: &Place, b: &Place) -> Complex32 {
+    fn correlation(&self, a: &PlaceEquations, b: &PlaceEquations) -> Complex32 {
         let [a, b] = [a, b].map(|place| {
             let mut lit = place.factors.clone();
             xlris_base::multiply(&mut lit, &self.illumination, 1.0);
@@ -149,7 +149,11 @@ impl Model {
     }
 
     /// One of two twins, of which the first agrees better between the places.
-    fn choose(&self, places: Vec<Place>, twin: Vec<Place>) -> Result<Matched, CalibrationError> {
+    fn choose(
+        &self,
+        places: Vec<PlaceEquations>,
+        twin: Vec<PlaceEquations>,
+    ) -> Result<Matched, CalibrationError> {
         if mean_agreement(&places) - mean_agreement(&twin) > MIN_LEAD
             || self.agreement(&places[0], &twin[0]) > SAME
         {
@@ -185,7 +189,7 @@ impl Model {
 
 /// The mean cosine of the step in phase between neighbours. The wrong twin, conj(g·c)/c, has twice
 /// the cascade's step on top of the panel's own.
-fn smoothness(place: &Place, pairs: &[[usize; 2]]) -> f64 {
+fn smoothness(place: &PlaceEquations, pairs: &[[usize; 2]]) -> f64 {
     let cosine = |&[a, b]: &[usize; 2]| (place.factors[a] * place.factors[b].conj()).arg().cos();
     f64::from(pairs.iter().map(cosine).sum::<f32>()) / pairs.len() as f64
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use xlris_schemes::{Beam, BookId, Probe};
 
 use super::messages::{
-    Answer, Hello, MAX_AMPLITUDE, MAX_DBM, MIN_DBM, Reading, Ready, Request, VERSION,
+    Answer, Hello, MAX_AMPLITUDE, MAX_DBM, MIN_DBM, ProbeRequest, Reading, Ready, VERSION,
 };
 use crate::error::{Error, Result};
 
@@ -141,7 +141,7 @@ impl Line {
         let mut probes = Vec::new();
         let mut labels = Vec::new();
         for value in values {
-            let request: Request = self.message(value, NO_TURN)?;
+            let request: ProbeRequest = self.message(value, NO_TURN)?;
             match (request.apply == Some(true), &request.probe) {
                 (true, _) if !is_list => return Ok(Turn::Apply(self.probe(&request)?)),
                 (false, Some(label)) => labels.push(label.clone()),
@@ -168,7 +168,7 @@ impl Line {
         self.0.as_array().map_or(std::slice::from_ref(&self.0), Vec::as_slice)
     }
 
-    fn probe(&self, request: &Request) -> Result<Probe> {
+    fn probe(&self, request: &ProbeRequest) -> Result<Probe> {
         match (request.index, &request.phases, request.far_index) {
             (None, Some(phases), _) => {
                 let beam = self.beam(phases, request.amplitudes.as_deref())?;

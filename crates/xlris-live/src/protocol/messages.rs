@@ -80,7 +80,7 @@ pub struct Briefing<'a> {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
-pub struct Request {
+pub struct ProbeRequest {
     /// A label, which the answer repeats. xlris counts from 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub probe: Option<Value>,
@@ -168,7 +168,7 @@ pub(crate) fn frequencies_hz(site: &Site) -> Option<Vec<f64>> {
     if band.is_wide() { Some(band.frequencies_hz().collect()) } else { None }
 }
 
-impl Request {
+impl ProbeRequest {
     /// `probe` in each form that is known of it, so that a driver can take the one that suits it.
     pub fn setting(site: &Site, probe: &Probe) -> Self {
         let mut request = Self::default();

@@ -9,10 +9,10 @@ mod operations;
 use candle_core::{D, Device, Tensor, Var};
 use candle_nn::ops::log_softmax;
 
-use self::network::{BatchStatistics, Network};
+use self::network::{BatchStatistics, CandleNetwork};
 use crate::Result;
-use crate::adam::Step;
-use crate::engine::{Batch, Engine, State, Weights};
+use crate::adam::AdamStep;
+use crate::engine::{Engine, Minibatch, TrainingState, Weights};
 use crate::layers::{Layers, NORM_MOMENTUM};
 
 /// One transfer holds about this many values, or one batch.
@@ -21,7 +21,7 @@ const VALUES_A_TRANSFER: usize = 1 << 22;
 const MOST_BATCHES_A_TRANSFER: usize = 16;
 
 pub(crate) struct Portable {
-    network: Network,
+    network: CandleNetwork,
     /// Adam's m, of all parameters in a row.
     first_moments: Tensor,
     /// Adam's v, likewise.
@@ -30,7 +30,7 @@ pub(crate) struct Portable {
 }
 
 impl Portable {
-    pub fn new(layers: &Layers, state: &State, device: Device) -> Result<Self> {
+    pub fn new(layers: &Layers, state: &TrainingState, device: Device) -> Result<Self> {
         let mut values = Vec::new();
         let mut running = Vec::new();
         for (number, parameter) in layers.parameters.iter().enumerate() {
@@ -44,7 +44,7 @@ impl Portable {
             });
         }
         Ok(Self {
-            network: Network::new(layers, values, running, &device)?,
+            network: CandleNetwork::new(layers, values, running, &device)?,
             first_moments: Tensor::new(state.first_moments.concat(), &device)?,
             second_moments: Tensor::new(state.second_moments.concat(), &device)?,
             loss: Tensor::new(0f32, &device)?,
@@ -62,7 +62,7 @@ impl Portable {
         Ok(Tensor::from_vec(values, (count, ()), self.loss.device())?)
     }
 
-    fn adam(&mut self, loss: &Tensor, step: Step) -> Result<()> {
+    fn adam(&mut self, loss: &Tensor, step: AdamStep) -> Result<()> {
         let store = loss.backward()?;
         let mut gradients = Vec::new();
         for value in &self.network.values {
@@ -71,9 +71,9 @@ impl Portable {
         }
         let gradient = Tensor::cat(&gradients, 0)?;
         self.first_moments = blend(&self.first_moments, &gradient, step.beta1)?;
-        self.second_moments = blend(&self.second_moments, &gradient.sqr()?, Step::BETA2)?;
+        self.second_moments = blend(&self.second_moments, &gradient.sqr()?, AdamStep::BETA2)?;
         let roots = self.second_moments.sqrt()?;
-        let spread = roots.affine(step.root_correction.into(), Step::EPSILON.into())?;
+        let spread = roots.affine(step.root_correction.into(), AdamStep::EPSILON.into())?;
         let change = ((&self.first_moments * f64::from(step.rate))? / spread)?;
         for (value, change) in self.network.values.iter().zip(self.split(&change)?) {
             value.slice_set(&(value.detach() - change)?, 0, 0)?;
@@ -110,7 +110,7 @@ impl Engine for Portable {
         (VALUES_A_TRANSFER / (batch * sample)).clamp(1, MOST_BATCHES_A_TRANSFER)
     }
 
-    fn train(&mut self, steps: &[(Batch, Step)]) -> Result<()> {
+    fn train(&mut self, steps: &[(Minibatch, AdamStep)]) -> Result<()> {
         let inputs = self.upload(steps.iter().flat_map(|(batch, _)| &batch.inputs))?;
         let targets = self.upload(steps.iter().flat_map(|(batch, _)| &batch.targets))?;
         let mut dropout = None;
@@ -142,14 +142,14 @@ impl Engine for Portable {
         Ok(self.network.infer(&self.upload(inputs.iter())?)?.to_vec2()?)
     }
 
-    fn state(&self) -> Result<State> {
+    fn state(&self) -> Result<TrainingState> {
         let download = |tensor: &Tensor| Ok(tensor.flatten_all()?.to_vec1()?);
         let download_all = |tensors: &[Tensor]| tensors.iter().map(download).collect::<Result<_>>();
         let mut running = Vec::new();
         for statistics in &self.network.running {
             running.push(statistics.as_ref().map(download).transpose()?.unwrap_or_default());
         }
-        Ok(State {
+        Ok(TrainingState {
             weights: Weights { values: download_all(&self.network.values)?, running },
             first_moments: download_all(&self.split(&self.first_moments)?)?,
             second_moments: download_all(&self.split(&self.second_moments)?)?,

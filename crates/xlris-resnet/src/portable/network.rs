@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use candle_core::{Device, Result, Tensor};
 
 use super::operations::{Gather, normalise, relu};
-use crate::layers::{Layer, Layers, ParameterKind, Shortcut, Unit};
+use crate::layers::{ConvolutionUnit, Layer, Layers, ParameterKind, Shortcut};
 use crate::window::Window;
 
-pub(super) struct Network {
+pub(super) struct CandleNetwork {
     pub layers: Layers,
     /// The value of each parameter.
     pub values: Vec<Tensor>,
@@ -27,7 +27,7 @@ pub(super) struct BatchStatistics {
     pub rows: usize,
 }
 
-impl Network {
+impl CandleNetwork {
     pub fn new(
         layers: &Layers,
         values: Vec<Tensor>,
@@ -68,7 +68,7 @@ impl Network {
 }
 
 struct Pass<'a> {
-    network: &'a Network,
+    network: &'a CandleNetwork,
     /// Only in training.
     statistics: Option<&'a mut Vec<BatchStatistics>>,
     dropout: Option<Tensor>,
@@ -110,7 +110,12 @@ impl Pass<'_> {
         self.network.convolutions[window].convolve(x, &self.value(weight))
     }
 
-    fn units(&mut self, units: &[Unit], shortcut: &Shortcut, mut x: Tensor) -> Result<Tensor> {
+    fn units(
+        &mut self,
+        units: &[ConvolutionUnit],
+        shortcut: &Shortcut,
+        mut x: Tensor,
+    ) -> Result<Tensor> {
         let shortcut = match shortcut {
             Shortcut::None => None,
             Shortcut::Identity => Some(x.clone()),
@@ -128,7 +133,7 @@ impl Pass<'_> {
         Ok(x)
     }
 
-    fn unit(&mut self, unit: &Unit, x: &Tensor) -> Result<Tensor> {
+    fn unit(&mut self, unit: &ConvolutionUnit, x: &Tensor) -> Result<Tensor> {
         self.norm(unit.affine, &self.convolve(x, &unit.window, unit.weight)?)
     }
 

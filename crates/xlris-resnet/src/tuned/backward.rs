@@ -3,36 +3,36 @@
 use std::sync::Arc;
 
 use super::convolution::Convolution;
-use super::maps::{Maps, Place, Shape};
+use super::maps::{MapShape, Maps, PieceIndex};
 use super::norm::{Gate, GradientSums};
-use super::parameters::Parameters;
+use super::parameters::LayerValues;
 use super::pool;
 use super::product::{Piece, Precision, Readers};
-use super::row::Row;
-use super::rows::Rows;
-use super::tape::{ConvolutionRecord, NormRecord, Record, ShortcutRecord, UnitRecord};
+use super::row::PanelRow;
+use super::rows::PanelRows;
+use super::tape::{ConvolutionRecord, NormRecord, ShortcutRecord, TapeEntry, UnitRecord};
 use super::threads::{Threads, in_pool};
-use crate::adam::Step;
+use crate::adam::AdamStep;
 
 /// The readings need no gradient, and the first parameter is what reads them.
 const FIRST_PARAMETER: usize = 0;
 
 /// Makes one piece. It may fetch the given rows into the cache in the meantime.
-type MakePiece<'a> = dyn Fn(Place, &[&[Row]]) -> Rows + Sync + 'a;
+type MakePiece<'a> = dyn Fn(PieceIndex, &[&[PanelRow]]) -> PanelRows + Sync + 'a;
 
 /// The gradient of the loss by some maps. Its reader makes each piece, and so finds it in the cache.
 pub(super) struct Gradient<'a> {
-    shape: Shape,
+    shape: MapShape,
     piece: Box<MakePiece<'a>>,
 }
 
 impl<'a> Gradient<'a> {
-    pub fn new(shape: Shape, piece: impl Fn(Place) -> Rows + Sync + 'a) -> Self {
+    pub fn new(shape: MapShape, piece: impl Fn(PieceIndex) -> PanelRows + Sync + 'a) -> Self {
         Self { shape, piece: Box::new(move |place, _| piece(place)) }
     }
 
     fn of_maps(maps: Arc<Maps>) -> Self {
-        Self::new(maps.shape, move |place| Rows::copied(&maps[place].rows))
+        Self::new(maps.shape, move |place| PanelRows::copied(&maps[place].rows))
     }
 
     fn into_maps(self, readers: Readers) -> Maps {
@@ -41,44 +41,44 @@ impl<'a> Gradient<'a> {
 }
 
 pub(super) struct Backward<'a> {
-    pub network: &'a mut Parameters,
+    pub network: &'a mut LayerValues,
     pub precision: Precision,
     pub dropout: &'a [Vec<f32>],
-    pub step: Step,
+    pub step: AdamStep,
 }
 
 impl<'a> Backward<'a> {
     /// From the gradient by the logits.
-    pub fn run(&mut self, tape: Vec<Record>, mut gradient: Gradient<'a>) {
+    pub fn run(&mut self, tape: Vec<TapeEntry>, mut gradient: Gradient<'a>) {
         for record in tape.into_iter().rev() {
             gradient = self.apply(record, gradient);
         }
     }
 
-    fn apply(&mut self, record: Record, dy: Gradient<'a>) -> Gradient<'a> {
+    fn apply(&mut self, record: TapeEntry, dy: Gradient<'a>) -> Gradient<'a> {
         let shape = dy.shape;
         match record {
-            Record::Units { units, shortcut } => self.units(units, shortcut, dy),
-            Record::Norm(norm) => {
+            TapeEntry::Units { units, shortcut } => self.units(units, shortcut, dy),
+            TapeEntry::Norm(norm) => {
                 let (dx, _) = self.norm(norm, dy, Readers::Others);
                 Gradient::of_maps(Arc::new(dx))
             }
-            Record::MaxPool { window, taps } => {
+            TapeEntry::MaxPool { window, taps } => {
                 let dy = dy.into_maps(Readers::Others);
                 let piece = move |place| pool::maxima_gradient(&dy, &taps, &window, place);
-                Gradient::new(Shape { positions: window.inputs(), ..shape }, piece)
+                Gradient::new(MapShape { positions: window.inputs(), ..shape }, piece)
             }
-            Record::AveragePool { positions } => {
+            TapeEntry::AveragePool { positions } => {
                 let dy = dy.into_maps(Readers::Others);
                 let piece = move |place| pool::average_gradient(&dy, positions, place);
-                Gradient::new(Shape { positions, ..shape }, piece)
+                Gradient::new(MapShape { positions, ..shape }, piece)
             }
-            Record::Dropout => {
+            TapeEntry::Dropout => {
                 let dy = dy.into_maps(Readers::Others);
                 let factors = self.dropout;
                 Gradient::new(shape, move |place| dy.scaled(place, factors))
             }
-            Record::Linear { convolution, bias } => {
+            TapeEntry::Linear { convolution, bias } => {
                 let dy = dy.into_maps(Readers::Both(self.precision));
                 self.bias(bias, &dy);
                 self.convolution(convolution, dy, None)
@@ -130,7 +130,7 @@ impl<'a> Backward<'a> {
         let weights = &mut self.network.values[weight];
         let transposed =
             convolution.descend(weights, &input, &dy, self.step, weight != FIRST_PARAMETER);
-        let piece = move |place, afterwards: &[&[Row]]| {
+        let piece = move |place, afterwards: &[&[PanelRow]]| {
             let mut sums = onto.as_ref().map(|onto| (onto.piece)(place, &[])).unwrap_or_default();
             convolution.add_input_gradient(&mut sums, place, &dy, &transposed, afterwards);
             sums
@@ -175,7 +175,7 @@ impl<'a> Backward<'a> {
     /// db = Σ dy
     fn bias(&mut self, bias: usize, dy: &Maps) {
         in_pool(&mut self.network.values[bias].blocks, |panel, block| {
-            let mut sum = Row::ZERO;
+            let mut sum = PanelRow::ZERO;
             for piece in dy.pieces[panel..].iter().step_by(dy.shape.panels()) {
                 for row in piece.rows.iter() {
                     sum.add(row);

@@ -3,8 +3,8 @@
 //! One instruction adds a₁·b₁ + a₂·b₂ to each sum, so a word holds the factors of two neighbouring terms. Words
 //! travel as the bits of an `f32`.
 
-use super::row::{PANEL, Row};
-use super::rows::Rows;
+use super::row::{PANEL, PanelRow};
+use super::rows::PanelRows;
 use super::tiles::{Left, Products};
 
 /// A row's channels, two to a word.
@@ -25,9 +25,9 @@ impl Bf16 {
         Some(Self(pulp::x86::V4::try_new()?, ()))
     }
 
-    pub(super) fn add_products(self, sums: &mut Rows, products: Products<impl Left>) {
+    pub(super) fn add_products(self, sums: &mut PanelRows, products: Products<impl Left>) {
         #[target_feature(enable = "avx512f,avx512bf16")]
-        fn add(simd: pulp::x86::V4, sums: &mut Rows, products: Products<impl Left>) {
+        fn add(simd: pulp::x86::V4, sums: &mut PanelRows, products: Products<impl Left>) {
             use pulp::cast;
             use std::arch::x86_64::_mm512_dpbf16_ps;
             let add_pairs = |a, b, sum| cast(_mm512_dpbf16_ps(cast(sum), cast(a), cast(b)));
@@ -47,32 +47,32 @@ impl Bf16 {
         None
     }
 
-    pub(super) fn add_products(self, _: &mut Rows, _: Products<impl Left>) {
+    pub(super) fn add_products(self, _: &mut PanelRows, _: Products<impl Left>) {
         unreachable!("only x86-64 makes a `Bf16`")
     }
 }
 
 /// For sums over the rows.
-pub(super) fn pair_rows(rows: &[Row]) -> Rows {
-    Rows::from_fn(
+pub(super) fn pair_rows(rows: &[PanelRow]) -> PanelRows {
+    PanelRows::from_fn(
         rows.len().div_ceil(2),
         #[inline(always)]
         move |pair| {
             let low = &rows[2 * pair];
-            let high = rows.get(2 * pair + 1).unwrap_or(&Row::ZERO);
-            Row::from_fn(|c| word(low[c], high[c]))
+            let high = rows.get(2 * pair + 1).unwrap_or(&PanelRow::ZERO);
+            PanelRow::from_fn(|c| word(low[c], high[c]))
         },
     )
 }
 
 /// For sums over the channels. Each row of the result holds two [`ChannelPairs`].
-pub(super) fn pair_channels(rows: &[Row]) -> Rows {
-    Rows::from_fn(
+pub(super) fn pair_channels(rows: &[PanelRow]) -> PanelRows {
+    PanelRows::from_fn(
         rows.len().div_ceil(2),
         #[inline(always)]
         move |pair| {
-            let mut words = Row::ZERO;
-            let both = [&rows[2 * pair], rows.get(2 * pair + 1).unwrap_or(&Row::ZERO)];
+            let mut words = PanelRow::ZERO;
+            let both = [&rows[2 * pair], rows.get(2 * pair + 1).unwrap_or(&PanelRow::ZERO)];
             for (words, row) in words.as_chunks_mut::<{ PANEL / 2 }>().0.iter_mut().zip(both) {
                 for (paired, &[low, high]) in words.iter_mut().zip(row.as_chunks().0) {
                     *paired = word(low, high);

@@ -1,12 +1,12 @@
 //! Convolution as one small matrix product for each pair of a piece and a block of weights.
 
-use super::maps::{Maps, Place, Shape};
-use super::matrix::{BlockPlace, Cuts, Matrix};
+use super::maps::{MapShape, Maps, PieceIndex};
+use super::matrix::{BlockMatrix, BlockPlace, Cuts};
 use super::product::{Precision, Readers};
-use super::row::{PANEL, Row, add_rows, panel_width};
-use super::rows::Rows;
+use super::row::{PANEL, PanelRow, add_rows, panel_width};
+use super::rows::PanelRows;
 use super::threads::{Threads, in_pool};
-use crate::adam::Step;
+use crate::adam::AdamStep;
 use crate::window::{Pair, Window};
 
 /// A block's gradient is summed in parts of this many products, so that threads can share it.
@@ -15,7 +15,7 @@ const PRODUCTS_A_PART: usize = 10;
 /// A convolution's weights from before a step, with each block transposed.
 pub(super) struct TransposedWeights {
     cuts: Cuts,
-    blocks: Vec<Rows>,
+    blocks: Vec<PanelRows>,
 }
 
 #[derive(Clone, Copy)]
@@ -26,13 +26,19 @@ pub(super) struct Convolution {
 
 impl Convolution {
     /// One piece of y = Σ_tap x · W_tap, added to `sums`.
-    pub fn add_output(&self, sums: &mut Rows, place: Place, x: &Maps, weights: &Matrix) {
+    pub fn add_output(
+        &self,
+        sums: &mut PanelRows,
+        place: PieceIndex,
+        x: &Maps,
+        weights: &BlockMatrix,
+    ) {
         let factors = self.window.pairs_of_output(place.position).flat_map(|pair| {
             (0..x.shape.panels()).map(move |panel| {
                 let at =
                     BlockPlace { output_panel: place.panel, tap: pair.tap, input_panel: panel };
                 let right = weights.blocks[weights.cuts.block(at)].factor(self.precision);
-                (&x[Place { position: pair.input, panel, ..place }], right)
+                (&x[PieceIndex { position: pair.input, panel, ..place }], right)
             })
         });
         self.precision.add_products(sums, x.shape.samples(place).len(), factors, &[]);
@@ -43,10 +49,10 @@ impl Convolution {
     /// The result is empty unless `x` needs a gradient.
     pub fn descend(
         &self,
-        weights: &mut Matrix,
+        weights: &mut BlockMatrix,
         x: &Maps,
         dy: &Maps,
-        step: Step,
+        step: AdamStep,
         needs_input_gradient: bool,
     ) -> TransposedWeights {
         let mut pairs_of_taps = vec![Vec::new(); self.window.taps()];
@@ -58,7 +64,7 @@ impl Convolution {
             let place = cuts.place(number);
             let state = [&block.values[..], &block.first_moments, &block.second_moments];
             let gradient = self.weight_gradient(place, &pairs_of_taps[place.tap], x, dy, &state);
-            let mut before = Rows::default();
+            let mut before = PanelRows::default();
             if needs_input_gradient {
                 let outputs = panel_width(dy.shape.channels, place.output_panel);
                 before = self.precision.transposed(&block.values, outputs);
@@ -77,23 +83,23 @@ impl Convolution {
         pairs: &[Pair],
         x: &Maps,
         dy: &Maps,
-        afterwards: &[&[Row]],
-    ) -> Rows {
+        afterwards: &[&[PanelRow]],
+    ) -> PanelRows {
         let products = x.shape.groups() * pairs.len();
         let parts = Threads::Pool.map(products.div_ceil(PRODUCTS_A_PART), |part| {
             let own = (part * PRODUCTS_A_PART..products).take(PRODUCTS_A_PART);
             let factors = own.map(|product| {
                 let group = product / pairs.len();
                 let pair = pairs[product % pairs.len()];
-                let left = &x[Place { group, position: pair.input, panel: block.input_panel }];
-                (left, &dy[Place { group, position: pair.output, panel: block.output_panel }])
+                let left = &x[PieceIndex { group, position: pair.input, panel: block.input_panel }];
+                (left, &dy[PieceIndex { group, position: pair.output, panel: block.output_panel }])
             });
             let inputs = panel_width(x.shape.channels, block.input_panel);
             let is_last = (part + 1) * PRODUCTS_A_PART >= products;
             let afterwards = if is_last { afterwards } else { &[] };
             self.precision.transposed_products(inputs, factors, afterwards)
         });
-        let add = |mut sums: Rows, part: Rows| {
+        let add = |mut sums: PanelRows, part: PanelRows| {
             add_rows(&mut sums, &part);
             sums
         };
@@ -103,18 +109,18 @@ impl Convolution {
     /// One piece of dx = Σ_tap dy · W_tapᵀ, added to `sums`.
     pub fn add_input_gradient(
         &self,
-        sums: &mut Rows,
-        place: Place,
+        sums: &mut PanelRows,
+        place: PieceIndex,
         dy: &Maps,
         weights: &TransposedWeights,
-        afterwards: &[&[Row]],
+        afterwards: &[&[PanelRow]],
     ) {
         let factors = self.window.pairs_of_input(place.position).flat_map(|pair| {
             (0..dy.shape.panels()).map(move |panel| {
                 let at =
                     BlockPlace { output_panel: panel, tap: pair.tap, input_panel: place.panel };
                 let right = &weights.blocks[weights.cuts.block(at)][..];
-                (&dy[Place { position: pair.output, panel, ..place }], right)
+                (&dy[PieceIndex { position: pair.output, panel, ..place }], right)
             })
         });
         self.precision.add_products(sums, dy.shape.samples(place).len(), factors, afterwards);
@@ -132,7 +138,7 @@ pub(super) fn patches(
     threads: Threads,
     readers: Readers,
 ) -> Maps {
-    let shape = Shape {
+    let shape = MapShape {
         batch: inputs.len(),
         positions: window.outputs(),
         channels: window.taps() * channels,
@@ -155,7 +161,7 @@ struct Stretch {
     length: usize,
 }
 
-fn stretches(window: &Window, channels: usize, place: Place) -> Vec<Stretch> {
+fn stretches(window: &Window, channels: usize, place: PieceIndex) -> Vec<Stretch> {
     let panel_start = place.panel * PANEL;
     let mut stretches: Vec<Stretch> = Vec::new();
     for Pair { tap, input, .. } in window.pairs_of_output(place.position) {

@@ -3,20 +3,20 @@
 use std::sync::Arc;
 
 use super::convolution::{Convolution, patches};
-use super::maps::{Maps, Place, Shape};
+use super::maps::{MapShape, Maps, PieceIndex};
 use super::norm::{Gate, Norm, Statistics};
-use super::parameters::Parameters;
+use super::parameters::LayerValues;
 use super::pool;
 use super::product::{Precision, Readers};
-use super::row::Row;
-use super::rows::Rows;
-use super::tape::{ConvolutionRecord, NormRecord, Record, ShortcutRecord, UnitRecord};
+use super::row::PanelRow;
+use super::rows::PanelRows;
+use super::tape::{ConvolutionRecord, NormRecord, ShortcutRecord, TapeEntry, UnitRecord};
 use super::threads::Threads;
-use crate::layers::{Layer, Shortcut, Unit};
+use crate::layers::{ConvolutionUnit, Layer, Shortcut};
 use crate::window::Window;
 
 pub(super) struct Forward<'a> {
-    pub network: &'a Parameters,
+    pub network: &'a LayerValues,
     pub precision: Precision,
     pub threads: Threads,
     /// In training, each sample's dropout factors. Batch norm then uses the batch's statistics.
@@ -33,8 +33,8 @@ struct Epilogue<'a> {
 
 impl Forward<'_> {
     /// The logits, and in training the tape.
-    pub fn run(&self, inputs: &[Vec<f32>]) -> (Arc<Maps>, Vec<Record>) {
-        let Parameters { layers, input_window, .. } = self.network;
+    pub fn run(&self, inputs: &[Vec<f32>]) -> (Arc<Maps>, Vec<TapeEntry>) {
+        let LayerValues { layers, input_window, .. } = self.network;
         let readers = self.readers(layers.layers.first());
         let mut x =
             Arc::new(patches(inputs, input_window, layers.input_channels, self.threads, readers));
@@ -60,8 +60,8 @@ impl Forward<'_> {
         }
     }
 
-    fn apply(&self, layer: &Layer, x: Arc<Maps>, readers: Readers) -> (Arc<Maps>, Record) {
-        let maps = |shape, rows: &(dyn Fn(Place) -> Rows + Sync)| {
+    fn apply(&self, layer: &Layer, x: Arc<Maps>, readers: Readers) -> (Arc<Maps>, TapeEntry) {
+        let maps = |shape, rows: &(dyn Fn(PieceIndex) -> PanelRows + Sync)| {
             Arc::new(Maps::new(shape, self.threads, readers, rows))
         };
         match *layer {
@@ -69,32 +69,35 @@ impl Forward<'_> {
             Layer::Norm { affine } => {
                 let epilogue = Epilogue { shortcut: None, has_relu: false, readers };
                 let (y, record) =
-                    self.norm(affine, x.shape, |at| Rows::copied(&x[at].rows), epilogue);
-                (y, Record::Norm(record))
+                    self.norm(affine, x.shape, |at| PanelRows::copied(&x[at].rows), epilogue);
+                (y, TapeEntry::Norm(record))
             }
             Layer::MaxPool(window) => {
-                let shape = Shape { positions: window.outputs(), ..x.shape };
+                let shape = MapShape { positions: window.outputs(), ..x.shape };
                 let maxima = |place| pool::maxima(&x, &window, place);
                 let (y, taps) = Maps::with_summaries(shape, self.threads, readers, maxima);
-                (Arc::new(y), Record::MaxPool { window, taps })
+                (Arc::new(y), TapeEntry::MaxPool { window, taps })
             }
             Layer::AveragePool { positions } => {
-                let shape = Shape { positions: 1, ..x.shape };
-                (maps(shape, &|place| pool::average(&x, place)), Record::AveragePool { positions })
+                let shape = MapShape { positions: 1, ..x.shape };
+                (
+                    maps(shape, &|place| pool::average(&x, place)),
+                    TapeEntry::AveragePool { positions },
+                )
             }
             Layer::Dropout => {
                 let dropped = |place| match self.training {
                     Some(factors) => x.scaled(place, factors),
-                    None => Rows::copied(&x[place].rows),
+                    None => PanelRows::copied(&x[place].rows),
                 };
-                (maps(x.shape, &dropped), Record::Dropout)
+                (maps(x.shape, &dropped), TapeEntry::Dropout)
             }
             Layer::Linear { window, weight, bias } => {
                 let shape = self.output_shape(&x, window, weight);
                 let y = maps(shape, &|place| {
                     let bias = self.network.values[bias].blocks[place.panel].values[0];
                     self.convolve(
-                        Rows::filled(shape.samples(place).len(), bias),
+                        PanelRows::filled(shape.samples(place).len(), bias),
                         place,
                         &x,
                         window,
@@ -102,18 +105,18 @@ impl Forward<'_> {
                     )
                 });
                 let convolution = ConvolutionRecord { window, weight, input: x };
-                (y, Record::Linear { convolution, bias })
+                (y, TapeEntry::Linear { convolution, bias })
             }
         }
     }
 
     fn units(
         &self,
-        units: &[Unit],
+        units: &[ConvolutionUnit],
         shortcut: &Shortcut,
         mut x: Arc<Maps>,
         readers: Readers,
-    ) -> (Arc<Maps>, Record) {
+    ) -> (Arc<Maps>, TapeEntry) {
         let (bypass, shortcut) = match shortcut {
             Shortcut::None => (None, ShortcutRecord::None),
             Shortcut::Identity => (Some(x.clone()), ShortcutRecord::Identity),
@@ -136,31 +139,36 @@ impl Forward<'_> {
             records.push(record);
             x = y;
         }
-        (x, Record::Units { units: records, shortcut })
+        (x, TapeEntry::Units { units: records, shortcut })
     }
 
-    fn unit(&self, unit: &Unit, x: Arc<Maps>, epilogue: Epilogue) -> (Arc<Maps>, UnitRecord) {
-        let Unit { window, weight, affine } = *unit;
+    fn unit(
+        &self,
+        unit: &ConvolutionUnit,
+        x: Arc<Maps>,
+        epilogue: Epilogue,
+    ) -> (Arc<Maps>, UnitRecord) {
+        let ConvolutionUnit { window, weight, affine } = *unit;
         let shape = self.output_shape(&x, window, weight);
-        let convolved = |place| self.convolve(Rows::default(), place, &x, window, weight);
+        let convolved = |place| self.convolve(PanelRows::default(), place, &x, window, weight);
         let (y, norm) = self.norm(affine, shape, convolved, epilogue);
         (y, UnitRecord { convolution: ConvolutionRecord { window, weight, input: x }, norm })
     }
 
-    fn output_shape(&self, x: &Maps, window: Window, weight: usize) -> Shape {
+    fn output_shape(&self, x: &Maps, window: Window, weight: usize) -> MapShape {
         let channels = self.network.layers.parameters[weight].columns;
-        Shape { batch: x.shape.batch, positions: window.outputs(), channels }
+        MapShape { batch: x.shape.batch, positions: window.outputs(), channels }
     }
 
     /// Adds one piece of a convolution to `sums`.
     fn convolve(
         &self,
-        mut sums: Rows,
-        place: Place,
+        mut sums: PanelRows,
+        place: PieceIndex,
         x: &Maps,
         window: Window,
         weight: usize,
-    ) -> Rows {
+    ) -> PanelRows {
         let convolution = Convolution { window, precision: self.precision };
         convolution.add_output(&mut sums, place, x, &self.network.values[weight]);
         sums
@@ -170,12 +178,12 @@ impl Forward<'_> {
     fn norm(
         &self,
         affine: usize,
-        shape: Shape,
-        rows: impl Fn(Place) -> Rows + Sync,
+        shape: MapShape,
+        rows: impl Fn(PieceIndex) -> PanelRows + Sync,
         epilogue: Epilogue,
     ) -> (Arc<Maps>, NormRecord) {
         let Epilogue { shortcut, has_relu, mut readers } = epilogue;
-        let finish = |panels: &[Norm], x: &[Row], place: Place| {
+        let finish = |panels: &[Norm], x: &[PanelRow], place: PieceIndex| {
             panels[place.panel].forward(x, shortcut.map(|maps| &maps[place].rows[..]), has_relu)
         };
         let blocks = self.network.values[affine].blocks.iter();

@@ -2,9 +2,9 @@
 
 use super::bf16::pair_rows;
 use super::product::Precision;
-use super::row::{PANEL, Row, panel_width};
-use super::rows::Rows;
-use crate::adam::Step;
+use super::row::{PANEL, PanelRow, panel_width};
+use super::rows::PanelRows;
+use crate::adam::AdamStep;
 use crate::layers::{Parameter, ParameterKind};
 use xlris_base::simd::vectorised;
 
@@ -13,19 +13,19 @@ use xlris_base::simd::vectorised;
 const LEAST_MOMENT: f32 = 1e-30;
 
 #[derive(Default)]
-pub(super) struct Block {
-    pub values: Vec<Row>,
+pub(super) struct WeightBlock {
+    pub values: Vec<PanelRow>,
     /// Adam's m, only in training.
-    pub first_moments: Vec<Row>,
+    pub first_moments: Vec<PanelRow>,
     /// Adam's v, likewise.
-    pub second_moments: Vec<Row>,
+    pub second_moments: Vec<PanelRow>,
     /// The values in bfloat16, only where products take those.
-    pairs: Rows,
+    pairs: PanelRows,
 }
 
-impl Block {
+impl WeightBlock {
     /// The values as the right factor of a product.
-    pub fn factor(&self, precision: Precision) -> &[Row] {
+    pub fn factor(&self, precision: Precision) -> &[PanelRow] {
         match precision {
             Precision::Single => &self.values,
             Precision::Bf16(_) => &self.pairs,
@@ -36,13 +36,13 @@ impl Block {
     pub fn round(&mut self, precision: Precision) {
         if let Precision::Bf16(_) = precision {
             // The new pairs take the old ones' memory.
-            self.pairs = Rows::default();
+            self.pairs = PanelRows::default();
             self.pairs = pair_rows(&self.values);
         }
     }
 
     /// One step of Adam.
-    pub fn descend(&mut self, gradient: &[Row], step: Step) {
+    pub fn descend(&mut self, gradient: &[PanelRow], step: AdamStep) {
         let weights = self.values.iter_mut().zip(gradient);
         let moments = self.first_moments.iter_mut().zip(&mut self.second_moments);
         vectorised(
@@ -57,12 +57,12 @@ impl Block {
 }
 
 #[inline(always)]
-fn descend_row(w: &mut Row, g: &Row, m: &mut Row, v: &mut Row, step: Step) {
+fn descend_row(w: &mut PanelRow, g: &PanelRow, m: &mut PanelRow, v: &mut PanelRow, step: AdamStep) {
     let flushed = |moment: f32| if moment.abs() < LEAST_MOMENT { 0.0 } else { moment };
     for c in 0..PANEL {
         m[c] = flushed(step.beta1 * m[c] + (1.0 - step.beta1) * g[c]);
-        v[c] = flushed(Step::BETA2 * v[c] + (1.0 - Step::BETA2) * g[c] * g[c]);
-        w[c] -= step.rate * m[c] / (v[c].sqrt() * step.root_correction + Step::EPSILON);
+        v[c] = flushed(AdamStep::BETA2 * v[c] + (1.0 - AdamStep::BETA2) * g[c] * g[c]);
+        w[c] -= step.rate * m[c] / (v[c].sqrt() * step.root_correction + AdamStep::EPSILON);
     }
 }
 
@@ -115,33 +115,35 @@ impl Cuts {
     }
 }
 
-pub(super) struct Matrix {
+pub(super) struct BlockMatrix {
     pub cuts: Cuts,
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<WeightBlock>,
 }
 
-impl Matrix {
+impl BlockMatrix {
     /// From its values, row by row.
     pub fn new(parameter: &Parameter, values: &[f32]) -> Self {
         let cuts = Cuts::of(parameter);
         let count = cuts.outputs.div_ceil(PANEL) * cuts.taps * cuts.input_panels();
-        let mut matrix = Self { cuts, blocks: (0..count).map(|_| Block::default()).collect() };
+        let mut matrix =
+            Self { cuts, blocks: (0..count).map(|_| WeightBlock::default()).collect() };
         matrix.write(|block| &mut block.values, values);
         matrix
     }
 
     /// Sets one part of each block from a whole matrix.
-    pub fn write(&mut self, part: fn(&mut Block) -> &mut Vec<Row>, values: &[f32]) {
+    pub fn write(&mut self, part: fn(&mut WeightBlock) -> &mut Vec<PanelRow>, values: &[f32]) {
         let cuts = self.cuts;
         for (number, block) in self.blocks.iter_mut().enumerate() {
             let place = cuts.place(number);
-            let row = |start| Row::of_panel(&values[start..][..cuts.outputs], place.output_panel);
+            let row =
+                |start| PanelRow::of_panel(&values[start..][..cuts.outputs], place.output_panel);
             *part(block) = cuts.starts(place).map(row).collect();
         }
     }
 
     /// One part of each block, as a whole matrix.
-    pub fn read(&self, part: fn(&Block) -> &Vec<Row>) -> Vec<f32> {
+    pub fn read(&self, part: fn(&WeightBlock) -> &Vec<PanelRow>) -> Vec<f32> {
         let cuts = self.cuts;
         let mut values = vec![0.0; cuts.taps * cuts.inputs * cuts.outputs];
         for (number, block) in self.blocks.iter().enumerate() {

@@ -19,23 +19,23 @@ mod tiles;
 
 use self::backward::{Backward, Gradient};
 use self::forward::Forward;
-use self::parameters::Parameters;
+use self::parameters::LayerValues;
 pub(crate) use self::product::Precision;
-use self::row::Row;
-use self::rows::Rows;
+use self::row::PanelRow;
+use self::rows::PanelRows;
 pub(crate) use self::threads::Threads;
 use crate::Result;
-use crate::adam::Step;
-use crate::engine::{Batch, Engine, State, Weights};
+use crate::adam::AdamStep;
+use crate::engine::{Engine, Minibatch, TrainingState, Weights};
 use crate::layers::Layers;
 use crate::loss::cross_entropy;
 
 /// A network that can be run.
-pub(crate) struct Network(Parameters);
+pub(crate) struct CpuNetwork(LayerValues);
 
-impl Network {
+impl CpuNetwork {
     pub fn new(layers: &Layers, weights: &Weights) -> Self {
-        Self(Parameters::new(layers, weights))
+        Self(LayerValues::new(layers, weights))
     }
 
     /// Samples × classes, always in single precision.
@@ -53,14 +53,14 @@ impl Network {
 
 /// A network in training, on the threads of the caller's pool.
 pub(crate) struct Tuned {
-    network: Network,
+    network: CpuNetwork,
     precision: Precision,
     loss: f64,
 }
 
 impl Tuned {
-    pub fn new(layers: &Layers, state: &State, precision: Precision) -> Self {
-        let mut network = Network::new(layers, &state.weights);
+    pub fn new(layers: &Layers, state: &TrainingState, precision: Precision) -> Self {
+        let mut network = CpuNetwork::new(layers, &state.weights);
         for (number, matrix) in network.0.values.iter_mut().enumerate() {
             matrix.write(|block| &mut block.first_moments, &state.first_moments[number]);
             matrix.write(|block| &mut block.second_moments, &state.second_moments[number]);
@@ -71,7 +71,7 @@ impl Tuned {
         Self { network, precision, loss: 0.0 }
     }
 
-    fn step(&mut self, batch: &Batch, step: Step) {
+    fn step(&mut self, batch: &Minibatch, step: AdamStep) {
         let network = &mut self.network.0;
         let precision = self.precision;
         let dropout = &batch.dropout[..];
@@ -88,9 +88,9 @@ impl Tuned {
         let share = 1.0 / shape.batch as f32;
         let gradient = Gradient::new(shape, |place| {
             let losses = &losses[shape.samples(place)];
-            Rows::from_fn(losses.len(), |sample| {
-                let row = Row::of_panel(&losses[sample].gradient, place.panel);
-                Row::from_fn(|c| row[c] * share)
+            PanelRows::from_fn(losses.len(), |sample| {
+                let row = PanelRow::of_panel(&losses[sample].gradient, place.panel);
+                PanelRow::from_fn(|c| row[c] * share)
             })
         });
         Backward { network, precision, dropout, step }.run(tape, gradient);
@@ -102,7 +102,7 @@ impl Engine for Tuned {
         1
     }
 
-    fn train(&mut self, steps: &[(Batch, Step)]) -> Result<()> {
+    fn train(&mut self, steps: &[(Minibatch, AdamStep)]) -> Result<()> {
         for (batch, step) in steps {
             self.step(batch, *step);
         }
@@ -117,9 +117,9 @@ impl Engine for Tuned {
         Ok(self.network.logits(inputs, Threads::Pool))
     }
 
-    fn state(&self) -> Result<State> {
+    fn state(&self) -> Result<TrainingState> {
         let matrices = || self.network.0.values.iter();
-        Ok(State {
+        Ok(TrainingState {
             weights: self.network.weights(),
             first_moments: matrices().map(|all| all.read(|block| &block.first_moments)).collect(),
             second_moments: matrices().map(|all| all.read(|block| &block.second_moments)).collect(),

@@ -1,38 +1,39 @@
 //! Layers with their values.
 
-use super::matrix::Matrix;
+use super::matrix::BlockMatrix;
 use crate::engine::Weights;
 use crate::layers::{Layer, Layers, ParameterKind};
 use crate::window::Window;
 
-pub(super) struct Parameters {
+pub(super) struct LayerValues {
     /// The first convolution, if the network starts with one, is pointwise here.
     pub layers: Layers,
     /// That convolution's own window, whose patches are the input.
     pub input_window: Window,
     /// The value of each parameter.
-    pub values: Vec<Matrix>,
+    pub values: Vec<BlockMatrix>,
     /// The running statistics of each parameter that belongs to a batch norm.
-    pub running: Vec<Option<Matrix>>,
+    pub running: Vec<Option<BlockMatrix>>,
 }
 
-impl Parameters {
+impl LayerValues {
     pub fn new(layers: &Layers, weights: &Weights) -> Self {
         let mut layers = layers.clone();
         let input_window = unfold_first_convolution(&mut layers);
         let mut values = Vec::new();
         let mut running = Vec::new();
         for (number, parameter) in layers.parameters.iter().enumerate() {
-            values.push(Matrix::new(parameter, &weights.values[number]));
-            let statistics = || Matrix::new(parameter, &weights.running[number]);
+            values.push(BlockMatrix::new(parameter, &weights.values[number]));
+            let statistics = || BlockMatrix::new(parameter, &weights.running[number]);
             running.push(parameter.is_affine().then(statistics));
         }
         Self { layers, input_window, values, running }
     }
 
     pub fn weights(&self) -> Weights {
-        let values = |matrix: &Matrix| matrix.read(|block| &block.values);
-        let running = |matrix: &Option<Matrix>| matrix.as_ref().map(values).unwrap_or_default();
+        let values = |matrix: &BlockMatrix| matrix.read(|block| &block.values);
+        let running =
+            |matrix: &Option<BlockMatrix>| matrix.as_ref().map(values).unwrap_or_default();
         Weights {
             values: self.values.iter().map(values).collect(),
             running: self.running.iter().map(running).collect(),

@@ -2,17 +2,17 @@
 //!
 //! The weights with their moments outgrow the caches, so Adam would wait for the memory.
 
-use super::row::Row;
+use super::row::PanelRow;
 
 /// Goes through some lists of rows in equal turns.
 pub(super) struct Prefetcher<'a> {
-    lists: &'a [&'a [Row]],
+    lists: &'a [&'a [PanelRow]],
     rows_done: usize,
     rows_a_turn: usize,
 }
 
 impl<'a> Prefetcher<'a> {
-    pub fn new(lists: &'a [&'a [Row]], turns: usize) -> Self {
+    pub fn new(lists: &'a [&'a [PanelRow]], turns: usize) -> Self {
         let rows = lists.first().map_or(0, |rows| rows.len());
         Self { lists, rows_done: 0, rows_a_turn: rows.div_ceil(turns.max(1)) }
     }
@@ -30,7 +30,7 @@ impl<'a> Prefetcher<'a> {
 
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-fn fetch(row: &Row) {
+fn fetch(row: &PanelRow) {
     const CACHE_LINE: usize = 16;
     if let Some(simd) = pulp::x86::V1::try_new() {
         for line in row.as_chunks::<CACHE_LINE>().0 {
@@ -40,4 +40,4 @@ fn fetch(row: &Row) {
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn fetch(_: &Row) {}
+fn fetch(_: &PanelRow) {}

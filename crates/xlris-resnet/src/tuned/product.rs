@@ -4,8 +4,8 @@ use bytemuck::cast_slice;
 use pulp::{Simd, WithSimd};
 
 use super::bf16::{Bf16, ChannelPairs, pair_channels, pair_rows};
-use super::row::{PANEL, Row};
-use super::rows::Rows;
+use super::row::{PANEL, PanelRow};
+use super::rows::PanelRows;
 use super::tiles::{self, Left, Plain, Products, Transposed};
 
 /// What the factors of a product are rounded to. Everything else is in single precision.
@@ -21,10 +21,10 @@ impl Precision {
     }
 
     /// The first `columns` columns of some weights, as the rows of a right factor.
-    pub(super) fn transposed(self, weights: &[Row], columns: usize) -> Rows {
+    pub(super) fn transposed(self, weights: &[PanelRow], columns: usize) -> PanelRows {
         let mut rows = match self {
-            Self::Single => Rows::transposed(cast_slice(weights), PANEL),
-            Self::Bf16(_) => Rows::transposed(cast_slice(&pair_channels(weights)), PANEL / 2),
+            Self::Single => PanelRows::transposed(cast_slice(weights), PANEL),
+            Self::Bf16(_) => PanelRows::transposed(cast_slice(&pair_channels(weights)), PANEL / 2),
         };
         let count = (columns * rows.len()).div_ceil(PANEL);
         rows.truncate(count);
@@ -36,10 +36,10 @@ impl Precision {
     /// It fetches `afterwards` into the cache in the meantime.
     pub(super) fn add_products<'a>(
         self,
-        sums: &mut Rows,
+        sums: &mut PanelRows,
         rows: usize,
-        factors: impl Iterator<Item = (&'a Piece, &'a [Row])>,
-        afterwards: &[&[Row]],
+        factors: impl Iterator<Item = (&'a Piece, &'a [PanelRow])>,
+        afterwards: &[&[PanelRow]],
     ) {
         match self {
             Self::Single => {
@@ -60,8 +60,8 @@ impl Precision {
         self,
         rows: usize,
         factors: impl Iterator<Item = (&'a Piece, &'a Piece)>,
-        afterwards: &[&[Row]],
-    ) -> Rows {
+        afterwards: &[&[PanelRow]],
+    ) -> PanelRows {
         let by_sample = |piece: &'a Piece| match self {
             Self::Single => &piece.rows[..],
             Self::Bf16(_) => &piece.sample_pairs[..],
@@ -69,7 +69,7 @@ impl Precision {
         let factors: Vec<_> =
             factors.map(|(a, b)| (Transposed::of(by_sample(a)), by_sample(b))).collect();
         let products = Products { factors: &factors, rows, afterwards };
-        let mut sums = Rows::default();
+        let mut sums = PanelRows::default();
         match self {
             Self::Single => add_single(&mut sums, products),
             Self::Bf16(cpu) => cpu.add_products(&mut sums, products),
@@ -90,15 +90,15 @@ pub(super) enum Readers {
 #[derive(Default)]
 pub(super) struct Piece {
     /// One for each sample.
-    pub rows: Rows,
-    channel_pairs: Rows,
-    sample_pairs: Rows,
+    pub rows: PanelRows,
+    channel_pairs: PanelRows,
+    sample_pairs: PanelRows,
 }
 
 impl Piece {
-    pub fn new(rows: Rows, readers: Readers) -> Self {
-        let paired = |rows: &[Row]| Self {
-            rows: Rows::default(),
+    pub fn new(rows: PanelRows, readers: Readers) -> Self {
+        let paired = |rows: &[PanelRow]| Self {
+            rows: PanelRows::default(),
             channel_pairs: pair_channels(rows),
             sample_pairs: pair_rows(rows),
         };
@@ -121,12 +121,12 @@ fn listed<T>(items: impl Iterator<Item = T>) -> Vec<T> {
     list
 }
 
-fn add_single(sums: &mut Rows, products: Products<impl Left>) {
+fn add_single(sums: &mut PanelRows, products: Products<impl Left>) {
     pulp::Arch::new().dispatch(Single { sums, products });
 }
 
 struct Single<'a, L> {
-    sums: &'a mut Rows,
+    sums: &'a mut PanelRows,
     products: Products<'a, L>,
 }
 
@@ -150,9 +150,9 @@ mod tests {
     use super::*;
 
     /// Whole numbers, so that every sum is exact.
-    fn matrix(seed: usize, rows: usize) -> Vec<Row> {
+    fn matrix(seed: usize, rows: usize) -> Vec<PanelRow> {
         let value = |row: usize, column: usize| ((seed + 3 * row + row * column) % 7) as f32 - 3.0;
-        (0..rows).map(|row| Row::from_fn(|column| value(row, column))).collect()
+        (0..rows).map(|row| PanelRow::from_fn(|column| value(row, column))).collect()
     }
 
     #[test]
@@ -169,11 +169,11 @@ mod tests {
             terms.map(|(left, right)| left * right[column]).sum()
         };
         for width in widths {
-            let mut sums = Rows::default();
+            let mut sums = PanelRows::default();
             let products = Products { factors: &factors, rows, afterwards: &[] };
             width.dispatch(Single { sums: &mut sums, products });
             for row in 0..rows {
-                assert_eq!(*sums[row], *Row::from_fn(|c| plain_sum(row, c)), "{width:?}");
+                assert_eq!(*sums[row], *PanelRow::from_fn(|c| plain_sum(row, c)), "{width:?}");
             }
         }
     }

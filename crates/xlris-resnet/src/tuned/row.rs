@@ -11,9 +11,9 @@ pub(super) const PANEL: usize = 64;
 /// One sample's values in one panel, or one input's weights. Channels past the last are 0.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
-pub(super) struct Row([f32; PANEL]);
+pub(super) struct PanelRow([f32; PANEL]);
 
-impl Row {
+impl PanelRow {
     pub const ZERO: Self = Self::splat(0.0);
 
     pub const fn splat(value: f32) -> Self {
@@ -43,7 +43,7 @@ impl Row {
     }
 }
 
-impl Deref for Row {
+impl Deref for PanelRow {
     type Target = [f32; PANEL];
 
     #[inline(always)]
@@ -52,14 +52,14 @@ impl Deref for Row {
     }
 }
 
-impl DerefMut for Row {
+impl DerefMut for PanelRow {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut Self::Target {
         &mut self.0
     }
 }
 
-impl AsRef<[f32]> for Row {
+impl AsRef<[f32]> for PanelRow {
     #[inline(always)]
     fn as_ref(&self) -> &[f32] {
         &self.0
@@ -72,7 +72,7 @@ pub(super) fn panel_width(channels: usize, panel: usize) -> usize {
 }
 
 /// sums += rows
-pub(super) fn add_rows(sums: &mut [Row], rows: &[Row]) {
+pub(super) fn add_rows(sums: &mut [PanelRow], rows: &[PanelRow]) {
     vectorised(
         #[inline(always)]
         move || {

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use xlris_base::simd::vectorised;
 
-use super::row::{PANEL, Row};
+use super::row::{PANEL, PanelRow};
 
 /// What a thread keeps room for: a piece or a block, and its pairs.
 const CAPACITIES: [usize; 2] = [PANEL / 2, PANEL];
@@ -13,13 +13,13 @@ const CAPACITIES: [usize; 2] = [PANEL / 2, PANEL];
 const MOST_SPARES: usize = 48;
 
 thread_local! {
-    static SPARES: RefCell<[Vec<Vec<Row>>; CAPACITIES.len()]> = RefCell::default();
+    static SPARES: RefCell<[Vec<Vec<PanelRow>>; CAPACITIES.len()]> = RefCell::default();
 }
 
 #[derive(Default)]
-pub(super) struct Rows(Vec<Row>);
+pub(super) struct PanelRows(Vec<PanelRow>);
 
-impl Rows {
+impl PanelRows {
     pub fn with_capacity(count: usize) -> Self {
         let fits = |&capacity: &usize| capacity / 2 < count && count <= capacity;
         let Some(size) = CAPACITIES.iter().position(fits) else {
@@ -31,7 +31,7 @@ impl Rows {
 
     /// As `(0..count).map(row).collect()`, which would stay out of line and so keep narrow vectors.
     #[inline(always)]
-    pub fn from_fn(count: usize, row: impl Fn(usize) -> Row) -> Self {
+    pub fn from_fn(count: usize, row: impl Fn(usize) -> PanelRow) -> Self {
         let mut rows = Self::with_capacity(count);
         let list = &mut rows.0;
         vectorised(
@@ -39,7 +39,7 @@ impl Rows {
             move || {
                 for number in 0..count {
                     // With its room made first, a row stays in the registers.
-                    let room = list.push_mut(Row::ZERO);
+                    let room = list.push_mut(PanelRow::ZERO);
                     *room = row(number);
                 }
             },
@@ -47,7 +47,7 @@ impl Rows {
         rows
     }
 
-    pub fn filled(count: usize, row: Row) -> Self {
+    pub fn filled(count: usize, row: PanelRow) -> Self {
         Self::from_fn(
             count,
             #[inline(always)]
@@ -55,7 +55,7 @@ impl Rows {
         )
     }
 
-    pub fn copied(rows: &[Row]) -> Self {
+    pub fn copied(rows: &[PanelRow]) -> Self {
         let mut copy = Self::with_capacity(rows.len());
         copy.extend_from_slice(rows);
         copy
@@ -63,8 +63,8 @@ impl Rows {
 
     /// The transpose of a matrix of at most 64 rows, of `width` values each.
     pub fn transposed(values: &[f32], width: usize) -> Self {
-        let mut result = Self::filled(width, Row::ZERO);
-        let mut between = Self::filled(width, Row::ZERO);
+        let mut result = Self::filled(width, PanelRow::ZERO);
+        let mut between = Self::filled(width, PanelRow::ZERO);
         let mut values = values;
         if values.len() < PANEL * width {
             bytemuck::cast_slice_mut(&mut between)[..values.len()].copy_from_slice(values);
@@ -79,7 +79,7 @@ impl Rows {
 }
 
 /// One value from each quarter in turn.
-fn shuffle(result: &mut [Row], values: &[f32]) {
+fn shuffle(result: &mut [PanelRow], values: &[f32]) {
     let fours: &mut [[f32; 4]] = bytemuck::cast_slice_mut(result);
     let quarter = |number: usize| &values[number * fours.len()..][..fours.len()];
     let quarters = quarter(0).iter().zip(quarter(1)).zip(quarter(2).iter().zip(quarter(3)));
@@ -93,7 +93,7 @@ fn shuffle(result: &mut [Row], values: &[f32]) {
     );
 }
 
-impl Drop for Rows {
+impl Drop for PanelRows {
     fn drop(&mut self) {
         let Some(size) = CAPACITIES.iter().position(|&size| size == self.capacity()) else {
             return;
@@ -109,18 +109,18 @@ impl Drop for Rows {
     }
 }
 
-impl Deref for Rows {
-    type Target = Vec<Row>;
+impl Deref for PanelRows {
+    type Target = Vec<PanelRow>;
 
     #[inline(always)]
-    fn deref(&self) -> &Vec<Row> {
+    fn deref(&self) -> &Vec<PanelRow> {
         &self.0
     }
 }
 
-impl DerefMut for Rows {
+impl DerefMut for PanelRows {
     #[inline(always)]
-    fn deref_mut(&mut self) -> &mut Vec<Row> {
+    fn deref_mut(&mut self) -> &mut Vec<PanelRow> {
         &mut self.0
     }
 }

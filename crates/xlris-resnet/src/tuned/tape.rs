@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::maps::Maps;
 use super::norm::{Gate, Norm, Statistics};
-use super::rows::Rows;
+use super::rows::PanelRows;
 use crate::window::Window;
 
 /// One for each layer. Numbers are positions among the parameters.
-pub(super) enum Record {
+pub(super) enum TapeEntry {
     Units { units: Vec<UnitRecord>, shortcut: ShortcutRecord },
     Norm(NormRecord),
-    MaxPool { window: Window, taps: Vec<Rows> },
+    MaxPool { window: Window, taps: Vec<PanelRows> },
     AveragePool { positions: usize },
     Dropout,
     Linear { convolution: ConvolutionRecord, bias: usize },

@@ -15,7 +15,7 @@ impl Threads {
         match self {
             Self::Pool if rayon::current_num_threads() > 1 => {
                 // Any thread may take over any one turn, because all wait for the last.
-                (0..count).into_par_iter().with_max_len(1).map(&work as &Turn<T>).collect()
+                (0..count).into_par_iter().with_max_len(1).map(&work as &PieceWork<T>).collect()
             }
             _ => (0..count).map(work).collect(),
         }
@@ -23,7 +23,7 @@ impl Threads {
 }
 
 /// Behind a pointer, all loops of one result share rayon's code.
-type Turn<'a, T> = dyn Fn(usize) -> T + Sync + 'a;
+type PieceWork<'a, T> = dyn Fn(usize) -> T + Sync + 'a;
 
 /// `work` gets each item with its number.
 pub(super) fn in_pool<I, T: Send>(items: I, work: impl Fn(usize, I::Item) -> T + Sync) -> Vec<T>

@@ -6,8 +6,8 @@
 use pulp::Simd;
 
 use super::prefetch::Prefetcher;
-use super::row::{PANEL, Row};
-use super::rows::Rows;
+use super::row::{PANEL, PanelRow};
+use super::rows::PanelRows;
 
 const TILE_ROWS: usize = 6;
 /// A tile adds this many products before it is stored. Their factors fit the second cache.
@@ -55,12 +55,12 @@ impl<R: AsRef<[f32]>> Left for Plain<'_, R> {
 /// A matrix whose rows are the stored one's columns.
 #[derive(Clone, Copy)]
 pub(super) struct Transposed<'a> {
-    stored: &'a [Row],
+    stored: &'a [PanelRow],
     first: usize,
 }
 
 impl<'a> Transposed<'a> {
-    pub fn of(stored: &'a [Row]) -> Self {
+    pub fn of(stored: &'a [PanelRow]) -> Self {
         Self { stored, first: 0 }
     }
 }
@@ -90,10 +90,10 @@ impl<S: Simd, F: Fn(S::f32s, S::f32s, S::f32s) -> S::f32s + Copy> MulAdd<S> for 
 /// Σ left · right over some pairs of factors: a matrix of `rows` rows.
 #[derive(Clone, Copy)]
 pub(super) struct Products<'a, L> {
-    pub factors: &'a [(L, &'a [Row])],
+    pub factors: &'a [(L, &'a [PanelRow])],
     pub rows: usize,
     /// What the caller will read next.
-    pub afterwards: &'a [&'a [Row]],
+    pub afterwards: &'a [&'a [PanelRow]],
 }
 
 /// sums += products. Empty sums start at 0, each row just before its tile.
@@ -101,11 +101,11 @@ pub(super) struct Products<'a, L> {
 pub(super) fn add_products<S: Simd>(
     simd: S,
     mul_add: impl MulAdd<S>,
-    sums: &mut Rows,
+    sums: &mut PanelRows,
     products: Products<impl Left>,
 ) {
     if sums.is_empty() {
-        *sums = Rows::with_capacity(products.rows);
+        *sums = PanelRows::with_capacity(products.rows);
     }
     let chunks = products.factors.chunks(PRODUCTS_AT_ONCE);
     let tiles = chunks.len() * products.rows / TILE_ROWS;
@@ -126,7 +126,7 @@ pub(super) fn add_products<S: Simd>(
             };
         }
     }
-    sums.resize(products.rows, Row::ZERO);
+    sums.resize(products.rows, PanelRow::ZERO);
 }
 
 /// Some rows of a sum of products, from `first` on.
@@ -134,17 +134,17 @@ struct Tile<'a, S, F, L> {
     simd: S,
     mul_add: F,
     first: usize,
-    factors: &'a [(L, &'a [Row])],
+    factors: &'a [(L, &'a [PanelRow])],
 }
 
 #[expect(clippy::needless_range_loop, reason = "the indices are those of registers")]
 impl<S: Simd, F: MulAdd<S>, L: Left> Tile<'_, S, F, L> {
     /// Works on `ROWS` rows, `VECTORS` vectors at a time. Returns `ROWS`.
     #[inline(always)]
-    fn add_to<const ROWS: usize, const VECTORS: usize>(self, sums: &mut Rows) -> usize {
+    fn add_to<const ROWS: usize, const VECTORS: usize>(self, sums: &mut PanelRows) -> usize {
         let is_new = sums.len() == self.first;
         if is_new {
-            sums.extend_from_slice(&[Row::ZERO; ROWS]);
+            sums.extend_from_slice(&[PanelRow::ZERO; ROWS]);
         }
         let sums = &mut sums[self.first..][..ROWS];
         for strip in 0..PANEL / (VECTORS * S::F32_LANES) {
@@ -188,7 +188,7 @@ impl<S: Simd, F: MulAdd<S>, L: Left> Tile<'_, S, F, L> {
         &self,
         tile: &mut [[S::f32s; VECTORS]; ROWS],
         left: L,
-        right: &[Row],
+        right: &[PanelRow],
         term: usize,
         start: usize,
     ) {

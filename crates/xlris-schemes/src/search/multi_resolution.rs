@@ -24,7 +24,7 @@ const MOST_KEPT: f64 = 0.67;
 const REPEATS_DIVISOR: usize = 4;
 
 /// The spans of x/r, z/r and the spread that the user may still be in.
-type Cell = [Span; 3];
+type SearchBox = [Span; 3];
 const SPREAD: usize = 2;
 
 /// A hierarchy of diverging beams, after Li, Xu and Zhang, arXiv 2509.16035 and 2509.16055.
@@ -33,7 +33,7 @@ const SPREAD: usize = 2;
 #[derive(Clone, Debug)]
 pub struct MultiResolution {
     site: Geometric,
-    root: Cell,
+    root: SearchBox,
     /// What counts as one beam width along each side.
     units: [f64; 3],
     /// How often each level reads its two beams.
@@ -77,7 +77,7 @@ impl MultiResolution {
     }
 
     /// The beam that focuses on the middle of one half of a cell, and diverges to fill its directions.
-    fn probe(&self, cell: Cell, side: usize, is_upper: bool) -> Probe {
+    fn probe(&self, cell: SearchBox, side: usize, is_upper: bool) -> Probe {
         let half = part(cell, side, is_upper, 0.5);
         // The nearer half's beam widens by converging, and the farther's by diverging. Each is then
         // out of focus for every user, and less so for those of its own half.
@@ -117,7 +117,7 @@ impl Scheme for MultiResolution {
 }
 
 /// The lower or the upper `share` of a cell along one side.
-fn part(mut cell: Cell, side: usize, is_upper: bool, share: f64) -> Cell {
+fn part(mut cell: SearchBox, side: usize, is_upper: bool, share: f64) -> SearchBox {
     if is_upper {
         cell[side].low = cell[side].at_share(1.0 - share);
     } else {
@@ -126,6 +126,6 @@ fn part(mut cell: Cell, side: usize, is_upper: bool, share: f64) -> Cell {
     cell
 }
 
-fn middle(cell: Cell) -> PolarPoint {
+fn middle(cell: SearchBox) -> PolarPoint {
     PolarPoint::of(cell.map(|span| span.at_share(0.5)))
 }

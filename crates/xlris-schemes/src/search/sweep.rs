@@ -7,10 +7,10 @@ use super::rectangle::Rectangle;
 
 /// Tries each of its probes and keeps the strongest.
 #[derive(Clone, Debug)]
-pub struct Sweep(Probes);
+pub struct Sweep(SweptProbes);
 
 #[derive(Clone, Debug)]
-enum Probes {
+enum SweptProbes {
     Book(BookId),
     List(Vec<Probe>),
 }
@@ -19,7 +19,7 @@ impl Sweep {
     /// Every codeword of a book, identical ones included, as the paper counts them.
     pub fn of(site: &Site, book: BookId) -> std::result::Result<Self, Invalid> {
         site.codewords(book)?;
-        Ok(Self(Probes::Book(book)))
+        Ok(Self(SweptProbes::Book(book)))
     }
 
     /// At most `budget` near codewords, evenly spaced over the grid of their indices.
@@ -33,15 +33,15 @@ impl Sweep {
         if probes.is_empty() {
             return Err(Invalid::new("probes", "is empty: a sweep needs at least one"));
         }
-        Ok(Self(Probes::List(probes)))
+        Ok(Self(SweptProbes::List(probes)))
     }
 }
 
 impl Scheme for Sweep {
     fn align(&self, link: &mut Link) -> Result<Probe> {
         Ok(match &self.0 {
-            Probes::Book(book) => Probe::Word(*book, link.strongest_in_sweep(*book)?),
-            Probes::List(probes) => probes[link.sound(probes)?.strongest()].clone(),
+            SweptProbes::Book(book) => Probe::Word(*book, link.strongest_in_sweep(*book)?),
+            SweptProbes::List(probes) => probes[link.sound(probes)?.strongest()].clone(),
         })
     }
 }

@@ -76,8 +76,9 @@ impl Learner for Design {
     }
 }
 
-fn epoch(epoch: &xlris_resnet::Epoch) -> Epoch {
-    let xlris_resnet::Epoch { loss, validation_loss, validation_accuracy, learning_rate } = *epoch;
+fn epoch(epoch: &xlris_resnet::EpochSummary) -> Epoch {
+    let xlris_resnet::EpochSummary { loss, validation_loss, validation_accuracy, learning_rate } =
+        *epoch;
     Epoch { loss, validation_loss, validation_accuracy, learning_rate }
 }
 

@@ -20,7 +20,7 @@ use std::sync::atomic::AtomicUsize;
 
 use xlris_dataset::Dataset;
 use xlris_schemes::Scheme;
-use xlris_sim::Answer;
+use xlris_sim::Aligner;
 
 use self::measure::Measurer;
 use self::networks::LoadedNetworks;
@@ -169,8 +169,8 @@ impl Runner {
         let experiment = self.last_site.open(&case.conditions)?;
         let mut networks = LoadedNetworks::new(self.cache.clone());
         match CaseRows::new(case, &experiment, &mut networks, &self.observer).build(variant)? {
-            Answer::Scheme(scheme) => Ok((experiment, Some(scheme))),
-            Answer::BestCodeword | Answer::BestBeam(_) => Ok((experiment, None)),
+            Aligner::Scheme(scheme) => Ok((experiment, Some(scheme))),
+            Aligner::BestCodeword | Aligner::BestBeam(_) => Ok((experiment, None)),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use xlris_schemes::Scheme;
-use xlris_sim::Answer;
+use xlris_sim::Aligner;
 
 use super::networks::LoadedNetworks;
 use super::steps::Task;
@@ -19,7 +19,7 @@ pub(super) struct CaseRows<'a> {
     networks: &'a mut LoadedNetworks,
     observer: &'a Arc<dyn Observer>,
     /// For each variant.
-    built: Vec<Option<Answer<Arc<dyn Scheme>>>>,
+    built: Vec<Option<Aligner<Arc<dyn Scheme>>>>,
 }
 
 impl<'a> CaseRows<'a> {
@@ -45,14 +45,14 @@ impl<'a> CaseRows<'a> {
         Ok(Task::new(self.case, variant, answer, snrs[row % snrs.len()]))
     }
 
-    pub fn build(&mut self, variant: &Variant) -> Result<Answer<Arc<dyn Scheme>>> {
+    pub fn build(&mut self, variant: &Variant) -> Result<Aligner<Arc<dyn Scheme>>> {
         if self.observer.is_stopped() {
             return Err(Error::Stopped);
         }
         let make = match &variant.recipe.make {
-            Answer::Scheme(make) => make,
-            Answer::BestCodeword => return Ok(Answer::BestCodeword),
-            Answer::BestBeam(beam) => return Ok(Answer::BestBeam(*beam)),
+            Aligner::Scheme(make) => make,
+            Aligner::BestCodeword => return Ok(Aligner::BestCodeword),
+            Aligner::BestBeam(beam) => return Ok(Aligner::BestBeam(*beam)),
         };
         let networks = self.case.jobs(variant).map(|job| self.networks.get(&job));
         let context = BuildContext {
@@ -62,7 +62,7 @@ impl<'a> CaseRows<'a> {
             observer: self.observer,
         };
         match make(&context) {
-            Ok(scheme) => Ok(Answer::Scheme(scheme)),
+            Ok(scheme) => Ok(Aligner::Scheme(scheme)),
             Err(cause) => Err(Error::Scheme { name: variant.name.clone(), cause }),
         }
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use xlris_schemes::Scheme;
-use xlris_sim::{Answer, Stepper};
+use xlris_sim::{Aligner, Stepper};
 
 use crate::case::{Case, Variant};
 use crate::experiment::Experiment;
@@ -12,7 +12,7 @@ use crate::experiment::Experiment;
 /// One row to score.
 pub(super) struct Task<'a> {
     pub name: &'a str,
-    pub answer: Answer<Arc<dyn Scheme>>,
+    pub answer: Aligner<Arc<dyn Scheme>>,
     pub snr_db: Option<f64>,
     /// It aligns at every so many steps, and holds its beams in between.
     pub every_steps: usize,
@@ -23,7 +23,7 @@ impl<'a> Task<'a> {
     pub fn new(
         case: &Case,
         variant: &'a Variant,
-        answer: Answer<Arc<dyn Scheme>>,
+        answer: Aligner<Arc<dyn Scheme>>,
         snr_db: Option<f64>,
     ) -> Self {
         let snr_db = snr_db.map(|snr_db| snr_db - case.gain_in_snr_db());

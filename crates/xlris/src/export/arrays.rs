@@ -7,7 +7,7 @@ use num_complex::Complex32;
 use xlris_base::Matrix;
 use xlris_codebook::{Beam, BookId, Codebook};
 use xlris_files::conventions::{Conventions, PhaseSign};
-use xlris_files::export::{Array, Content, description};
+use xlris_files::export::{ArrayValues, NamedArray, description};
 use xlris_schemes::Geometric;
 use xlris_schemes::learned::Words;
 use xlris_study::{Case, Experiment, Observer, Study};
@@ -23,7 +23,11 @@ const CHUNK_USERS: usize = 64;
 const BYTES_PER_VALUE: f64 = 24.0;
 
 /// The main array, with a row for each codeword or user, then the others.
-pub fn arrays(study: &Study, request: &Request, observer: &dyn Observer) -> Result<Vec<Array>> {
+pub fn arrays(
+    study: &Study,
+    request: &Request,
+    observer: &dyn Observer,
+) -> Result<Vec<NamedArray>> {
     let case = study.only_case()?;
     let experiment = Experiment::open(&case.conditions)?;
     let is_codebook = matches!(request.what, What::FarCodebook | What::NearCodebook);
@@ -46,7 +50,7 @@ pub fn arrays(study: &Study, request: &Request, observer: &dyn Observer) -> Resu
     };
     if !is_codebook {
         let unit = if case.conditions.link_budget().is_some() { "sqrt(mW)" } else { "relative" };
-        arrays.push(Array::new("signal_unit", &[], Content::Text(unit.to_owned())));
+        arrays.push(NamedArray::new("signal_unit", &[], ArrayValues::Text(unit.to_owned())));
         arrays.extend(exporter.frequencies());
     }
     arrays.extend(exporter.element_positions());
@@ -67,7 +71,7 @@ struct Exporter<'a> {
 }
 
 impl Exporter<'_> {
-    fn codebook(&self, id: BookId) -> Result<Vec<Array>> {
+    fn codebook(&self, id: BookId) -> Result<Vec<NamedArray>> {
         let site = self.experiment.site().geometry();
         let site =
             site.context("a recording does not say what its codewords are: add a [scenario]")?;
@@ -99,19 +103,23 @@ impl Exporter<'_> {
             );
         }
         let mut arrays =
-            vec![Array::new("codebook", &shape, self.values(site, book, self.request.values))];
+            vec![NamedArray::new("codebook", &shape, self.values(site, book, self.request.values))];
         if has_states {
-            arrays.push(Array::new("states", &shape, self.values(site, book, Values::States)));
+            arrays.push(NamedArray::new("states", &shape, self.values(site, book, Values::States)));
         }
         if id == BookId::Near && !site.has_own_codebook() {
             let points = site.layout().grid().points();
             let coordinates = points.flat_map(|point| [point.x, point.y, point.z]).collect();
-            arrays.push(Array::new("positions", &[book.len(), 3], Content::Real(coordinates)));
+            arrays.push(NamedArray::new(
+                "positions",
+                &[book.len(), 3],
+                ArrayValues::Real(coordinates),
+            ));
         }
         Ok(arrays)
     }
 
-    fn values(&self, site: &Geometric, book: &Codebook, values: Values) -> Content {
+    fn values(&self, site: &Geometric, book: &Codebook, values: Values) -> ArrayValues {
         let beams = (0..book.len() as u32).map(|index| self.in_conventions(&book.beam(index)));
         match values {
             Values::Complex => {
@@ -119,13 +127,13 @@ impl Exporter<'_> {
                 for index in 0..book.len() as u32 {
                     coefficients.extend(self.coefficients(&book.beam(index)));
                 }
-                Content::Complex(coefficients)
+                ArrayValues::Complex(coefficients)
             }
-            Values::Phases => Content::Real(beams.flat_map(|beam| beam.phases()).collect()),
+            Values::Phases => ArrayValues::Real(beams.flat_map(|beam| beam.phases()).collect()),
             Values::States => {
                 let alphabet = site.alphabet();
                 let states = beams.flat_map(|beam| alphabet.states(&beam).unwrap_or_default());
-                Content::Whole(states.map(i64::from).collect())
+                ArrayValues::Whole(states.map(i64::from).collect())
             }
         }
     }
@@ -139,10 +147,10 @@ impl Exporter<'_> {
     }
 
     /// The tones of a band, from the lowest up.
-    fn frequencies(&self) -> Option<Array> {
+    fn frequencies(&self) -> Option<NamedArray> {
         let band = self.experiment.site().geometry()?.band();
-        let frequencies_hz = Content::Real(band.frequencies_hz().collect());
-        band.is_wide().then(|| Array::new("frequencies_hz", &[band.tones()], frequencies_hz))
+        let frequencies_hz = ArrayValues::Real(band.frequencies_hz().collect());
+        band.is_wide().then(|| NamedArray::new("frequencies_hz", &[band.tones()], frequencies_hz))
     }
 
     /// A `shape` with the tones as its axis `place`, where there is a band.
@@ -156,14 +164,14 @@ impl Exporter<'_> {
     }
 
     /// Where the element of each place is, unless its column and row on a lattice say so.
-    fn element_positions(&self) -> Option<Array> {
+    fn element_positions(&self) -> Option<NamedArray> {
         let array = self.experiment.site().geometry()?.layout().array();
         if array.lattice().is_some() {
             return None;
         }
         let points = self.elements.iter().map(|&element| array.element(element));
-        let coordinates = Content::Real(points.flat_map(<[f64; 3]>::from).collect());
-        Some(Array::new("element_positions", &[array.elements(), 3], coordinates))
+        let coordinates = ArrayValues::Real(points.flat_map(<[f64; 3]>::from).collect());
+        Some(NamedArray::new("element_positions", &[array.elements(), 3], coordinates))
     }
 
     /// What turns a signal into its exported unit. Under a link budget the simulator counts in the
@@ -184,7 +192,7 @@ impl Exporter<'_> {
         phases.switching_off(|place| beam.weights()[self.elements[place]].norm_sqr() == 0.0)
     }
 
-    fn channels(&self) -> Result<Vec<Array>> {
+    fn channels(&self) -> Result<Vec<NamedArray>> {
         let simulator = self.experiment.simulator().context("a recording has no channels")?;
         let site = simulator.site().geometric()?;
         let trials = self.case.conditions.evaluation().plan();
@@ -216,27 +224,27 @@ impl Exporter<'_> {
                 labels.extend(book.band_labels(&lines_of_sight, site.band().tones()));
             }
         })?;
-        let mut arrays = vec![Array::new("channels", &shape, Content::Complex(values))];
+        let mut arrays = vec![NamedArray::new("channels", &shape, ArrayValues::Complex(values))];
         if self.request.with_lines_of_sight {
-            arrays.push(Array::new("line_of_sight", &shape, Content::Complex(on_sight)));
+            arrays.push(NamedArray::new("line_of_sight", &shape, ArrayValues::Complex(on_sight)));
         }
         if direct.iter().any(|&signal| signal != Complex32::ZERO) {
-            arrays.push(Array::new(
+            arrays.push(NamedArray::new(
                 "direct",
                 &self.with_tones(&[users], 1),
-                Content::Complex(direct),
+                ArrayValues::Complex(direct),
             ));
         }
         if positions.len() == 3 * users {
-            arrays.push(Array::new("positions", &[users, 3], Content::Real(positions)));
+            arrays.push(NamedArray::new("positions", &[users, 3], ArrayValues::Real(positions)));
         }
         if !labels.is_empty() {
-            arrays.push(Array::list("labels", labels.into_iter().map(|label| label as usize)));
+            arrays.push(NamedArray::list("labels", labels.into_iter().map(|label| label as usize)));
         }
         Ok(arrays)
     }
 
-    fn dataset(&self) -> Result<Vec<Array>> {
+    fn dataset(&self) -> Result<Vec<NamedArray>> {
         if let Err(reason) = self.experiment.site().codewords(BookId::Near) {
             bail!("a dataset's labels need the near codebook, and there is none: {reason}");
         }
@@ -256,9 +264,9 @@ impl Exporter<'_> {
         })?;
         let probes = if words.book == BookId::Far { "far_probes" } else { "probes" };
         Ok(vec![
-            Array::new("readings", &shape, Content::Complex(readings)),
-            Array::list("labels", labels),
-            Array::list(probes, words.indices.iter().map(|&index| index as usize)),
+            NamedArray::new("readings", &shape, ArrayValues::Complex(readings)),
+            NamedArray::list("labels", labels),
+            NamedArray::list(probes, words.indices.iter().map(|&index| index as usize)),
         ])
     }
 

@@ -13,7 +13,7 @@ pub use arrays::arrays;
 use clap::Args;
 pub use request::{Request, Values, What};
 pub use xlris_files::conventions::{ElementOrder, PhaseSign};
-pub use xlris_files::export::{Array, Content};
+pub use xlris_files::export::{ArrayValues, NamedArray};
 use xlris_files::export::{Format, Subject};
 use xlris_study::{Experiment, Observer, Study};
 
@@ -25,7 +25,7 @@ use crate::progress::say;
 use crate::selection::named_variant;
 
 #[derive(Args)]
-pub(crate) struct Options {
+pub(crate) struct ExportOptions {
     /// The study file
     pub study: PathBuf,
     #[command(flatten)]
@@ -37,7 +37,11 @@ pub(crate) struct Options {
     machine: Machine,
 }
 
-pub(crate) fn export(study: &Study, options: &Options, observer: &Arc<dyn Observer>) -> Result<()> {
+pub(crate) fn export(
+    study: &Study,
+    options: &ExportOptions,
+    observer: &Arc<dyn Observer>,
+) -> Result<()> {
     if options.request.what == What::Models {
         return export_models(study, options, observer);
     }
@@ -80,7 +84,11 @@ fn is_of(earlier: Subject, what: What, study: &Study) -> Result<bool> {
     })
 }
 
-fn export_models(study: &Study, options: &Options, observer: &Arc<dyn Observer>) -> Result<()> {
+fn export_models(
+    study: &Study,
+    options: &ExportOptions,
+    observer: &Arc<dyn Observer>,
+) -> Result<()> {
     let case = study.only_case()?;
     let variant = named_variant(case, options.request.scheme.as_deref(), "--scheme")?;
     let jobs: Vec<_> = case.jobs(variant).collect();

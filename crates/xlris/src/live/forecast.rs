@@ -9,7 +9,7 @@ const ENOUGH_READINGS: u32 = 32;
 const ENOUGH_TIME: Duration = Duration::from_secs(2);
 
 /// Times the first readings, and speaks once.
-pub(super) struct Forecast {
+pub(super) struct Countdown {
     readings: f64,
     /// Of a sweep, if the readings come in sweeps.
     codewords: Option<usize>,
@@ -19,7 +19,7 @@ pub(super) struct Forecast {
     has_spoken: bool,
 }
 
-impl Forecast {
+impl Countdown {
     /// For `readings` in all, in sweeps of `codewords`.
     pub fn new(readings: f64, codewords: usize) -> Self {
         Self { codewords: Some(codewords), ..Self::at_one_place(readings) }
@@ -64,11 +64,11 @@ impl Forecast {
 
 #[cfg(test)]
 mod tests {
-    use super::Forecast;
+    use super::Countdown;
 
     #[test]
     fn the_time_is_the_readings_times_their_pace() {
-        let text = Forecast::new(20.0 * 45_000.0, 45_000).text(0.012);
+        let text = Countdown::new(20.0 * 45_000.0, 45_000).text(0.012);
         assert!(text.contains("about 3 hours (9 minutes a sweep)"), "{text}");
     }
 }

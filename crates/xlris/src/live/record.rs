@@ -13,7 +13,7 @@ use xlris_schemes::{BookId, Probe, Site};
 use xlris_study::{Experiment, Observer, Study};
 
 use super::driver::DriverOptions;
-use super::forecast::Forecast;
+use super::forecast::Countdown;
 use super::sweep_file::SweepFile;
 use super::warnings::{warn_of_constant_readings, warn_of_difference};
 use crate::machine::parse_threads;
@@ -125,7 +125,7 @@ fn measure(
 ) -> Result<()> {
     let codewords = site.shape().points();
     let readings = (wanted - file.sweeps()) as f64 * codewords as f64 - file.readings() as f64;
-    let mut forecast = Forecast::new(readings, codewords);
+    let mut forecast = Countdown::new(readings, codewords);
     while file.sweeps() < wanted {
         driver.begin_sweep(file.sweeps());
         for index in file.readings()..codewords {

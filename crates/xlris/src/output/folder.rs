@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use xlris_study::Study;
 
 use super::guard::{guard_inputs, is_input, lock_when_free};
-use super::manifest::{self, Author, Entry, MANIFEST};
+use super::manifest::{self, Author, MANIFEST, ManifestEntry};
 
 const LOCK: &str = ".xlris-lock";
 const STAGING: &str = ".xlris-staging-";
@@ -28,12 +28,12 @@ pub(crate) struct Folder {
 
 /// What a file is to hold.
 #[derive(Clone, Copy)]
-enum Content<'a> {
+enum FileContent<'a> {
     Bytes(&'a [u8]),
     Spooled(&'a File),
 }
 
-impl Content<'_> {
+impl FileContent<'_> {
     fn write_to(self, path: &Path) -> io::Result<()> {
         match self {
             Self::Bytes(bytes) => fs::write(path, bytes),
@@ -118,8 +118,8 @@ impl Folder {
         let _lock = self.lock()?;
         let entries = manifest::unchanged_entries(&self.path);
         self.refuse_other_study(&entries)?;
-        let spooled = spooled.map(|(name, file)| (name, Content::Spooled(file)));
-        let held = files.iter().map(|(name, bytes)| (name.as_str(), Content::Bytes(bytes)));
+        let spooled = spooled.map(|(name, file)| (name, FileContent::Spooled(file)));
+        let held = files.iter().map(|(name, bytes)| (name.as_str(), FileContent::Bytes(bytes)));
         let mut fresh = Vec::new();
         for (name, content) in spooled.into_iter().chain(held) {
             if self.needs_writing(name, &entries)? {
@@ -130,7 +130,7 @@ impl Folder {
     }
 
     /// A study of the same text is the same, wherever its file has gone.
-    fn refuse_other_study(&self, entries: &[Entry]) -> Result<()> {
+    fn refuse_other_study(&self, entries: &[ManifestEntry]) -> Result<()> {
         let Some(own) = self.author.study() else { return Ok(()) };
         let mut studies = entries.iter().filter_map(|entry| entry.study.as_deref());
         let Some(other) = studies.find(|study| *study != own) else { return Ok(()) };
@@ -144,7 +144,7 @@ impl Folder {
     }
 
     /// Refuses a name that is not the author's to write.
-    fn needs_writing(&self, name: &str, entries: &[Entry]) -> Result<bool> {
+    fn needs_writing(&self, name: &str, entries: &[ManifestEntry]) -> Result<bool> {
         let path = self.path.join(name);
         if path.symlink_metadata().is_err() {
             return Ok(true);
@@ -170,13 +170,13 @@ impl Folder {
         Ok(true)
     }
 
-    fn is_outdated(&self, entry: &Entry) -> bool {
+    fn is_outdated(&self, entry: &ManifestEntry) -> bool {
         entry.is_by(&self.author)
             && !entry.is_in_series_of(&self.author)
             && !is_input(&self.path.join(&entry.name), &self.inputs)
     }
 
-    fn swap(&self, entries: Vec<Entry>, fresh: &[(&str, Content)]) -> Result<()> {
+    fn swap(&self, entries: Vec<ManifestEntry>, fresh: &[(&str, FileContent)]) -> Result<()> {
         let mut listed = Vec::new();
         let mut stale = Vec::new();
         for entry in entries {
@@ -196,7 +196,7 @@ impl Folder {
         for (name, content) in fresh {
             let path = staging.path().join(name);
             content.write_to(&path)?;
-            listed.push(Entry::new(name, manifest::checksum(&path)?, &self.author));
+            listed.push(ManifestEntry::new(name, manifest::checksum(&path)?, &self.author));
         }
         fs::write(staging.path().join(MANIFEST), manifest::encode(listed)?)?;
 

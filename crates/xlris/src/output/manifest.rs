@@ -53,7 +53,7 @@ impl Author {
 
 /// One file that xlris wrote. Once its checksum differs, it is the user's.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Entry {
+pub(super) struct ManifestEntry {
     pub name: String,
     crc32: u32,
     series: Option<String>,
@@ -64,7 +64,7 @@ pub(super) struct Entry {
     pub study: Option<String>,
 }
 
-impl Entry {
+impl ManifestEntry {
     pub fn new(name: &str, crc32: u32, author: &Author) -> Self {
         Self {
             name: name.to_owned(),
@@ -123,17 +123,17 @@ pub(super) fn checksum(path: &Path) -> io::Result<u32> {
 #[derive(Serialize, Deserialize)]
 struct Manifest {
     format: u32,
-    files: Vec<Entry>,
+    files: Vec<ManifestEntry>,
 }
 
 /// Without a readable manifest there are none.
-fn entries(folder: &Path) -> Vec<Entry> {
+fn entries(folder: &Path) -> Vec<ManifestEntry> {
     let Ok(bytes) = fs::read(folder.join(MANIFEST)) else { return Vec::new() };
     serde_json::from_slice(&bytes).map_or(Vec::new(), |manifest: Manifest| manifest.files)
 }
 
 /// The files of `folder` that are as xlris left them.
-pub(super) fn unchanged_entries(folder: &Path) -> Vec<Entry> {
+pub(super) fn unchanged_entries(folder: &Path) -> Vec<ManifestEntry> {
     entries(folder).into_iter().filter(|entry| entry.is_unchanged_in(folder)).collect()
 }
 
@@ -142,6 +142,6 @@ pub(super) fn study_of(folder: &Path, name: &str) -> Option<String> {
     entries(folder).into_iter().find(|entry| entry.name == name)?.study
 }
 
-pub(super) fn encode(files: Vec<Entry>) -> serde_json::Result<Vec<u8>> {
+pub(super) fn encode(files: Vec<ManifestEntry>) -> serde_json::Result<Vec<u8>> {
     serde_json::to_vec_pretty(&Manifest { format: FORMAT, files })
 }

@@ -6,7 +6,7 @@ use xlris_report::{Cell, Table};
 use xlris_study::Metric::{self, EffectiveRate, Gain, Pilots, Rate};
 use xlris_study::{Estimate, Results};
 
-use super::verdict::{Comparison, Rows, Verdict, is_close, judge};
+use super::verdict::{ClaimVerdict, Comparison, RowFilter, is_close, judge};
 
 const IMPROVED: &str = "improved-pnbt";
 const PROPOSED: [&str; 3] = ["fbt", "pnbt", IMPROVED];
@@ -18,13 +18,13 @@ const EVERY_SNR: [f64; 7] = [-10.0, -5.0, 0.0, 5.0, 10.0, 15.0, 20.0];
 pub(super) type Finished = BTreeMap<u8, Vec<Results>>;
 
 /// The comparisons that a claim needs, or why the results cannot tell.
-type Evidence = Result<Vec<Comparison>, String>;
+type ClaimEvidence = Result<Vec<Comparison>, String>;
 
 struct Claim {
     text: &'static str,
     criterion: &'static str,
     figure: u8,
-    evidence: fn(&Results) -> Evidence,
+    evidence: fn(&Results) -> ClaimEvidence,
 }
 
 const CLAIMS: [Claim; 14] = [
@@ -57,7 +57,9 @@ const CLAIMS: [Claim; 14] = [
         text: "FBT beats PNBT",
         criterion: "Its gain is higher, averaged over the SNRs",
         figure: 7,
-        evidence: |results| Ok(vec![lead(results, Gain, &Rows::of("fbt"), &Rows::of("pnbt"))]),
+        evidence: |results| {
+            Ok(vec![lead(results, Gain, &RowFilter::of("fbt"), &RowFilter::of("pnbt"))])
+        },
     },
     Claim {
         text: "Improved PNBT overtakes FBT",
@@ -146,17 +148,17 @@ pub(super) fn has_close_claim(figure: u8, results: &Results) -> bool {
 }
 
 impl Claim {
-    fn judged(&self, figures: &Finished) -> (String, Verdict) {
+    fn judged(&self, figures: &Finished) -> (String, ClaimVerdict) {
         let Some(each_seed) = figures.get(&self.figure) else {
-            return (format!("figure {} was not run", self.figure), Verdict::Inconclusive);
+            return (format!("figure {} was not run", self.figure), ClaimVerdict::Inconclusive);
         };
         match self.evidence_over(each_seed) {
             Ok(comparisons) => judge(&comparisons),
-            Err(reason) => (reason, Verdict::Inconclusive),
+            Err(reason) => (reason, ClaimVerdict::Inconclusive),
         }
     }
 
-    fn evidence_over(&self, each_seed: &[Results]) -> Evidence {
+    fn evidence_over(&self, each_seed: &[Results]) -> ClaimEvidence {
         let evidence: Vec<_> = each_seed.iter().map(self.evidence).collect::<Result<_, _>>()?;
         let mut comparisons = Vec::new();
         for number in 0..evidence[0].len() {
@@ -168,7 +170,7 @@ impl Claim {
 }
 
 /// That `first` is ahead of `second`, averaged over their rows.
-fn lead(results: &Results, metric: Metric, first: &Rows, second: &Rows) -> Comparison {
+fn lead(results: &Results, metric: Metric, first: &RowFilter, second: &RowFilter) -> Comparison {
     let difference = first.per_user(results, metric).minus(second.per_user(results, metric));
     difference.exceeds(0.0, format!("{} of {} − {}", metric.name(), first.label(), second.label()))
 }
@@ -179,10 +181,10 @@ fn gain_leads(
     second: &'static str,
     snrs_db: &[f64],
     threshold: f64,
-) -> Evidence {
+) -> ClaimEvidence {
     let mut comparisons = Vec::new();
     for &snr in snrs_db {
-        let gain = |scheme| Rows::of(scheme).at_snr(snr).per_user(results, Gain);
+        let gain = |scheme| RowFilter::of(scheme).at_snr(snr).per_user(results, Gain);
         let what = format!("gain of {first} − {second} at {snr} dB");
         comparisons.push(gain(first).minus(gain(second)).exceeds(threshold, what));
     }
@@ -190,16 +192,16 @@ fn gain_leads(
 }
 
 /// PNBT with the sampling interval D = `every`.
-fn pnbt_at(every: i64) -> Rows {
-    Rows::of("pnbt").with("every", every)
+fn pnbt_at(every: i64) -> RowFilter {
+    RowFilter::of("pnbt").with("every", every)
 }
 
 /// Improved PNBT (2, 5) with the sampling interval D = `every`.
-fn improved_at(every: i64) -> Rows {
-    Rows::of(IMPROVED).with("every", every).with("top_x", 2)
+fn improved_at(every: i64) -> RowFilter {
+    RowFilter::of(IMPROVED).with("every", every).with("top_x", 2)
 }
 
-fn flattening(results: &Results) -> Evidence {
+fn flattening(results: &Results) -> ClaimEvidence {
     const CLAIMED_EPOCH: usize = 40;
     const TOLERATED_EPOCHS: f64 = 20.0;
     /// A loss is flat once this share of its fall is left.
@@ -226,20 +228,20 @@ fn flattening(results: &Results) -> Evidence {
     Ok(comparisons)
 }
 
-fn headline_gain(results: &Results) -> Evidence {
+fn headline_gain(results: &Results) -> ClaimEvidence {
     let mut comparisons = Vec::new();
     for snr in ABOVE_5_DB {
-        let gain = Rows::of(IMPROVED).at_snr(snr).per_user(results, Gain);
+        let gain = RowFilter::of(IMPROVED).at_snr(snr).per_user(results, Gain);
         comparisons.push(gain.exceeds(0.9, format!("gain at {snr} dB")));
     }
     Ok(comparisons)
 }
 
-fn rates_near_the_sweep(results: &Results) -> Evidence {
+fn rates_near_the_sweep(results: &Results) -> ClaimEvidence {
     let mut comparisons = Vec::new();
     for scheme in PROPOSED {
         for snr in EVERY_SNR {
-            let rate = |scheme| Rows::of(scheme).at_snr(snr).per_user(results, Rate);
+            let rate = |scheme| RowFilter::of(scheme).at_snr(snr).per_user(results, Rate);
             let what = format!("rate of {scheme} − 90% of the sweep's at {snr} dB");
             comparisons.push(rate(scheme).minus(rate("sweep").times(0.9)).exceeds(0.0, what));
         }
@@ -247,42 +249,42 @@ fn rates_near_the_sweep(results: &Results) -> Evidence {
     Ok(comparisons)
 }
 
-fn rates_above_the_baselines(results: &Results) -> Evidence {
-    let mut baselines = vec![Rows::of("hierarchical").with("block_x", 2)];
-    baselines.extend(LEARNED_BASELINES.map(Rows::of));
+fn rates_above_the_baselines(results: &Results) -> ClaimEvidence {
+    let mut baselines = vec![RowFilter::of("hierarchical").with("block_x", 2)];
+    baselines.extend(LEARNED_BASELINES.map(RowFilter::of));
     let mut comparisons = Vec::new();
     for scheme in PROPOSED {
         for baseline in &baselines {
-            comparisons.push(lead(results, Rate, &Rows::of(scheme), baseline));
+            comparisons.push(lead(results, Rate, &RowFilter::of(scheme), baseline));
         }
     }
     Ok(comparisons)
 }
 
-fn effective_rates_above_the_sweep(results: &Results) -> Evidence {
-    let mut others = Vec::from(PROPOSED.map(Rows::of));
-    others.extend(LEARNED_BASELINES.map(Rows::of));
-    others.extend([2, 4].map(|width| Rows::of("hierarchical").with("block_x", width)));
-    let sweep = Rows::of("sweep");
+fn effective_rates_above_the_sweep(results: &Results) -> ClaimEvidence {
+    let mut others = Vec::from(PROPOSED.map(RowFilter::of));
+    others.extend(LEARNED_BASELINES.map(RowFilter::of));
+    others.extend([2, 4].map(|width| RowFilter::of("hierarchical").with("block_x", width)));
+    let sweep = RowFilter::of("sweep");
     Ok(others.iter().map(|other| lead(results, EffectiveRate, other, &sweep)).collect())
 }
 
-fn shortlist_convergence(results: &Results) -> Evidence {
-    let with_top = |top: i64| Rows::of(IMPROVED).with("top_x", top).with("top_y", top);
+fn shortlist_convergence(results: &Results) -> ClaimEvidence {
+    let with_top = |top: i64| RowFilter::of(IMPROVED).with("top_x", top).with("top_y", top);
     Ok(vec![Comparison { threshold: -0.02, ..lead(results, Gain, &with_top(4), &with_top(6)) }])
 }
 
-fn order_of_networks(results: &Results) -> Evidence {
+fn order_of_networks(results: &Results) -> ClaimEvidence {
     let mut comparisons = Vec::new();
     for scheme in ["pnbt", IMPROVED] {
-        let on = |network: &str| Rows::of(scheme).with("network", network);
+        let on = |network: &str| RowFilter::of(scheme).with("network", network);
         comparisons.push(lead(results, Gain, &on("resnet50"), &on("resnet18")));
         comparisons.push(lead(results, Gain, &on("resnet18"), &on("cnn")));
     }
     Ok(comparisons)
 }
 
-fn rates_against_the_interval(results: &Results) -> Evidence {
+fn rates_against_the_interval(results: &Results) -> ClaimEvidence {
     let falls = lead(results, Rate, &pnbt_at(10), &pnbt_at(50));
     let dense = improved_at(10).per_user(results, Rate);
     let sparse = improved_at(50).per_user(results, Rate);
@@ -290,7 +292,7 @@ fn rates_against_the_interval(results: &Results) -> Evidence {
     Ok(vec![falls, sparse.minus(dense.times(0.98)).exceeds(0.0, what)])
 }
 
-fn peak_of_the_effective_rate(results: &Results) -> Evidence {
+fn peak_of_the_effective_rate(results: &Results) -> ClaimEvidence {
     let mut comparisons = Vec::new();
     for every in [10, 30, 40, 50] {
         comparisons.push(lead(results, EffectiveRate, &pnbt_at(20), &pnbt_at(every)));
@@ -299,12 +301,12 @@ fn peak_of_the_effective_rate(results: &Results) -> Evidence {
     Ok(comparisons)
 }
 
-fn pilot_savings(results: &Results) -> Evidence {
-    let sweep = Rows::of("sweep").per_user(results, Pilots);
+fn pilot_savings(results: &Results) -> ClaimEvidence {
+    let sweep = RowFilter::of("sweep").per_user(results, Pilots);
     let mut comparisons = Vec::new();
     // The least that rounds to each claimed figure.
     for (scheme, least_percent) in [("fbt", 90.5), ("pnbt", 94.5), (IMPROVED, 94.5)] {
-        let saved = sweep.clone().minus(Rows::of(scheme).per_user(results, Pilots));
+        let saved = sweep.clone().minus(RowFilter::of(scheme).per_user(results, Pilots));
         let percent = saved.times(100.0 / sweep.mean());
         comparisons.push(percent.exceeds(least_percent, format!("saving of {scheme} in %")));
     }

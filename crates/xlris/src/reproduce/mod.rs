@@ -15,8 +15,8 @@ pub(crate) use paper::FIGURES;
 use xlris_study::{Job, Observer, Registry, Runner, Study, Timing};
 
 use self::claims::Finished;
-use self::page::Report;
-use self::paper::{PaperFigure, Reading, name_of};
+use self::page::PaperReport;
+use self::paper::{PaperFigure, PaperSettings, name_of};
 use crate::machine::Machine;
 use crate::output::{Author, Drawing, Folder, draw};
 use crate::progress::say;
@@ -28,9 +28,9 @@ const CLAIMS_FILE: &str = "claims.csv";
 const REPORT_FILE: &str = "report.html";
 
 #[derive(Args)]
-pub(crate) struct Options {
+pub(crate) struct ReproduceOptions {
     #[command(flatten)]
-    reading: Reading,
+    reading: PaperSettings,
     /// Trainings behind a claim whose margin is under 0.05; they come after the last figure
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u32).range(1..=100))]
     seeds: u32,
@@ -43,13 +43,13 @@ pub(crate) struct Options {
     out: PathBuf,
     /// Stop once this is in the cache
     #[arg(long, value_enum)]
-    until: Option<Stage>,
+    until: Option<LastStage>,
     #[command(flatten)]
     machine: Machine,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Stage {
+enum LastStage {
     /// The labelled samples
     Dataset,
     /// The trained networks
@@ -57,16 +57,16 @@ enum Stage {
 }
 
 pub(crate) fn reproduce(
-    options: &Options,
+    options: &ReproduceOptions,
     registry: &Registry,
     observer: &Arc<dyn Observer>,
 ) -> Result<()> {
-    let Reading { profile, preset, .. } = options.reading;
+    let PaperSettings { profile, preset, .. } = options.reading;
     let figures = options.reading.figures(&options.figure, registry)?;
     let mut runner = options.machine.runner(observer)?.keeping_trials();
-    let mut report = Report::new(profile, preset);
+    let mut report = PaperReport::new(profile, preset);
     eprintln!("{}", report.introduction());
-    if options.until != Some(Stage::Dataset) {
+    if options.until != Some(LastStage::Dataset) {
         let studies: Vec<&Study> = figures.iter().map(|figure| &figure.study).collect();
         forecast_time("The figures", &studies, options, &runner, observer)?;
     }
@@ -126,7 +126,7 @@ pub(crate) fn reproduce(
 }
 
 fn verdict_files(
-    report: &Report,
+    report: &PaperReport,
     study: &Study,
     finished: &Finished,
 ) -> Result<[(String, Vec<u8>); 2]> {
@@ -141,7 +141,7 @@ fn verdict_files(
 fn forecast_time(
     what: &str,
     studies: &[&Study],
-    options: &Options,
+    options: &ReproduceOptions,
     runner: &Runner,
     observer: &Arc<dyn Observer>,
 ) -> Result<()> {
@@ -179,14 +179,14 @@ fn file_names(figures: &[PaperFigure]) -> Vec<String> {
     names
 }
 
-fn prepare(study: &Study, stage: Stage, runner: &mut Runner) -> Result<()> {
+fn prepare(study: &Study, stage: LastStage, runner: &mut Runner) -> Result<()> {
     match stage {
-        Stage::Dataset => {
+        LastStage::Dataset => {
             for job in study.jobs() {
                 runner.dataset(&job)?;
             }
         }
-        Stage::Training => runner.train(&study.jobs())?,
+        LastStage::Training => runner.train(&study.jobs())?,
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use xlris_report::{Block, Page, Table};
 use xlris_study::Study;
 
-use super::paper::{Preset, Profile, name_of};
+use super::paper::{PresetOption, Profile, name_of};
 use crate::output::{SNR_NOTE, command_line};
 
 const CITATION: &str = "Liu, Pan et al., “Low-overhead Beam Training Scheme for Extremely \
@@ -16,26 +16,26 @@ const CLAIMS_NOTE: &str = "Comparisons are paired differences on the same users.
                            only the users.";
 
 /// The report, as far as the figures have got.
-pub(super) struct Report {
+pub(super) struct PaperReport {
     profile: Profile,
-    preset: Preset,
+    preset: PresetOption,
     pub figures: Vec<Block>,
     pub pictures: Vec<Block>,
 }
 
-impl Report {
-    pub fn new(profile: Profile, preset: Preset) -> Self {
+impl PaperReport {
+    pub fn new(profile: Profile, preset: PresetOption) -> Self {
         Self { profile, preset, figures: Vec::new(), pictures: Vec::new() }
     }
 
     pub fn introduction(&self) -> String {
         let preset = match self.preset {
-            Preset::PaperSpacings => {
+            PresetOption::PaperSpacings => {
                 "The preset paper-spacings counts lengths in element spacings, as the paper's \
                  equation (8) does. It is the default because the paper's headline appears only \
                  here. Table I says metres: for that reading, add --preset paper-metres."
             }
-            Preset::PaperMetres => {
+            PresetOption::PaperMetres => {
                 "The preset paper-metres counts lengths in metres, as the paper's Table I does. \
                  The paper's headline appears only with lengths in element spacings: for that \
                  reading, use --preset paper-spacings."

@@ -34,7 +34,7 @@ pub(super) enum Profile {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(super) enum Preset {
+pub(super) enum PresetOption {
     /// Lengths in element spacings, as equation (8) has them
     PaperSpacings,
     /// Lengths in metres, as Table I has them
@@ -43,13 +43,13 @@ pub(super) enum Preset {
 
 /// What the command line lays over every figure's study.
 #[derive(Args, Clone, Copy)]
-pub(super) struct Reading {
+pub(super) struct PaperSettings {
     /// How much work to do
     #[arg(long, value_enum, default_value = "quick")]
     pub profile: Profile,
     /// Which reading of the paper's lengths
     #[arg(long, value_enum, default_value = "paper-spacings")]
-    pub preset: Preset,
+    pub preset: PresetOption,
     /// Where the networks train: cpu, cpu-f32, cpu-portable, or cuda in a build with `--features cuda`
     #[arg(long, default_value = "cpu", value_parser = device_named)]
     device: Device,
@@ -67,7 +67,7 @@ pub(super) fn name_of(value: impl ValueEnum) -> String {
     value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
 }
 
-impl Reading {
+impl PaperSettings {
     /// The figures with these `numbers`, or all if there are none.
     pub fn figures(self, numbers: &[u8], registry: &Registry) -> Result<Vec<PaperFigure>> {
         let mut figures = Vec::new();

@@ -6,13 +6,13 @@ use xlris_study::{Estimate, Metric, Results, Row, Value};
 const CLOSE_MARGIN: f64 = 0.05;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Verdict {
+pub(super) enum ClaimVerdict {
     Holds,
     Fails,
     Inconclusive,
 }
 
-impl Verdict {
+impl ClaimVerdict {
     pub fn name(self) -> &'static str {
         match self {
             Self::Holds => "holds",
@@ -67,29 +67,32 @@ pub(super) fn is_close(comparisons: &[Comparison]) -> bool {
 }
 
 /// The weakest comparison's measurement, and the verdict of them all.
-pub(super) fn judge(comparisons: &[Comparison]) -> (String, Verdict) {
+pub(super) fn judge(comparisons: &[Comparison]) -> (String, ClaimVerdict) {
     let weakest_by = |margin: fn(&Comparison) -> f64| {
         let weakest = comparisons.iter().min_by(|a, b| margin(a).total_cmp(&margin(b)));
         weakest.expect("a claim has a comparison")
     };
     let lowest_upper = weakest_by(Comparison::upper_margin);
     if lowest_upper.upper_margin() < 0.0 {
-        return (lowest_upper.measurement(), Verdict::Fails);
+        return (lowest_upper.measurement(), ClaimVerdict::Fails);
     }
     let lowest_lower = weakest_by(Comparison::lower_margin);
-    let verdict =
-        if lowest_lower.lower_margin() > 0.0 { Verdict::Holds } else { Verdict::Inconclusive };
+    let verdict = if lowest_lower.lower_margin() > 0.0 {
+        ClaimVerdict::Holds
+    } else {
+        ClaimVerdict::Inconclusive
+    };
     (lowest_lower.measurement(), verdict)
 }
 
 /// The rows of one scheme that have some keys.
 #[derive(Clone)]
-pub(super) struct Rows {
+pub(super) struct RowFilter {
     scheme: &'static str,
     keys: Vec<(&'static str, Value)>,
 }
 
-impl Rows {
+impl RowFilter {
     pub fn of(scheme: &'static str) -> Self {
         Self { scheme, keys: Vec::new() }
     }
@@ -165,7 +168,7 @@ mod tests {
         means.iter().map(comparison).collect()
     }
 
-    fn judged(means: &[f64]) -> (String, Verdict) {
+    fn judged(means: &[f64]) -> (String, ClaimVerdict) {
         judge(&comparisons(means))
     }
 
@@ -176,7 +179,7 @@ mod tests {
         };
         assert_eq!(over_seeds(&[1.2]), judged(&[1.2]));
         assert_eq!(over_seeds(&[1.2, 1.2, 1.2]), judged(&[1.2]));
-        let disagreeing = ("d: 1.200 ± 0.268".to_owned(), Verdict::Inconclusive);
+        let disagreeing = ("d: 1.200 ± 0.268".to_owned(), ClaimVerdict::Inconclusive);
         assert_eq!(over_seeds(&[1.1, 1.2, 1.3]), disagreeing);
     }
 
@@ -188,9 +191,9 @@ mod tests {
 
     #[test]
     fn a_verdict_needs_the_whole_interval_on_one_side() {
-        assert_eq!(judged(&[1.5, 1.2]), ("d: 1.200 ± 0.100".to_owned(), Verdict::Holds));
-        assert_eq!(judged(&[1.5, 1.05]).1, Verdict::Inconclusive);
-        assert_eq!(judged(&[0.95]).1, Verdict::Inconclusive);
-        assert_eq!(judged(&[1.5, 1.05, 0.8]), ("d: 0.800 ± 0.100".to_owned(), Verdict::Fails));
+        assert_eq!(judged(&[1.5, 1.2]), ("d: 1.200 ± 0.100".to_owned(), ClaimVerdict::Holds));
+        assert_eq!(judged(&[1.5, 1.05]).1, ClaimVerdict::Inconclusive);
+        assert_eq!(judged(&[0.95]).1, ClaimVerdict::Inconclusive);
+        assert_eq!(judged(&[1.5, 1.05, 0.8]), ("d: 0.800 ± 0.100".to_owned(), ClaimVerdict::Fails));
     }
 }

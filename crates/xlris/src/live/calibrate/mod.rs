@@ -15,9 +15,9 @@ use xlris_schemes::{Geometric, Site, Sounder};
 use xlris_study::{Experiment, Observer, Study};
 
 use self::outputs::Outputs;
-use self::readings_file::{Place, ReadingsFile};
+use self::readings_file::{PlaceHeader, ReadingsFile};
 use super::driver::DriverOptions;
-use super::forecast::Forecast;
+use super::forecast::Countdown;
 use super::warnings::warn_of_difference;
 use crate::output::guard_inputs;
 use crate::progress::{remark, say};
@@ -77,7 +77,7 @@ pub(crate) fn calibrate(
     let check_outputs =
         || outputs.check_replaceable(array, study.inputs(), || calibrator.estimate(&stored).ok());
     check_outputs()?;
-    let place = Place {
+    let place = PlaceHeader {
         receiver_m: options.receiver_m,
         probes: calibrator.probes(),
         checksum: checksum(&calibrator, panel),
@@ -136,7 +136,7 @@ fn is_fault_of(cause: &CalibrationError, place: Point) -> bool {
 /// still there.
 fn begin_or_resume(
     file: &mut ReadingsFile,
-    mut place: Place,
+    mut place: PlaceHeader,
     is_receiver_unmoved: bool,
 ) -> Result<()> {
     const OTHER_PROBES: &str = "the earlier readings are of other probes, as the study's elements, \
@@ -181,7 +181,7 @@ fn begin_or_resume(
 }
 
 /// Whether the places that `place` is added to were read with its probes.
-fn has_same_probes(file: &ReadingsFile, place: &Place) -> bool {
+fn has_same_probes(file: &ReadingsFile, place: &PlaceHeader) -> bool {
     !place.is_added || file.earlier_places().all(|earlier| earlier.checksum == place.checksum)
 }
 
@@ -194,7 +194,7 @@ fn measure(
 ) -> Result<()> {
     let missing = file.readings()..calibrator.probes();
     let count = missing.len() as f64;
-    let mut forecast = Forecast::at_one_place(count);
+    let mut forecast = Countdown::at_one_place(count);
     driver.log_no_settings();
     for index in missing {
         file.add(&driver.sound(&[calibrator.probe(index)])?.over_band(1))?;

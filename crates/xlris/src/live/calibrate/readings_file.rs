@@ -23,7 +23,7 @@ const SAME_PLACE_M: f64 = 1e-9;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Place {
+pub(super) struct PlaceHeader {
     pub receiver_m: [f64; 3],
     /// The readings that make it whole.
     pub probes: usize,
@@ -33,7 +33,7 @@ pub(super) struct Place {
     pub is_added: bool,
 }
 
-impl Place {
+impl PlaceHeader {
     /// A number may come back from JSON with its last bit changed.
     pub fn is_at(&self, other: &Self) -> bool {
         (Point::from(self.receiver_m) - Point::from(other.receiver_m)).norm() < SAME_PLACE_M
@@ -47,13 +47,13 @@ impl Place {
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
-enum Entry {
+enum StoredReading {
     Power(f32),
     Complex([f32; 2]),
-    Place(Place),
+    Place(PlaceHeader),
     /// The last place goes on under other options.
     Resumed {
-        resumed: Place,
+        resumed: PlaceHeader,
     },
     /// Whether the last place's readings fit no factors.
     Verdict {
@@ -63,7 +63,7 @@ enum Entry {
 
 /// A place with its readings.
 struct MeasuredPlace {
-    place: Place,
+    place: PlaceHeader,
     readings: Readings,
     is_refused: bool,
 }
@@ -95,7 +95,7 @@ impl ReadingsFile {
         Ok(opened)
     }
 
-    pub fn last_place(&self) -> Option<&Place> {
+    pub fn last_place(&self) -> Option<&PlaceHeader> {
         self.last.as_ref().map(|measured| &measured.place)
     }
 
@@ -105,7 +105,7 @@ impl ReadingsFile {
     }
 
     /// The finished places before the last one.
-    pub fn earlier_places(&self) -> impl Iterator<Item = &Place> {
+    pub fn earlier_places(&self) -> impl Iterator<Item = &PlaceHeader> {
         self.earlier.iter().map(|measured| &measured.place)
     }
 
@@ -125,7 +125,7 @@ impl ReadingsFile {
     /// Turns to a new place, and says whether the last one is dropped as unfinished.
     ///
     /// The file hears of it with its first reading, so a driver that never starts changes nothing.
-    pub fn begin(&mut self, place: Place) -> bool {
+    pub fn begin(&mut self, place: PlaceHeader) -> bool {
         let measured =
             MeasuredPlace { place, readings: Readings::Power(Vec::new()), is_refused: false };
         let Some(last) = self.last.replace(measured) else { return false };
@@ -138,11 +138,11 @@ impl ReadingsFile {
     }
 
     /// Goes on with the last place, as `resumed` now describes it.
-    pub fn resume(&mut self, resumed: Place) -> Result<()> {
+    pub fn resume(&mut self, resumed: PlaceHeader) -> Result<()> {
         if self.last_place() == Some(&resumed) {
             return Ok(());
         }
-        self.store(Entry::Resumed { resumed })
+        self.store(StoredReading::Resumed { resumed })
     }
 
     /// Notes whether the last place's own readings were found to fit no factors.
@@ -150,14 +150,14 @@ impl ReadingsFile {
         if self.last.as_ref().is_none_or(|last| last.is_refused == is_refused) {
             return Ok(());
         }
-        self.store(Entry::Verdict { is_refused })
+        self.store(StoredReading::Verdict { is_refused })
     }
 
     /// Stores the one reading of the last place's next probe.
     pub fn add(&mut self, reading: &Readings) -> Result<()> {
         self.store(match reading {
-            Readings::Power(powers) => Entry::Power(powers[0]),
-            Readings::Complex(values) => Entry::Complex([values[0].re, values[0].im]),
+            Readings::Power(powers) => StoredReading::Power(powers[0]),
+            Readings::Complex(values) => StoredReading::Complex([values[0].re, values[0].im]),
         })
     }
 
@@ -165,7 +165,7 @@ impl ReadingsFile {
         self.file.sync_all().with_context(|| format!("cannot write {}", self.path.display()))
     }
 
-    fn store(&mut self, entry: Entry) -> Result<()> {
+    fn store(&mut self, entry: StoredReading) -> Result<()> {
         let mut lines = if self.length == 0 { TITLE.to_owned() } else { String::new() };
         if let Some(place) = self.last_place()
             && self.readings() == 0
@@ -177,20 +177,22 @@ impl ReadingsFile {
         self.append(&lines).with_context(|| format!("cannot write {}", self.path.display()))
     }
 
-    fn take(&mut self, entry: Entry) -> Result<()> {
-        if let Entry::Place(place) = entry {
+    fn take(&mut self, entry: StoredReading) -> Result<()> {
+        if let StoredReading::Place(place) = entry {
             self.begin(place);
             return Ok(());
         }
         let last = self.last.as_mut().context("it belongs to no place")?;
         match (entry, &mut last.readings) {
-            (Entry::Resumed { resumed }, _) => last.place = resumed,
-            (Entry::Verdict { is_refused }, _) => last.is_refused = is_refused,
-            (Entry::Power(power), Readings::Power(powers)) if power >= 0.0 => powers.push(power),
-            (Entry::Complex([re, im]), Readings::Complex(values)) => {
+            (StoredReading::Resumed { resumed }, _) => last.place = resumed,
+            (StoredReading::Verdict { is_refused }, _) => last.is_refused = is_refused,
+            (StoredReading::Power(power), Readings::Power(powers)) if power >= 0.0 => {
+                powers.push(power)
+            }
+            (StoredReading::Complex([re, im]), Readings::Complex(values)) => {
                 values.push(Complex32::new(re, im));
             }
-            (Entry::Complex([re, im]), readings) if readings.is_empty() => {
+            (StoredReading::Complex([re, im]), readings) if readings.is_empty() => {
                 *readings = Readings::Complex(vec![Complex32::new(re, im)]);
             }
             _ => bail!("a reading is not of the kind of the earlier ones at its place"),

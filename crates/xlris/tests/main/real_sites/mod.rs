@@ -11,7 +11,7 @@ use std::num::NonZero;
 use std::sync::Arc;
 
 use num_complex::{Complex32, Complex64};
-use xlris::export::{Array, Content, Request, What};
+use xlris::export::{ArrayValues, NamedArray, Request, What};
 use xlris_files::export::Format;
 use xlris_geometry::{Point, SPEED_OF_LIGHT};
 use xlris_study::{Cache, Metric, Registry, Runner, Silent, Study};
@@ -117,9 +117,9 @@ impl Desk {
         }
         let height = gains.len() / 2;
         let arrays = [
-            Array::new("gains", &[height, 2], Content::Complex(gains)),
-            Array::new("delays_s", &[height, 2], Content::Real(delays_s)),
-            Array::new("directions", &[height, 2, 3], Content::Real(directions)),
+            NamedArray::new("gains", &[height, 2], ArrayValues::Complex(gains)),
+            NamedArray::new("delays_s", &[height, 2], ArrayValues::Real(delays_s)),
+            NamedArray::new("directions", &[height, 2, 3], ArrayValues::Real(directions)),
         ];
         Format::Npz.write(&self.path(name), &arrays).unwrap();
     }
@@ -152,7 +152,7 @@ impl Desk {
         rows.iter().map(|row| row.outcome.estimate(metric).unwrap().mean).collect()
     }
 
-    fn export(&self, text: &str, what: What) -> Result<Vec<Array>, String> {
+    fn export(&self, text: &str, what: What) -> Result<Vec<NamedArray>, String> {
         xlris::export::arrays(&self.study(text), &Request::of(what), &Silent)
             .map_err(|error| error.to_string())
     }
@@ -161,7 +161,7 @@ impl Desk {
 /// The values of a complex array, or none if there is no such array.
 fn complex(arrays: &[Array], name: &str) -> Vec<Complex64> {
     match arrays.iter().find(|array| array.name == name) {
-        Some(Array { content: Content::Complex(values), .. }) => {
+        Some(NamedArray { content: ArrayValues::Complex(values), .. }) => {
             values.iter().map(|&value| xlris_base::widen(value)).collect()
         }
         _ => Vec::new(),

@@ -1,7 +1,7 @@
 //! `[paths]` and `[channels]` in time order.
 
 use num_complex::Complex32;
-use xlris_files::export::{Array, Content, Format};
+use xlris_files::export::{ArrayValues, Format, NamedArray};
 use xlris_geometry::{Point, SPEED_OF_LIGHT};
 use xlris_study::{Experiment, Registry, Study};
 
@@ -19,14 +19,18 @@ fn place(row: usize) -> Point {
 fn desk(keys: &str) -> Desk {
     let desk = Desk::new();
     let each = |value: fn(Point) -> Vec<f64>| {
-        Content::Real((0..ROWS).map(place).flat_map(value).collect())
+        ArrayValues::Real((0..ROWS).map(place).flat_map(value).collect())
     };
     let gain = |row| if OUTAGE.contains(&row) { Complex32::ZERO } else { Complex32::ONE };
     let arrays = [
-        Array::new("gains", &[ROWS, 1], Content::Complex((0..ROWS).map(gain).collect())),
-        Array::new("delays_s", &[ROWS, 1], each(|at| vec![at.norm() / SPEED_OF_LIGHT])),
-        Array::new("directions", &[ROWS, 1, 3], each(|at| <[f64; 3]>::from(at.direction()).into())),
-        Array::new("positions", &[ROWS, 3], each(|at| <[f64; 3]>::from(at).into())),
+        NamedArray::new("gains", &[ROWS, 1], ArrayValues::Complex((0..ROWS).map(gain).collect())),
+        NamedArray::new("delays_s", &[ROWS, 1], each(|at| vec![at.norm() / SPEED_OF_LIGHT])),
+        NamedArray::new(
+            "directions",
+            &[ROWS, 1, 3],
+            each(|at| <[f64; 3]>::from(at.direction()).into()),
+        ),
+        NamedArray::new("positions", &[ROWS, 3], each(|at| <[f64; 3]>::from(at).into())),
     ];
     Format::Npz.write(&desk.path("walk.npz"), &arrays).unwrap();
     let schemes = "scheme = [{ kind = 'bayes', budget = 2 }, { kind = 'oracle' }]";
@@ -71,7 +75,7 @@ fn what_a_file_cannot_do_is_refused() {
 fn desk_with_channels(strength: fn(usize) -> f32) -> Desk {
     let desk = Desk::new();
     let values = (0..12).flat_map(|row| [Complex32::from(strength(row)); 32]).collect();
-    let channels = Array::new("channels", &[12, 32], Content::Complex(values));
+    let channels = NamedArray::new("channels", &[12, 32], ArrayValues::Complex(values));
     Format::Npz.write(&desk.path("walk.npz"), &[channels]).unwrap();
     let keys = "channels = { file = 'walk.npz', element_order = 'column-by-column' }
 motion.steps = 3
