@@ -10,7 +10,7 @@ use xlris_geometry::Point;
 use xlris_live::Log;
 use xlris_live::calibration::{Calibration, CalibrationConfig, Calibrator, Survey};
 use xlris_schemes::{Link, Probe};
-use xlris_study::{Experiment, Observer, Study};
+use xlris_study::{Observer, Study};
 
 use crate::bridge::Bridge;
 use crate::measure::Measure;
@@ -30,8 +30,7 @@ pub fn run(
     observer: Arc<dyn Observer>,
 ) -> Result<Value> {
     let conditions = &study.only_case()?.conditions;
-    let experiment = Experiment::open(conditions)?;
-    let site = experiment.site();
+    let site = &conditions.site()?;
     let geometry = site.geometry().context("a calibration needs the study's [scenario]")?;
     let mut config = CalibrationConfig::default();
     config.probes = probes;

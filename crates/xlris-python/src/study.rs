@@ -12,7 +12,7 @@ use pythonize::{depythonize, pythonize};
 use xlris::export::{Request, What};
 use xlris_base::Complex32;
 use xlris_schemes::Geometric;
-use xlris_study::{Cache, Case, Experiment, Record, Registry, Runner};
+use xlris_study::{Cache, Case, Record, Registry, Runner};
 
 use crate::align::{Alignment, PreviousBeam};
 use crate::bridge::{Bridge, locked};
@@ -141,8 +141,8 @@ impl PyStudy {
 
     fn site(&self, py: Python) -> PyResult<PySite> {
         let conditions = &self.case()?.conditions;
-        let experiment = py.detach(|| Experiment::open(conditions)).map_err(raised)?;
-        PySite::of(experiment.site(), conditions.memory_limit_bytes()).ok_or_else(|| {
+        let site = py.detach(|| conditions.site()).map_err(raised)?;
+        PySite::of(&site, conditions.memory_limit_bytes()).ok_or_else(|| {
             Error::new_err("a recording does not say what its surface is: add a [scenario]")
         })
     }

@@ -1,18 +1,20 @@
 //! What a case's schemes run under, checked.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use xlris_base::{Invalid, within};
 use xlris_channel::{Impairments, LinkBudget, Motion, UserCounts};
 use xlris_files::{LoadReport, RecordingConfig};
 use xlris_schemes::learned::Training;
-use xlris_sim::{ScenarioConfig, Trials};
+use xlris_sim::{Scenario, ScenarioConfig, Trials};
 
 use crate::channel_model::PendingModel;
 use crate::config::{CaseConfig, EvaluationConfig};
 use crate::data::{CaseFiles, Loader, UserFile};
 use crate::error::Result;
 use crate::fingerprint::Fingerprint;
+use crate::last_scenario::LastScenario;
 
 /// Enough for an interval of about ±0.01 on a gain.
 const DEFAULT_TRIALS: usize = 2000;
@@ -89,6 +91,7 @@ pub struct Conditions {
     fingerprint: Fingerprint,
     has_codebook: bool,
     pub(crate) data: CaseFiles,
+    pub(crate) scenarios: LastScenario,
 }
 
 impl Conditions {
@@ -150,6 +153,7 @@ impl Conditions {
             fingerprint: Fingerprint::of(scenario.as_deref(), &data),
             has_codebook,
             data,
+            scenarios: loader.last_scenario.clone(),
         })
     }
 
@@ -171,6 +175,16 @@ impl Conditions {
     /// The `[scenario]`, with its preset's values written out.
     pub fn scenario(&self) -> Option<&ScenarioConfig> {
         self.scenario.as_ref()
+    }
+
+    /// The same, checked, with its paths from the `[channel_model]` if there is one.
+    pub(crate) fn checked_scenario(&self) -> std::result::Result<Option<Arc<Scenario>>, Invalid> {
+        let Some(config) = &self.scenario else { return Ok(None) };
+        let checked = self.scenarios.check(config, self.data.elements(), self.data.factors())?;
+        Ok(Some(match &self.data.model {
+            Some(outside) => self.scenarios.with_model(&checked, outside.model.clone()),
+            None => checked,
+        }))
     }
 
     /// The `[scenario.link]`.

@@ -154,7 +154,7 @@ pub(crate) struct Loader {
     paths: Shelf<(PathBuf, PathsConfig, Reception), TracedModel>,
     positions: Shelf<PathBuf, [Point]>,
     calibrations: Shelf<PathBuf, Matrix>,
-    last_scenario: LastScenario,
+    pub last_scenario: LastScenario,
     usage: Usage,
 }
 

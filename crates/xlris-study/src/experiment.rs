@@ -6,16 +6,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 use xlris_base::Invalid;
-use xlris_codebook::Beam;
-use xlris_files::index_grid;
-use xlris_geometry::GridShape;
-use xlris_schemes::{Geometric, Site, TrainingSweeps};
-use xlris_sim::{Replay, Scenario, Simulator, Users};
+use xlris_schemes::{Site, TrainingSweeps};
+use xlris_sim::{Replay, Simulator, Users};
 
 use crate::conditions::Conditions;
 use crate::data::UserFile;
 use crate::fingerprint::Fingerprint;
-use crate::last_scenario::{LastScenario, SharedModel};
+use crate::last_scenario::SharedModel;
+use crate::site::no_scenario;
 use crate::sizes::Sizes;
 
 /// Where training sweeps come from.
@@ -130,45 +128,29 @@ impl Experiment {
 
 /// Remembers the last site, which the next case often shares.
 #[derive(Default)]
-pub(crate) struct LastSite {
-    scenario: LastScenario,
-    site: Option<Arc<SharedSite>>,
-}
+pub(crate) struct LastSite(Option<Arc<SharedSite>>);
 
 impl LastSite {
     pub fn is_site_of(&self, conditions: &Conditions) -> bool {
-        self.site
-            .as_ref()
-            .is_some_and(|last| last.fingerprint.has_site_of(conditions.fingerprint()))
+        self.0.as_ref().is_some_and(|last| last.fingerprint.has_site_of(conditions.fingerprint()))
     }
 
     pub fn open(&mut self, conditions: &Conditions) -> Result<Experiment, Invalid> {
-        let mut scenario = None;
-        if let Some(config) = conditions.scenario() {
-            let mut checked = self.scenario.check(
-                config,
-                conditions.data.elements(),
-                conditions.data.factors(),
-            )?;
-            if let Some(outside) = &conditions.data.model {
-                checked = self.scenario.with_model(&checked, outside.model.clone());
-            }
-            scenario = Some(checked);
-        }
         // Another site is dropped first, so that two are never held at once.
         if !self.is_site_of(conditions) {
-            self.site = None;
+            self.0 = None;
         }
-        let site = match self.site.take() {
+        let site = match self.0.take() {
             Some(last) => last,
             None => Arc::new(SharedSite {
-                site: site_of(conditions, scenario.as_deref())?,
+                site: conditions.site()?,
                 fingerprint: conditions.fingerprint().clone(),
                 derived: Mutex::default(),
             }),
         };
-        self.site = Some(site.clone());
+        self.0 = Some(site.clone());
 
+        let scenario = conditions.checked_scenario()?;
         let seed = conditions.seed();
         let mut modelled = None;
         if let (Some(scenario), Some(geometry)) = (&scenario, site.site.geometry()) {
@@ -194,8 +176,9 @@ impl LastSite {
                 )?)
             }
             Some(UserFile::Paths(paths)) => {
-                let scenario = scenario.as_deref().ok_or_else(no_scenario)?;
-                let traced = self.scenario.with_model(scenario, SharedModel(paths.content.clone()));
+                let scenario = scenario.as_ref().ok_or_else(no_scenario)?;
+                let traced =
+                    conditions.scenarios.with_model(scenario, SharedModel(paths.content.clone()));
                 let geometry = site.site.geometric()?.clone();
                 let impairments = conditions.impairments().clone();
                 UserSource::Simulated(Simulator::on_site(geometry, &traced, impairments, seed)?)
@@ -213,68 +196,4 @@ impl LastSite {
         };
         Ok(Experiment { site, origin, modelled })
     }
-}
-
-fn no_scenario() -> Invalid {
-    Invalid::new("scenario", "is missing: add a [scenario] table, or a [recording]")
-}
-
-fn site_of(conditions: &Conditions, scenario: Option<&Scenario>) -> Result<Site, Invalid> {
-    let geometry = scenario.map(|scenario| geometry_of(conditions, scenario)).transpose()?;
-    let Some(UserFile::Recording(config, recording)) = &conditions.data.users else {
-        return Ok(Site::Geometric(geometry.ok_or_else(no_scenario)?));
-    };
-    let codewords = recording.content.codewords();
-    let Some(site) = geometry else {
-        return Ok(Site::of_indices(grid_shape("recording.grid", config.grid, codewords)?));
-    };
-
-    let book = site.codebook()?;
-    let shape = site.shape();
-    if codewords != shape.points() || config.grid.is_some_and(|grid| grid != [shape.y, shape.x]) {
-        let problem = format!(
-            "has {codewords} codewords and the scenario's codebook {} × {}: check `codewords` and \
-             `grid` and the scenario's `step_m`, or remove [scenario]",
-            shape.y, shape.x
-        );
-        return Err(Invalid::new("recording", problem));
-    }
-    if config.is_of_another_codebook(conditions.directory(), book) {
-        let problem = "was made with another codebook than this [scenario] has: restore the \
-                       scenario that it was recorded with, or record again";
-        return Err(Invalid::new("recording", problem));
-    }
-    Ok(Site::recorded(site))
-}
-
-/// The scenario's site, with the study's own codebook if it has one.
-fn geometry_of(conditions: &Conditions, scenario: &Scenario) -> Result<Geometric, Invalid> {
-    let site = scenario.site();
-    let Some((config, beams)) = &conditions.data.codebook else { return Ok(site) };
-
-    let first_off = beams.content.iter().position(Beam::has_elements_off);
-    if let (Some(index), false) = (first_off, site.alphabet().can_switch_off()) {
-        let problem = format!(
-            "has a weight of 0 in codeword {index} (counted from 0), and this surface cannot switch \
-             elements off: give that weight a phase, or the surface `can_switch_off = true`"
-        );
-        return Err(Invalid::new("codebook.file", problem));
-    }
-    let codewords = beams.content.len();
-    let shape = match conditions.recording() {
-        Some(recording) if config.grid.is_none() => {
-            grid_shape("recording.grid", recording.grid, codewords)?
-        }
-        _ => grid_shape("codebook.grid", config.grid, codewords)?,
-    };
-    site.with_codebook(beams.content.clone(), shape)
-}
-
-/// Two tables have a `grid`, so a refusal takes its `path`.
-fn grid_shape(
-    path: &str,
-    grid: Option<[usize; 2]>,
-    codewords: usize,
-) -> Result<GridShape, Invalid> {
-    index_grid(grid, codewords).map_err(|invalid| Invalid::new(path, invalid.problem))
 }

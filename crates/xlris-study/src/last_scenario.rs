@@ -1,7 +1,7 @@
 //! Checking a scenario once for all the cases that share it.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use xlris_base::{Invalid, Matrix};
 use xlris_channel::ChannelModel;
@@ -24,11 +24,15 @@ impl fmt::Debug for SharedModel {
     }
 }
 
-/// Remembers the last scenario that was checked, which the next case often shares.
-#[derive(Default)]
-pub(crate) struct LastScenario {
-    checked: Option<CheckedScenario>,
-    remodelled: Option<(SharedModel, Arc<Scenario>)>,
+/// The last scenario of a study that was checked, which the next case often shares. Its clones share
+/// it, so reading and running a case check it once.
+#[derive(Clone, Default)]
+pub(crate) struct LastScenario(Arc<Mutex<Option<CheckedScenario>>>);
+
+impl fmt::Debug for LastScenario {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("LastScenario")
+    }
 }
 
 struct CheckedScenario {
@@ -36,18 +40,21 @@ struct CheckedScenario {
     elements: Option<Arc<[Point]>>,
     factors: Option<Arc<Matrix>>,
     scenario: Arc<Scenario>,
+    /// The last model that took the place of its own, with what the two gave.
+    remodelled: Option<(SharedModel, Arc<Scenario>)>,
 }
 
 impl LastScenario {
     /// The scenario with its own law of paths. `elements` are those that its `positions` names,
     /// and `factors` those of its `calibration`.
     pub fn check(
-        &mut self,
+        &self,
         config: &ScenarioConfig,
         elements: Option<Arc<[Point]>>,
         factors: Option<Arc<Matrix>>,
     ) -> Result<Arc<Scenario>, Invalid> {
-        if let Some(last) = &self.checked
+        let mut checked = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(last) = &*checked
             && last.config == *config
             && last.elements == elements
             && last.factors == factors
@@ -55,27 +62,29 @@ impl LastScenario {
             return Ok(last.scenario.clone());
         }
         // The last one is dropped first, so that two are never held at once.
-        *self = Self::default();
+        *checked = None;
         let scenario =
             Arc::new(Scenario::with_files(config, elements.as_deref(), factors.as_deref())?);
-        self.checked = Some(CheckedScenario {
+        *checked = Some(CheckedScenario {
             config: config.clone(),
             elements,
             factors,
             scenario: scenario.clone(),
+            remodelled: None,
         });
         Ok(scenario)
     }
 
-    /// The `scenario` that was just checked, with its paths from `model`.
-    pub fn with_model(&mut self, scenario: &Scenario, model: SharedModel) -> Arc<Scenario> {
-        if let Some((last, remodelled)) = &self.remodelled
-            && *last == model
-        {
-            return remodelled.clone();
-        }
-        let remodelled = Arc::new(scenario.with_model(model.0.clone()));
-        self.remodelled = Some((model, remodelled.clone()));
-        remodelled
+    /// A `scenario` with its paths from `model`.
+    pub fn with_model(&self, scenario: &Arc<Scenario>, model: SharedModel) -> Arc<Scenario> {
+        let remodel = || Arc::new(scenario.with_model(model.0.clone()));
+        let mut checked = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        // Another thread may have checked another case's since.
+        let Some(last) = checked.as_mut().filter(|last| Arc::ptr_eq(&last.scenario, scenario))
+        else {
+            return remodel();
+        };
+        last.remodelled.take_if(|(known, _)| *known != model);
+        last.remodelled.get_or_insert_with(|| (model.clone(), remodel())).1.clone()
     }
 }

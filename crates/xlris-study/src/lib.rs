@@ -32,6 +32,7 @@ mod record;
 mod registry;
 mod results;
 mod run;
+mod site;
 mod sizes;
 mod spare_threads;
 mod statistics;

@@ -4,6 +4,7 @@ mod cache;
 mod cli;
 mod cluster;
 mod describe;
+mod error;
 pub mod export;
 mod interrupts;
 mod live;
@@ -17,6 +18,7 @@ mod templates;
 mod time_forecast;
 
 pub use cli::main;
+pub use error::{Error, Result};
 pub use run::{run_into, run_into_recording};
 pub use selection::named_variant;
 

@@ -1,14 +1,18 @@
 //! The one scheme of a study that a command serves.
 
-use anyhow::{Result, bail, ensure};
 use xlris_study::{Case, Variant};
+
+use crate::error::{Result, refusal, refuse_unless};
 
 /// The variant of this `name`, or the only one. Refusals say to give the name as `option`.
 pub fn named_variant<'a>(case: &'a Case, name: Option<&str>, option: &str) -> Result<&'a Variant> {
     let mut names: Vec<&str> = case.variants.iter().map(|variant| variant.name.as_str()).collect();
     names.dedup();
-    ensure!(!names.is_empty(), "the study has no [[scheme]]: add one, such as kind = \"bayes\"");
-    ensure!(
+    refuse_unless!(
+        !names.is_empty(),
+        "the study has no [[scheme]]: add one, such as kind = \"bayes\""
+    );
+    refuse_unless!(
         name.is_some() || names.len() == 1,
         "the study has several schemes: give {option} one of {}",
         names.join(", ")
@@ -18,11 +22,18 @@ pub fn named_variant<'a>(case: &'a Case, name: Option<&str>, option: &str) -> Re
         case.variants.iter().filter(|variant| variant.name == name).collect();
     match named[..] {
         [variant] => Ok(variant),
-        [] => bail!("the study has no scheme `{name}`: give {option} one of {}", names.join(", ")),
-        [first, ..] => bail!(
-            "the scheme `{name}` has {} variants: give one value for {}, or a `name` to each",
-            named.len(),
-            first.parameters.varied_keys().join(", ")
-        ),
+        [] => {
+            return Err(refusal(format!(
+                "the study has no scheme `{name}`: give {option} one of {}",
+                names.join(", ")
+            )));
+        }
+        [first, ..] => {
+            return Err(refusal(format!(
+                "the scheme `{name}` has {} variants: give one value for {}, or a `name` to each",
+                named.len(),
+                first.parameters.varied_keys().join(", ")
+            )));
+        }
     }
 }

@@ -5,16 +5,19 @@ mod edges;
 mod features;
 mod imports;
 mod licences;
+mod names;
 mod packages;
 mod source;
 mod style;
 
 use anyhow::{Result, ensure};
 
+use self::names::TypeNames;
 use self::source::SourceFile;
 
 pub fn tidy() -> Result<()> {
     let mut faults = features::faults()?;
+    let mut names = TypeNames::default();
     for package in packages::members()? {
         faults.extend(edges::manifest_faults(&package));
         faults.extend(licences::faults(&package));
@@ -23,6 +26,7 @@ pub fn tidy() -> Result<()> {
         let mut sources = SourceFile::all_under(&source_folder)?;
         for file in &sources {
             faults.extend(edges::source_faults(&package.name, file));
+            names.add(file);
         }
         faults.extend(cycles::faults(&source_folder, &sources));
 
@@ -30,6 +34,7 @@ pub fn tidy() -> Result<()> {
         sources.extend(SourceFile::all_under(&package.folder.join("examples"))?);
         faults.extend(sources.iter().flat_map(style::faults));
     }
+    faults.extend(names.faults());
     ensure!(faults.is_empty(), "see docs/architecture.md:\n{}", faults.join("\n"));
     println!("The crates and their files are as docs/architecture.md says.");
     Ok(())

@@ -2,7 +2,7 @@
 
 use num_complex::Complex32;
 use xlris_base::argmax;
-use xlris_base::simd::{exp_negative, ln, vectorised};
+use xlris_base::simd::{ln, vectorised};
 
 use super::filter::MatchedFilter;
 use super::fit::BandFit;
@@ -131,7 +131,8 @@ impl BandScan {
         let logs = likelihood.log_posterior(prior, peaks);
         let delays =
             if filter.has_delays() { grown.delay_choices(fit.paths.len()) as f32 } else { 1.0 };
-        scan.log_odds = log_sum(&logs) - likelihood.log(0.0) - delays.ln();
+        scan.log_odds =
+            xlris_base::log_sum(logs.as_flattened()) - likelihood.log(0.0) - delays.ln();
         scan.probability = 1.0 / (1.0 + (-scan.log_odds).exp());
         if fit.paths.is_empty() {
             // What rises above the noise has come by some path, even if no one cell explains it.
@@ -250,11 +251,4 @@ impl Likelihood {
         );
         logs
     }
-}
-
-/// ln Σ exp.
-fn log_sum(logs: &[Lanes]) -> f32 {
-    let logs = logs.as_flattened();
-    let highest = logs.iter().copied().fold(f32::MIN, f32::max);
-    highest + logs.iter().map(|log| exp_negative(log - highest)).sum::<f32>().ln()
 }

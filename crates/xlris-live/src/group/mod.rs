@@ -10,9 +10,9 @@ mod windows;
 
 pub(crate) use operator::Operator;
 #[cfg(unix)]
-pub(crate) use unix::Group;
+pub(crate) use unix::ProcessGroup as Group;
 #[cfg(windows)]
-pub(crate) use windows::Group;
+pub(crate) use windows::JobGroup as Group;
 
 /// Kills every program that this crate has started, and all that those started.
 ///

@@ -24,13 +24,13 @@ pub(super) fn kill_all() {
 }
 
 /// A program in a process group apart from ours. Dropping it kills the group.
-pub(crate) struct Group {
+pub(crate) struct ProcessGroup {
     program: Child,
     id: Pid,
     terminal: Option<Terminal>,
 }
 
-impl Group {
+impl ProcessGroup {
     pub fn spawn(mut command: Command) -> io::Result<Self> {
         // Held throughout, so that `kill_all` misses no program that is just starting.
         let mut running = running();
@@ -81,7 +81,7 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         let _ = killpg(self.id, Signal::SIGKILL);
         running().retain(|&group| group != self.id);

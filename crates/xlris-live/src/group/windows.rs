@@ -8,9 +8,9 @@ use process_wrap::std::{ChildWrapper, CommandWrap, JobObject, KillOnDrop};
 use super::operator::Operator;
 
 /// A program in a job object. Dropping it, or the end of this process, kills the job.
-pub(crate) struct Group(Box<dyn ChildWrapper>);
+pub(crate) struct JobGroup(Box<dyn ChildWrapper>);
 
-impl Group {
+impl JobGroup {
     pub fn spawn(command: Command) -> io::Result<Self> {
         CommandWrap::from(command).wrap(JobObject).wrap(KillOnDrop).spawn().map(Self)
     }

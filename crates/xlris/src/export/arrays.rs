@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use anyhow::{Context, Result, bail, ensure};
 use num_complex::Complex32;
 use xlris_base::Matrix;
 use xlris_codebook::{Beam, BookId, Codebook};
@@ -13,6 +12,7 @@ use xlris_schemes::learned::Words;
 use xlris_study::{Case, Experiment, Observer, Study};
 
 use super::request::{Request, Values, What};
+use crate::error::{Result, refusal, refuse_unless};
 use crate::selection::named_variant;
 
 /// The paper's D, for the dataset of a study that has no network.
@@ -32,7 +32,7 @@ pub fn arrays(
     let experiment = Experiment::open(&case.conditions)?;
     let is_codebook = matches!(request.what, What::FarCodebook | What::NearCodebook);
     let is_plain = request.values == Values::Complex && request.phase_sign == PhaseSign::Plus;
-    ensure!(is_codebook || is_plain, "--values and --phase-sign apply to codebooks only");
+    refuse_unless!(is_codebook || is_plain, "--values and --phase-sign apply to codebooks only");
     let [columns, rows] = match experiment.site().geometry() {
         Some(site) => [site.layout().array().columns(), site.layout().array().rows()],
         None => [0, 0],
@@ -46,7 +46,7 @@ pub fn arrays(
         What::NearCodebook => exporter.codebook(BookId::Near)?,
         What::Channels => exporter.channels()?,
         What::Dataset => exporter.dataset()?,
-        What::Models => bail!("models are files, and no arrays"),
+        What::Models => return Err(refusal("models are files, and no arrays")),
     };
     if !is_codebook {
         let unit = if case.conditions.link_budget().is_some() { "sqrt(mW)" } else { "relative" };
@@ -73,30 +73,31 @@ struct Exporter<'a> {
 impl Exporter<'_> {
     fn codebook(&self, id: BookId) -> Result<Vec<NamedArray>> {
         let site = self.experiment.site().geometry();
-        let site =
-            site.context("a recording does not say what its codewords are: add a [scenario]")?;
+        let site = site.ok_or_else(|| {
+            refusal("a recording does not say what its codewords are: add a [scenario]")
+        })?;
         let book = if id == BookId::Near { site.codebook()? } else { &site.books().far };
         let surface = self.case.conditions.scenario().map(|scenario| &scenario.surface);
         let has_table = surface.is_some_and(|surface| surface.phase_states_deg.is_some());
         let has_amplitudes = surface.is_some_and(|surface| surface.state_amplitudes.is_some());
         let has_states = !site.alphabet().is_continuous();
-        ensure!(
+        refuse_unless!(
             !(has_table && self.request.phase_sign == PhaseSign::Minus),
             "`phase_states_deg` already says what each state does: negate its entries, and leave \
              out --phase-sign"
         );
-        ensure!(
+        refuse_unless!(
             !(has_amplitudes && self.request.phase_sign == PhaseSign::Minus),
             "`state_amplitudes` belong to the states as the study numbers them: list their phases in \
              `phase_states_deg`, and leave out --phase-sign"
         );
-        ensure!(
+        refuse_unless!(
             has_states || self.request.values != Values::States,
             "the surface has no states: give it `phase_bits` or `phase_states_deg`"
         );
         let shape = self.fitting(vec![book.len(), book.elements()])?;
         if self.request.values == Values::Phases && site.alphabet().can_switch_off() {
-            ensure!(
+            refuse_unless!(
                 !(0..book.len() as u32).any(|index| book.beam(index).has_elements_off()),
                 "some codewords switch elements off, which no phase says: use --values complex or \
                  --values states"
@@ -193,7 +194,8 @@ impl Exporter<'_> {
     }
 
     fn channels(&self) -> Result<Vec<NamedArray>> {
-        let simulator = self.experiment.simulator().context("a recording has no channels")?;
+        let simulator =
+            self.experiment.simulator().ok_or_else(|| refusal("a recording has no channels"))?;
         let site = simulator.site().geometric()?;
         let trials = self.case.conditions.evaluation().plan();
         let users = trials.episodes * trials.user_count;
@@ -246,7 +248,9 @@ impl Exporter<'_> {
 
     fn dataset(&self) -> Result<Vec<NamedArray>> {
         if let Err(reason) = self.experiment.site().codewords(BookId::Near) {
-            bail!("a dataset's labels need the near codebook, and there is none: {reason}");
+            return Err(refusal(format!(
+                "a dataset's labels need the near codebook, and there is none: {reason}"
+            )));
         }
         let users = self.experiment.users();
         let scale = self.signal_scale();
@@ -277,7 +281,10 @@ impl Exporter<'_> {
         if let Some(name) = &self.request.scheme {
             let variant = named_variant(case, Some(name), "--scheme")?;
             let Some(job) = case.jobs(variant).next() else {
-                bail!("the scheme `{}` trains no network, so it has no dataset", variant.name);
+                return Err(refusal(format!(
+                    "the scheme `{}` trains no network, so it has no dataset",
+                    variant.name
+                )));
             };
             return Ok(job.words(site)?);
         }
@@ -294,7 +301,7 @@ impl Exporter<'_> {
         let needed_gb =
             shape.iter().map(|&size| size as f64).product::<f64>() * BYTES_PER_VALUE / 1e9;
         let limit_gb = self.case.conditions.memory_limit_bytes() / 1e9;
-        ensure!(
+        refuse_unless!(
             needed_gb <= limit_gb,
             "`memory_gb` is {limit_gb} and an array of {sizes} needs about \
              {needed_gb:.1} GB: raise it at the top of the study, or export less"
@@ -314,7 +321,9 @@ impl Exporter<'_> {
             work(chunk);
         }
         self.observer.end();
-        ensure!(!self.observer.is_stopped(), xlris_study::Error::Stopped);
+        if self.observer.is_stopped() {
+            return Err(xlris_study::Error::Stopped.into());
+        }
         Ok(())
     }
 }

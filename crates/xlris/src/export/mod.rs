@@ -15,7 +15,7 @@ pub use request::{Request, Values, What};
 pub use xlris_files::conventions::{ElementOrder, PhaseSign};
 pub use xlris_files::export::{ArrayValues, NamedArray};
 use xlris_files::export::{Format, Subject};
-use xlris_study::{Experiment, Observer, Study};
+use xlris_study::{Observer, Study};
 
 use self::options::RequestOptions;
 use crate::live::warn_of_difference;
@@ -57,7 +57,7 @@ pub(crate) fn export(
     check_unedited(&options.out)?;
     let arrays = arrays(study, &options.request.request(), &**observer)?;
     if matches!(options.request.what, What::NearCodebook | What::FarCodebook) {
-        warn_of_difference(Experiment::open(&study.only_case()?.conditions)?.site());
+        warn_of_difference(&study.only_case()?.conditions.site()?);
     }
     replace(&options.out, |partial| Ok(format.write(partial, &arrays)?))?;
     let sizes: Vec<String> = arrays[0].shape.iter().map(usize::to_string).collect();
@@ -73,8 +73,8 @@ pub(crate) fn export(
 fn is_of(earlier: Subject, what: What, study: &Study) -> Result<bool> {
     Ok(match (earlier, what) {
         (Subject::Codebook, What::NearCodebook) => {
-            let experiment = Experiment::open(&study.only_case()?.conditions)?;
-            experiment.site().geometry().is_none_or(|geometry| geometry.has_own_codebook())
+            let site = study.only_case()?.conditions.site()?;
+            site.geometry().is_none_or(|geometry| geometry.has_own_codebook())
         }
         (Subject::Codebook, What::FarCodebook)
         | (Subject::FocusedCodebook, What::NearCodebook)

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use anyhow::Result;
 use xlris_geometry::Span;
 use xlris_report::{Chart, LegendPlace, Series};
 use xlris_study::{Curve, Figure, LegendConfig, Metric, Results};
@@ -11,6 +10,7 @@ use super::drawing::{Drawing, print_size};
 use super::labels::{label_in, percentile_label};
 use super::maps;
 use super::styles::styles;
+use crate::error::Result;
 
 pub(crate) const SNR_NOTE: &str = "SNR is 1/σ², before the surface's gain: a focused beam at unit \
     path gain sees 10·log₁₀ N dB more. Bars are 95% confidence intervals.";

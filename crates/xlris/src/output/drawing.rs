@@ -1,8 +1,9 @@
 //! A figure and its files.
 
-use anyhow::Result;
 use xlris_report::{Block, PrintSize, SCREEN_DPI, pdf, png_at};
 use xlris_study::Look;
+
+use crate::error::Result;
 
 /// What journals ask of line art.
 const PRINT_DPI: f64 = 600.0;

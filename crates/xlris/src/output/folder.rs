@@ -4,12 +4,12 @@ use std::fs::{self, File};
 use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 use xlris_study::Study;
 
 use super::guard::{guard_inputs, is_input, lock_when_free};
 use super::manifest::{self, Author, MANIFEST, ManifestEntry};
+use crate::error::{Result, failed, refusal, refuse_unless};
 
 const LOCK: &str = ".xlris-lock";
 const STAGING: &str = ".xlris-staging-";
@@ -58,7 +58,7 @@ impl Folder {
     /// A study is known by its file's path from the folder, so the two may move together. Without
     /// a file it is known by its `title`.
     pub fn for_results(path: &Path, names: &[String], study: &Study, title: &str) -> Result<Self> {
-        fs::create_dir_all(path).with_context(|| cannot_write_into(path))?;
+        fs::create_dir_all(path).map_err(failed(cannot_write_into(path)))?;
         let file = study.file().and_then(|file| file.canonicalize().ok());
         let from_folder =
             file.and_then(|file| pathdiff::diff_paths(file, path.canonicalize().ok()?));
@@ -87,7 +87,7 @@ impl Folder {
         for name in names {
             self.needs_writing(name, &entries)?;
         }
-        self.staging().with_context(|| self.cannot_write())?;
+        self.staging().map_err(failed(self.cannot_write()))?;
         for entry in fs::read_dir(&self.path).into_iter().flatten().flatten() {
             if entry.file_name().to_string_lossy().starts_with(STAGING) {
                 self.leftovers.push(entry.path());
@@ -98,7 +98,7 @@ impl Folder {
 
     /// A file to fill bit by bit, for [`Self::write_with`]. It has no name, so a kill leaves nothing.
     pub fn spool(&self) -> Result<File> {
-        tempfile::tempfile_in(&self.path).with_context(|| self.cannot_write())
+        tempfile::tempfile_in(&self.path).map_err(failed(self.cannot_write()))
     }
 
     /// Writes `files`, and removes the author's earlier ones unless they are of its series.
@@ -126,7 +126,7 @@ impl Folder {
                 fresh.push((name, content));
             }
         }
-        self.swap(entries, &fresh).with_context(|| self.cannot_write())
+        self.swap(entries, &fresh).map_err(failed(self.cannot_write()))
     }
 
     /// A study of the same text is the same, wherever its file has gone.
@@ -134,7 +134,7 @@ impl Folder {
         let Some(own) = self.author.study() else { return Ok(()) };
         let mut studies = entries.iter().filter_map(|entry| entry.study.as_deref());
         let Some(other) = studies.find(|study| *study != own) else { return Ok(()) };
-        ensure!(
+        refuse_unless!(
             fs::read_to_string(self.path.join(RESOLVED_STUDY)).ok() == self.resolved,
             "{} holds the results of another study ({other}, seen from there): give another \
              --out, or remove those results",
@@ -150,13 +150,13 @@ impl Folder {
             return Ok(true);
         }
         let Some(entry) = entries.iter().find(|entry| entry.name == name) else {
-            bail!(
+            return Err(refusal(format!(
                 "{} was not written by xlris, or has been changed since: move it, or give another \
                  --out",
                 path.display()
-            );
+            )));
         };
-        ensure!(
+        refuse_unless!(
             entry.may_be_replaced_by(&self.author),
             "{} was written by `xlris {}`: move it, or give another --out",
             path.display(),
@@ -176,7 +176,7 @@ impl Folder {
             && !is_input(&self.path.join(&entry.name), &self.inputs)
     }
 
-    fn swap(&self, entries: Vec<ManifestEntry>, fresh: &[(&str, FileContent)]) -> Result<()> {
+    fn swap(&self, entries: Vec<ManifestEntry>, fresh: &[(&str, FileContent)]) -> io::Result<()> {
         let mut listed = Vec::new();
         let mut stale = Vec::new();
         for entry in entries {
@@ -202,8 +202,9 @@ impl Folder {
 
         for name in stale.into_iter().rev() {
             // Windows refuses this while a spreadsheet has the file open.
-            fs::remove_file(self.path.join(&name))
-                .with_context(|| format!("cannot remove the old {name}"))?;
+            fs::remove_file(self.path.join(&name)).map_err(|cause| {
+                io::Error::new(cause.kind(), format!("cannot remove the old {name}: {cause}"))
+            })?;
         }
         // The manifest goes first, so that a kill leaves no file of ours unlisted.
         for name in [MANIFEST].into_iter().chain(fresh.iter().map(|(name, _)| *name)) {
@@ -219,8 +220,8 @@ impl Folder {
 
     /// Keeps other commands out of the folder until the file is dropped.
     fn lock(&self) -> Result<File> {
-        fs::create_dir_all(&self.path).with_context(|| self.cannot_write())?;
-        lock_when_free(&self.path.join(LOCK)).with_context(|| self.cannot_write())
+        fs::create_dir_all(&self.path).map_err(failed(self.cannot_write()))?;
+        lock_when_free(&self.path.join(LOCK)).map_err(failed(self.cannot_write()))
     }
 
     pub fn cannot_write(&self) -> String {

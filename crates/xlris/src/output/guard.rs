@@ -4,15 +4,15 @@ use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use crate::error::{Result, failed, refuse_unless};
 
 /// Refuses to go on if writing `path` would change one of `inputs`, however either is spelled.
 ///
 /// It makes the folder of `path`, since `new/../old.csv` names no file until `new` exists. So call
 /// it before any other check of what `path` holds.
 pub(crate) fn guard_inputs(path: &Path, inputs: &[PathBuf]) -> Result<()> {
-    make_folder_of(path).with_context(|| format!("cannot write {}", path.display()))?;
-    ensure!(
+    make_folder_of(path).map_err(failed(format!("cannot write {}", path.display())))?;
+    refuse_unless!(
         !is_input(path, inputs),
         "{} is an input of the study, and would be replaced: give another --out",
         path.display()
@@ -36,7 +36,7 @@ pub(crate) fn make_folder_of(path: &Path) -> std::io::Result<PathBuf> {
 }
 
 /// Opens or makes a file, and keeps other commands waiting for it until it is dropped.
-pub(super) fn lock_when_free(path: &Path) -> Result<File> {
+pub(super) fn lock_when_free(path: &Path) -> std::io::Result<File> {
     // Windows cannot lock a file that is opened only to append.
     let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
     match file.lock() {
@@ -44,7 +44,8 @@ pub(super) fn lock_when_free(path: &Path) -> Result<File> {
         // The lock only orders two commands that end at one moment, so one alone needs none.
         Err(cause) if cause.kind() == ErrorKind::Unsupported => Ok(file),
         Err(cause) => {
-            bail!("cannot lock it ({cause}): give an --out on a file system whose locks work")
+            let remedy = "give an --out on a file system whose locks work";
+            Err(std::io::Error::new(cause.kind(), format!("cannot lock it ({cause}): {remedy}")))
         }
     }
 }

@@ -1,12 +1,12 @@
 //! A study's maps, drawn.
 
-use anyhow::Result;
 use xlris_geometry::Span;
 use xlris_report::{Map, MapPanel};
 use xlris_study::{Figure, MapView, Metric, Results};
 
 use super::drawing::{Drawing, print_size};
 use super::labels::{axis_label, label_in};
+use crate::error::Result;
 
 /// The colours of a beam's field and of a belief, in dB.
 const DECIBEL_LIMITS: Span = Span::between(-30.0, 0.0);

@@ -14,7 +14,6 @@ mod styles;
 mod tracks;
 mod trials;
 
-use anyhow::Result;
 pub(crate) use cell::cell;
 pub(crate) use charts::{FOCUSED_SNR_NOTE, SNR_NOTE, draw, has_focused_snr};
 pub(crate) use drawing::Drawing;
@@ -28,6 +27,8 @@ pub(crate) use tracks::draw_track;
 pub(crate) use trials::TrialsCsv;
 use xlris_report::Table;
 use xlris_study::Column;
+
+use crate::error::Result;
 
 /// A study's rows as CSV.
 pub(crate) fn csv<R>(columns: &[Column<R>], rows: &[R]) -> Result<Vec<u8>> {

@@ -1,12 +1,12 @@
 //! One user's true and estimated track, on the plan of its site.
 
-use anyhow::{Context, Result};
 use xlris_geometry::Point;
 use xlris_report::{Cell, Feature, Shape, Style, Table};
 use xlris_study::{Conditions, Experiment, Figure, Results, Waypoint};
 
 use super::drawing::Drawing;
 use super::plan::{from_above, site_plan};
+use crate::error::{Result, refusal};
 
 const COLUMNS: [&str; 7] =
     ["label", "step", "user_x_m", "user_y_m", "blocked", "estimate_x_m", "estimate_y_m"];
@@ -25,8 +25,8 @@ pub(crate) fn draw_track(
     results: &Results,
 ) -> Result<Drawing> {
     let tracks = figure.tracks(results);
-    let mut plan =
-        site_plan(conditions, &Experiment::open(conditions)?).context("a track needs a site")?;
+    let mut plan = site_plan(conditions, &Experiment::open(conditions)?)
+        .ok_or_else(|| refusal("a track needs a site"))?;
     // The rows differ in where the user is only by the time that their pilots take.
     let truth = tracks.first().map_or(&[][..], |(_, waypoints)| waypoints);
     let true_places = |is_shown: fn(&&Waypoint) -> bool| -> Vec<(f64, f64)> {

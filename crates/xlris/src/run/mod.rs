@@ -7,12 +7,13 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
 use xlris_report::Page;
 use xlris_study::{Record, RecordSink, Results, Runner, Study, USUAL_RECORDS};
 
 use self::page::report;
 use self::summary::RESULTS_FILE;
+use crate::error::{Result, failed, refuse_unless};
+
 pub(crate) use self::summary::summary;
 use crate::output::{Drawing, Folder, TrialsCsv, csv, draw, draw_track};
 
@@ -44,7 +45,7 @@ fn run_and_write(
     out: &Path,
     sink: Option<&mut RecordSink>,
 ) -> Result<Results> {
-    ensure!(
+    refuse_unless!(
         !study.cases()[0].variants.is_empty(),
         "the study has no [[scheme]]: add one, such as kind = \"sweep\""
     );
@@ -95,13 +96,13 @@ fn score(
         return Ok((results, None));
     }
     let mut trials =
-        TrialsCsv::new(study, folder.spool()?).with_context(|| folder.cannot_write())?;
+        TrialsCsv::new(study, folder.spool()?).map_err(failed(folder.cannot_write()))?;
     let results = runner.run_recording(study, &mut |record: &Record| {
         let in_folder = |cause| io::Error::other(format!("{}: {cause}", folder.cannot_write()));
         trials.add(record).map_err(in_folder)?;
         sink.as_mut().map_or(Ok(()), |sink| sink(record))
     })?;
-    Ok((results, Some(trials.finish().with_context(|| folder.cannot_write())?)))
+    Ok((results, Some(trials.finish().map_err(failed(folder.cannot_write()))?)))
 }
 
 /// A line that says so, if `trials.csv` is left out for its size.

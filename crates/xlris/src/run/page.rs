@@ -1,10 +1,10 @@
 //! What a run's `report.html` holds.
 
-use anyhow::Result;
 use xlris_report::Block;
 use xlris_study::{Experiment, Metric, Results, Row, Study};
 
 use super::summary::{RESULTS_FILE, has_metric, has_snr, rest_note, short_table};
+use crate::error::Result;
 use crate::output::{FOCUSED_SNR_NOTE, SNR_NOTE, command_line, has_focused_snr, site_plan};
 
 const SCORE_NOTE: &str = "Efficiency is the power that a scheme's beam delivers, over the most \

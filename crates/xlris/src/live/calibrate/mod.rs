@@ -12,7 +12,7 @@ use xlris_geometry::Point;
 use xlris_live::Driver;
 use xlris_live::calibration::{CalibrationConfig, CalibrationError, Calibrator};
 use xlris_schemes::{Geometric, Site, Sounder};
-use xlris_study::{Experiment, Observer, Study};
+use xlris_study::{Observer, Study};
 
 use self::outputs::Outputs;
 use self::readings_file::{PlaceHeader, ReadingsFile};
@@ -51,8 +51,8 @@ pub(crate) fn calibrate(
     observer: &Arc<dyn Observer>,
 ) -> Result<()> {
     let conditions = &study.only_case()?.conditions;
-    let experiment = Experiment::open(conditions)?;
-    let panel = experiment.site().geometry().context(
+    let site = conditions.site()?;
+    let panel = site.geometry().context(
         "a calibration needs the panel's geometry and the base station's place: add a [scenario]",
     )?;
     let site = Site::Geometric(panel.clone());
