@@ -18,52 +18,80 @@ const THREAD_VARIABLES: [&str; 4] =
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "CANDLE_NUM_THREADS"];
 
 #[derive(Clone, Copy)]
-enum Peer {
+enum BenchPeer {
     Torch,
     Numpy,
     /// Another job of xlris's own.
     OneThread(&'static str),
 }
 
-struct Job {
+struct Benchmark {
     name: &'static str,
     description: &'static str,
-    peer: Option<Peer>,
+    peer: Option<BenchPeer>,
 }
 
-const JOBS: [Job; 19] = [
-    Job::new("resnet18-15x20", "ResNet-18 training, 15 × 20, a sample", Some(Peer::Torch)),
-    Job::new("resnet18-16x32", "ResNet-18 training, 16 × 32, a sample", Some(Peer::Torch)),
-    Job::new("resnet50", "ResNet-50 training, 15 × 20, a sample", Some(Peer::Torch)),
-    Job::new("resnet18-15x20-f32", "ResNet-18 training, 15 × 20, both in f32", Some(Peer::Torch)),
-    Job::new("resnet18-16x32-f32", "ResNet-18 training, 16 × 32, both in f32", Some(Peer::Torch)),
-    Job::new("resnet50-f32", "ResNet-50 training, 15 × 20, both in f32", Some(Peer::Torch)),
-    Job::new(
+const JOBS: [Benchmark; 19] = [
+    Benchmark::new(
+        "resnet18-15x20",
+        "ResNet-18 training, 15 × 20, a sample",
+        Some(BenchPeer::Torch),
+    ),
+    Benchmark::new(
+        "resnet18-16x32",
+        "ResNet-18 training, 16 × 32, a sample",
+        Some(BenchPeer::Torch),
+    ),
+    Benchmark::new("resnet50", "ResNet-50 training, 15 × 20, a sample", Some(BenchPeer::Torch)),
+    Benchmark::new(
+        "resnet18-15x20-f32",
+        "ResNet-18 training, 15 × 20, both in f32",
+        Some(BenchPeer::Torch),
+    ),
+    Benchmark::new(
+        "resnet18-16x32-f32",
+        "ResNet-18 training, 16 × 32, both in f32",
+        Some(BenchPeer::Torch),
+    ),
+    Benchmark::new(
+        "resnet50-f32",
+        "ResNet-50 training, 15 × 20, both in f32",
+        Some(BenchPeer::Torch),
+    ),
+    Benchmark::new(
         "resnet18-two-threads",
         "ResNet-18 training, 15 × 20, both on two threads",
-        Some(Peer::Torch),
+        Some(BenchPeer::Torch),
     ),
-    Job::new(
+    Benchmark::new(
         "resnet18-two-threads-gain",
         "ResNet-18 training, 15 × 20, on two threads",
-        Some(Peer::OneThread("resnet18-15x20")),
+        Some(BenchPeer::OneThread("resnet18-15x20")),
     ),
-    Job::new("inference", "one user through the x and y networks", Some(Peer::Torch)),
-    Job::new("samples", "20,000 labelled samples", Some(Peer::Numpy)),
-    Job::new("samples-states", "the same with 2-bit states", Some(Peer::Numpy)),
-    Job::new("render", "rendering 10,000 users × 12 paths × 1,024 elements", Some(Peer::Numpy)),
-    Job::new("sweep", "a sweep study, 2,000 users at 7 SNRs", Some(Peer::Numpy)),
-    Job::new("bayes", "`bayes`, 2,000 users, 16 pilots", Some(Peer::Numpy)),
-    Job::new("two-threads", "a whole study on two threads", Some(Peer::OneThread("one-thread"))),
-    Job::new("decision", "one `bayes` decision, 512 elements", None),
-    Job::new("decision-tenfold", "one `bayes` decision, 5,120 elements", None),
-    Job::new("decision-room", "one `bayes` decision, 32 × 32 in a room", None),
-    Job::new("decision-huge", "one `bayes` decision, 256 × 256 in a room", None),
+    Benchmark::new("inference", "one user through the x and y networks", Some(BenchPeer::Torch)),
+    Benchmark::new("samples", "20,000 labelled samples", Some(BenchPeer::Numpy)),
+    Benchmark::new("samples-states", "the same with 2-bit states", Some(BenchPeer::Numpy)),
+    Benchmark::new(
+        "render",
+        "rendering 10,000 users × 12 paths × 1,024 elements",
+        Some(BenchPeer::Numpy),
+    ),
+    Benchmark::new("sweep", "a sweep study, 2,000 users at 7 SNRs", Some(BenchPeer::Numpy)),
+    Benchmark::new("bayes", "`bayes`, 2,000 users, 16 pilots", Some(BenchPeer::Numpy)),
+    Benchmark::new(
+        "two-threads",
+        "a whole study on two threads",
+        Some(BenchPeer::OneThread("one-thread")),
+    ),
+    Benchmark::new("decision", "one `bayes` decision, 512 elements", None),
+    Benchmark::new("decision-tenfold", "one `bayes` decision, 5,120 elements", None),
+    Benchmark::new("decision-room", "one `bayes` decision, 32 × 32 in a room", None),
+    Benchmark::new("decision-huge", "one `bayes` decision, 256 × 256 in a room", None),
 ];
 
 /// A row of the stored table. Each number is its own median over the rounds.
 #[derive(Serialize, Deserialize)]
-struct Measurement {
+struct BenchRow {
     job: String,
     description: String,
     seconds: f32,
@@ -75,13 +103,13 @@ struct Measurement {
 }
 
 /// What a job prints.
-struct Timing {
+struct JobOutput {
     seconds: f64,
     /// Floating-point operations, or 0 where they are not counted.
     operations: f64,
 }
 
-impl Timing {
+impl JobOutput {
     fn flops(&self) -> f64 {
         self.operations / self.seconds
     }
@@ -97,7 +125,8 @@ pub fn bench(names: &[String]) -> Result<()> {
     }
     let python = std::env::var_os("XLRIS_BENCH_PYTHON")
         .map_or(root().join("target/bench/bin/python"), PathBuf::from);
-    let needs_python = jobs.iter().any(|job| matches!(job.peer, Some(Peer::Torch | Peer::Numpy)));
+    let needs_python =
+        jobs.iter().any(|job| matches!(job.peer, Some(BenchPeer::Torch | BenchPeer::Numpy)));
     ensure!(python.exists() || !needs_python, "the peers are not installed: run\n    {INSTALL}");
     output(cargo("build").args(["--release", "--example", "bench"]))?;
 
@@ -117,9 +146,9 @@ pub fn bench(names: &[String]) -> Result<()> {
 }
 
 /// Replaces the job's row of the stored table.
-fn store(new: Measurement) -> Result<()> {
+fn store(new: BenchRow) -> Result<()> {
     let path = root().join("docs/results/bench").join(TABLE);
-    let mut rows: Vec<Measurement> =
+    let mut rows: Vec<BenchRow> =
         csv::Reader::from_path(&path)?.deserialize().collect::<Result<_, _>>()?;
     rows.retain(|row| row.job != new.job);
     rows.push(new);
@@ -132,12 +161,12 @@ fn store(new: Measurement) -> Result<()> {
     Ok(writer.flush()?)
 }
 
-impl Job {
-    const fn new(name: &'static str, description: &'static str, peer: Option<Peer>) -> Self {
+impl Benchmark {
+    const fn new(name: &'static str, description: &'static str, peer: Option<BenchPeer>) -> Self {
         Self { name, description, peer }
     }
 
-    fn measure(&self, python: &Path, machine: &str) -> Result<Measurement> {
+    fn measure(&self, python: &Path, machine: &str) -> Result<BenchRow> {
         let mut ours = Vec::new();
         let mut theirs = Vec::new();
         let mut ratios = Vec::new();
@@ -155,11 +184,11 @@ impl Job {
             }
         }
         let median = |values: &[f64]| (!values.is_empty()).then(|| median(values) as f32);
-        Ok(Measurement {
+        Ok(BenchRow {
             job: self.name.to_owned(),
             description: self.description.to_owned(),
             seconds: median(&ours).unwrap_or_default(),
-            peer: self.peer.map_or("", Peer::name).to_owned(),
+            peer: self.peer.map_or("", BenchPeer::name).to_owned(),
             peer_seconds: median(&theirs),
             ratio: median(&ratios),
             share_of_peak: median(&shares),
@@ -168,7 +197,7 @@ impl Job {
     }
 }
 
-impl Peer {
+impl BenchPeer {
     fn name(self) -> &'static str {
         match self {
             Self::Torch => "PyTorch",
@@ -177,7 +206,7 @@ impl Peer {
         }
     }
 
-    fn time(self, job: &str, python: &Path) -> Result<Timing> {
+    fn time(self, job: &str, python: &Path) -> Result<JobOutput> {
         let script = match self {
             Self::Torch => "torch_peers.py",
             Self::Numpy => "numpy_peers.py",
@@ -187,13 +216,13 @@ impl Peer {
     }
 }
 
-fn time_own(job: &str) -> Result<Timing> {
+fn time_own(job: &str) -> Result<JobOutput> {
     time(cargo("run").args(["--quiet", "--release", "--example", "bench", job]))
 }
 
-fn time(command: &mut Command) -> Result<Timing> {
+fn time(command: &mut Command) -> Result<JobOutput> {
     let text = output(command.envs(THREAD_VARIABLES.map(|name| (name, "1"))))?;
     let mut numbers = text.split_whitespace().map_while(|word| word.parse().ok());
     let seconds = numbers.next().with_context(|| format!("a job printed `{text}`"))?;
-    Ok(Timing { seconds, operations: numbers.next().unwrap_or(0.0) })
+    Ok(JobOutput { seconds, operations: numbers.next().unwrap_or(0.0) })
 }

@@ -44,7 +44,7 @@ impl PreviousBeam {
     }
 }
 
-pub struct Alignment<'a> {
+pub struct AlignCall<'a> {
     pub study: &'a Study,
     pub scheme: Option<&'a str>,
     pub previous: Option<PreviousBeam>,
@@ -54,7 +54,7 @@ pub struct Alignment<'a> {
     pub log: Option<PathBuf>,
 }
 
-impl Alignment<'_> {
+impl AlignCall<'_> {
     /// Applies the beam if it is trusted, and gives the fields of Python's `Verdict`, with that `beam`.
     pub fn run(
         self,

@@ -14,7 +14,7 @@ use xlris_base::Complex32;
 use xlris_schemes::Geometric;
 use xlris_study::{Cache, Case, Record, Registry, Runner};
 
-use crate::align::{Alignment, PreviousBeam};
+use crate::align::{AlignCall, PreviousBeam};
 use crate::bridge::{Bridge, locked};
 use crate::error::{Error, raised};
 use crate::given::Given;
@@ -58,7 +58,7 @@ impl PyStudy {
     /// It has a bridge of its own, so that a scheme may ask for arrays while the study runs.
     fn arrays<'py>(&self, py: Python<'py>, request: &Request) -> Dict<'py> {
         let exported = Bridge::default()
-            .serve(py, |observer| xlris::export::arrays(&self.study, request, &*observer))?;
+            .serve(py, |observer| Ok(xlris::export::arrays(&self.study, request, &*observer)?))?;
         arrays::by_name(py, exported)
     }
 
@@ -190,7 +190,7 @@ impl PyStudy {
         let results = self.lane().bridge.serve(py, |observer| {
             let mut runner = Runner::new(Cache::new(cache), threads, observer)?;
             match &out {
-                Some(out) => xlris::run_into(&self.study, &self.title, &mut runner, out),
+                Some(out) => Ok(xlris::run_into(&self.study, &self.title, &mut runner, out)?),
                 None => Ok(runner.run(&self.study)?),
             }
         })?;
@@ -270,7 +270,7 @@ impl PyStudy {
     ) -> PyResult<Bound<'py, PyAny>> {
         let (max_checks, free_checks) = checks;
         let alignment =
-            Alignment { study: &self.study, scheme, previous, max_checks, free_checks, cache, log };
+            AlignCall { study: &self.study, scheme, previous, max_checks, free_checks, cache, log };
         let lane = self.lane();
         let work = |observer| alignment.run(&lane.bridge, measure, observer);
         Ok(pythonize(py, &lane.bridge.serve(py, work)?)?)

@@ -7,7 +7,7 @@ use kuva::render::render::render_multiple;
 
 use crate::axis::DataRange;
 use crate::frame::{
-    Area, Axes, PADDING, PrintSize, RIGHT_MARGIN, TOP_MARGIN, add_labels, sized_svg,
+    Area, PADDING, PlotFrame, PrintSize, RIGHT_MARGIN, TOP_MARGIN, add_labels, sized_svg,
 };
 use crate::legend::{Legend, LegendPlace};
 use crate::marker::markers;
@@ -72,9 +72,9 @@ impl Chart {
 
         let (width, height) = self.size();
         let x_label = wrapped(&self.x_label, LABEL_SIZE, 0.8 * width);
-        let plot_height = height - TOP_MARGIN - Axes::bottom_margin(&x_label);
+        let plot_height = height - TOP_MARGIN - PlotFrame::bottom_margin(&x_label);
         let y_label = wrapped(&self.y_label, LABEL_SIZE, plot_height + TOP_MARGIN);
-        let frame = Axes::new(x_axis, y_axis, (0.85 * width, plot_height));
+        let frame = PlotFrame::new(x_axis, y_axis, (0.85 * width, plot_height));
         let left = frame.left_margin(&y_label);
         let plot = Area {
             left,

@@ -93,14 +93,14 @@ impl Area {
 }
 
 /// Two axes with their ticks.
-pub(crate) struct Axes {
+pub(crate) struct PlotFrame {
     x_axis: DataRange,
     y_axis: DataRange,
     x_ticks: Ticks,
     y_ticks: Ticks,
 }
 
-impl Axes {
+impl PlotFrame {
     /// For a plot of about this size.
     pub fn new(x_axis: DataRange, y_axis: DataRange, (width, height): (f64, f64)) -> Self {
         let count = |length: f64, spacing: f64| ((length / spacing) as usize).clamp(3, 7);

@@ -8,7 +8,7 @@ use kuva::render::layout::ComputedLayout;
 use kuva::render::render::{PathData, Primitive, Scene, TextAnchor};
 
 use crate::axis::DataRange;
-use crate::frame::{Area, Axes, PADDING, PrintSize, TOP_MARGIN, add_labels, sized_svg};
+use crate::frame::{Area, PADDING, PlotFrame, PrintSize, TOP_MARGIN, add_labels, sized_svg};
 use crate::text::{self, FONT_FAMILY, LABEL_SIZE, LINE_HEIGHT, MIDDLE_RISE, TICK_SIZE, wrapped};
 use crate::{Cell, Table};
 
@@ -93,7 +93,7 @@ impl Map {
         // The margins depend on the panels' size, so they are worked out from a guess at it.
         let guess = 0.65 * width / columns as f64;
         let guessed_height = guess * aspect * rows as f64;
-        let frame = Axes::new(x_axis, y_axis, (guess, guess * aspect));
+        let frame = PlotFrame::new(x_axis, y_axis, (guess, guess * aspect));
         let x_label = wrapped(&self.x_label, LABEL_SIZE, 0.7 * width);
         let y_label = wrapped(&self.y_label, LABEL_SIZE, guessed_height + 2.0 * LINE_HEIGHT);
         let bar = ColourBar::new(self, guessed_height);
@@ -111,7 +111,7 @@ impl Map {
             height: row_pitch * rows as f64 - headroom,
         };
 
-        let mut scene = Scene::new(width, all.bottom() + Axes::bottom_margin(&x_label));
+        let mut scene = Scene::new(width, all.bottom() + PlotFrame::bottom_margin(&x_label));
         scene.font_family = Some(FONT_FAMILY.to_owned());
         for (number, panel) in self.panels.iter().enumerate() {
             let area = Area {

@@ -13,7 +13,7 @@ use xlris_study::{Observer, Registry, Study, threads_or_all};
 
 use crate::machine::{Machine, parse_threads};
 use crate::progress::{Progress, remark, say};
-use crate::{cache, cluster, describe, export, live, reproduce, run, templates, time_forecast};
+use crate::{cache, cluster, describe, export, lab, reproduce, run, templates, time_forecast};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -114,13 +114,13 @@ enum Command {
     Export(export::ExportOptions),
     /// Point a real surface through your own driver program
     #[command(after_help = ALIGN_EXAMPLE)]
-    Align(live::AlignOptions),
+    Align(lab::AlignOptions),
     /// Record sweeps of a real surface through your own driver program
     #[command(after_help = RECORD_EXAMPLE)]
-    Record(live::RecordOptions),
+    Record(lab::RecordOptions),
     /// Measure the phase and gain of each element of a real surface
     #[command(after_help = CALIBRATE_EXAMPLE)]
-    Calibrate(live::CalibrateOptions),
+    Calibrate(lab::CalibrateOptions),
     /// List a study's trainings by index
     Jobs {
         /// The study file
@@ -178,8 +178,8 @@ pub fn main(registry: &Registry) -> ExitCode {
         Err(error) => {
             eprintln!("error: {error:#}");
             let is_uncalibrated = error.downcast_ref().is_some_and(CalibrationError::is_distrust);
-            if error.is::<live::Untrusted>() || is_uncalibrated {
-                return ExitCode::from(live::Untrusted::EXIT_STATUS);
+            if error.is::<lab::Untrusted>() || is_uncalibrated {
+                return ExitCode::from(lab::Untrusted::EXIT_STATUS);
             }
             ExitCode::FAILURE
         }
@@ -217,18 +217,18 @@ fn execute(command: Command, registry: &Registry, observer: &Arc<dyn Observer>) 
         }
         Command::Reproduce(options) => reproduce::reproduce(&options, registry, observer),
         Command::Export(options) => export::export(&read(&options.study)?, &options, observer),
-        Command::Align(options) if options.tracking.track => live::align(
+        Command::Align(options) if options.tracking.track => lab::align(
             &Study::read_for_tracking(&options.study, registry).inspect(warn_of_files)?,
             &options,
             observer,
         ),
-        Command::Align(options) => live::align(&read(&options.study)?, &options, observer),
-        Command::Record(options) => live::record(
+        Command::Align(options) => lab::align(&read(&options.study)?, &options, observer),
+        Command::Record(options) => lab::record(
             options.study.as_deref().map(read).transpose()?.as_ref(),
             &options,
             observer,
         ),
-        Command::Calibrate(options) => live::calibrate(&read(&options.study)?, &options, observer),
+        Command::Calibrate(options) => lab::calibrate(&read(&options.study)?, &options, observer),
         Command::Jobs { study, machine } => {
             say(cluster::listing(&read(&study)?, &machine.runner(observer)?))
         }

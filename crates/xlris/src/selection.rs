@@ -22,18 +22,14 @@ pub fn named_variant<'a>(case: &'a Case, name: Option<&str>, option: &str) -> Re
         case.variants.iter().filter(|variant| variant.name == name).collect();
     match named[..] {
         [variant] => Ok(variant),
-        [] => {
-            return Err(refusal(format!(
-                "the study has no scheme `{name}`: give {option} one of {}",
-                names.join(", ")
-            )));
-        }
-        [first, ..] => {
-            return Err(refusal(format!(
-                "the scheme `{name}` has {} variants: give one value for {}, or a `name` to each",
-                named.len(),
-                first.parameters.varied_keys().join(", ")
-            )));
-        }
+        [] => Err(refusal(format!(
+            "the study has no scheme `{name}`: give {option} one of {}",
+            names.join(", ")
+        ))),
+        [first, ..] => Err(refusal(format!(
+            "the scheme `{name}` has {} variants: give one value for {}, or a `name` to each",
+            named.len(),
+            first.parameters.varied_keys().join(", ")
+        ))),
     }
 }

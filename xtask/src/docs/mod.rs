@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::cargo::root;
 use crate::files::{files_under, read};
-use crate::results::{Recipe, is_current};
+use crate::results::{ResultSpec, is_current};
 
 /// A generated part lies between a line `<!-- generated from SOURCE -->` and the line [`END`].
 const START: &str = "<!-- generated from ";
@@ -25,7 +25,7 @@ pub fn docs(arguments: &[String]) -> Result<()> {
     };
 
     let mut faults = Vec::new();
-    for recipe in Recipe::all()? {
+    for recipe in ResultSpec::all()? {
         if !is_current(&recipe)? {
             let name = recipe.name;
             faults.push(format!(

@@ -10,8 +10,8 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
-pub use self::recipe::Recipe;
-use self::recipe::{Form, INDEX};
+pub use self::recipe::ResultSpec;
+use self::recipe::{INDEX, RunSize};
 use self::reference::Reference;
 pub use self::trials::median;
 use crate::cargo::{cargo, output, root};
@@ -24,7 +24,7 @@ pub fn results(arguments: &[String]) -> Result<()> {
     let has = |flag: &str| arguments.iter().any(|argument| argument == flag);
     let mut names = arguments.to_vec();
     names.retain(|name| name != "--check" && name != "--full");
-    let mut recipes = Recipe::all()?;
+    let mut recipes = ResultSpec::all()?;
     for name in &names {
         ensure!(recipes.iter().any(|recipe| recipe.name == *name), "{INDEX} has no `{name}`");
     }
@@ -69,24 +69,28 @@ fn program() -> Result<PathBuf> {
     Ok(std::env::current_exe()?.with_file_name(format!("xlris{}", std::env::consts::EXE_SUFFIX)))
 }
 
-fn references_path(recipe: &Recipe, form: Form) -> PathBuf {
-    recipe.folder().join(if form == Form::Short { "replay-short.csv" } else { "replay-full.csv" })
+fn references_path(recipe: &ResultSpec, form: RunSize) -> PathBuf {
+    recipe.folder().join(if form == RunSize::Short {
+        "replay-short.csv"
+    } else {
+        "replay-full.csv"
+    })
 }
 
 /// A run's table, and what replays compare.
 fn run(
-    recipe: &Recipe,
-    form: Form,
+    recipe: &ResultSpec,
+    form: RunSize,
     xlris: &Path,
     scratch: &Path,
 ) -> Result<(Vec<u8>, Vec<Reference>)> {
-    let Recipe { keys, metrics, .. } = recipe;
+    let ResultSpec { keys, metrics, .. } = recipe;
     let rows = trials::rows(&recipe.run(form, xlris, scratch)?, keys, metrics)?;
     Ok((trials::table(&rows, keys, metrics)?, Reference::of_rows(&rows, keys, metrics)))
 }
 
-fn replay(recipe: &Recipe, is_full: bool, xlris: &Path) -> Result<bool> {
-    let form = if is_full { Form::Full } else { recipe.shortest_form() };
+fn replay(recipe: &ResultSpec, is_full: bool, xlris: &Path) -> Result<bool> {
+    let form = if is_full { RunSize::Full } else { recipe.shortest_form() };
     let (table, references) = run(recipe, form, xlris, tempfile::tempdir()?.path())?;
     if is_full {
         print!("{}", String::from_utf8(table)?);
@@ -113,16 +117,16 @@ fn compare(stored: &Path, replayed: &[Reference]) -> Result<bool> {
     Ok(holds)
 }
 
-fn store(recipe: &Recipe, xlris: &Path) -> Result<()> {
+fn store(recipe: &ResultSpec, xlris: &Path) -> Result<()> {
     let folder = recipe.folder();
-    if recipe.shortest_form() == Form::Short {
-        let (_, references) = run(recipe, Form::Short, xlris, tempfile::tempdir()?.path())?;
+    if recipe.shortest_form() == RunSize::Short {
+        let (_, references) = run(recipe, RunSize::Short, xlris, tempfile::tempdir()?.path())?;
         fs::create_dir_all(&folder)?;
-        write_references(&references_path(recipe, Form::Short), &references)?;
+        write_references(&references_path(recipe, RunSize::Short), &references)?;
     }
     let scratch = tempfile::tempdir()?;
-    let (table, references) = run(recipe, Form::Full, xlris, scratch.path())?;
-    let path = references_path(recipe, Form::Full);
+    let (table, references) = run(recipe, RunSize::Full, xlris, scratch.path())?;
+    let path = references_path(recipe, RunSize::Full);
     if path.exists() {
         compare(&path, &references)?;
     }
@@ -145,14 +149,14 @@ fn write_references(path: &Path, references: &[Reference]) -> Result<()> {
 }
 
 /// Whether the table and the figures are as one run stored them, and its study is unchanged.
-pub fn is_current(recipe: &Recipe) -> Result<bool> {
+pub fn is_current(recipe: &ResultSpec) -> Result<bool> {
     let Ok(stored) = read(&recipe.folder().join(CHECKSUMS)) else { return Ok(false) };
     Ok(stored == checksums(recipe)?)
 }
 
-fn checksums(recipe: &Recipe) -> Result<String> {
+fn checksums(recipe: &ResultSpec) -> Result<String> {
     let line = |name: &str, bytes: &[u8]| format!("{:08x} {name}\n", crc32fast::hash(bytes));
-    let mut lines = line("settings", recipe.settings(Form::Full)?.to_string().as_bytes());
+    let mut lines = line("settings", recipe.settings(RunSize::Full)?.to_string().as_bytes());
     lines += &line(TABLE, read(&recipe.folder().join(TABLE))?.as_bytes());
     for figure in recipe.figures.keys() {
         let picture = fs::read(root().join("docs/figures").join(figure));

@@ -16,7 +16,7 @@ pub const INDEX: &str = "docs/results/index.toml";
 
 /// The size at which a result runs.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Form {
+pub enum RunSize {
     Short,
     Full,
 }
@@ -24,7 +24,7 @@ pub enum Form {
 /// A study or a command, and what to keep of its trials. `docs/results.md` explains the keys.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Recipe {
+pub struct ResultSpec {
     #[serde(skip)]
     pub name: String,
     study: Option<PathBuf>,
@@ -47,7 +47,7 @@ pub struct Outside {
     pub source: String,
 }
 
-impl Recipe {
+impl ResultSpec {
     pub fn all() -> Result<Vec<Self>> {
         let index: BTreeMap<String, Self> =
             toml::from_str(&read(&root().join(INDEX))?).context(INDEX)?;
@@ -64,18 +64,18 @@ impl Recipe {
     }
 
     /// Without a short form of its own, a result is small enough to be replayed whole.
-    pub fn shortest_form(&self) -> Form {
-        if self.short.is_empty() { Form::Full } else { Form::Short }
+    pub fn shortest_form(&self) -> RunSize {
+        if self.short.is_empty() { RunSize::Full } else { RunSize::Short }
     }
 
     /// The study's keys, or the command's options.
-    pub fn settings(&self, form: Form) -> Result<Table> {
+    pub fn settings(&self, form: RunSize) -> Result<Table> {
         let mut settings = Table::new();
         if let Some(study) = &self.study {
             settings = read(&root().join(study))?.parse()?;
         }
         merge(&mut settings, &self.with);
-        if form == Form::Short {
+        if form == RunSize::Short {
             merge(&mut settings, &self.short);
             settings.remove("figure");
         }
@@ -83,7 +83,7 @@ impl Recipe {
     }
 
     /// Gives a CSV text with a line for each trial, and leaves the figures in `scratch`/out.
-    pub fn run(&self, form: Form, xlris: &Path, scratch: &Path) -> Result<String> {
+    pub fn run(&self, form: RunSize, xlris: &Path, scratch: &Path) -> Result<String> {
         // The cache is new, so that no earlier run can answer for this one.
         let run = |command: &mut Command| {
             command.env("XLRIS", xlris).env("XLRIS_CACHE", scratch.join("cache"));

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::trials::{Row, ci95, known, mean, rounded};
+use super::trials::{TrialGroup, ci95, known, mean, rounded};
 
 /// Trials are dealt into at most this many groups, whose means are stored.
 const GROUPS: usize = 64;
@@ -30,7 +30,7 @@ pub struct Change {
 }
 
 impl Reference {
-    pub fn of_rows(rows: &[Row], keys: &[String], metrics: &[String]) -> Vec<Self> {
+    pub fn of_rows(rows: &[TrialGroup], keys: &[String], metrics: &[String]) -> Vec<Self> {
         let mut references = Vec::new();
         for row in rows {
             let mut label = String::new();

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 
 /// The lines that agree in all keys.
-pub struct Row {
+pub struct TrialGroup {
     pub keys: Vec<String>,
     /// The column `row` of `trials.csv`, which shows whether the keys tell all rows apart.
     number: Option<String>,
@@ -13,15 +13,15 @@ pub struct Row {
     trials: BTreeMap<u64, Vec<Vec<f64>>>,
 }
 
-impl Row {
+impl TrialGroup {
     /// Each trial's mean of a metric, or NaN where it is not known.
     pub fn values(&self, metric: usize) -> Vec<f64> {
         self.trials.values().map(|metrics| mean(&metrics[metric])).collect()
     }
 }
 
-pub fn rows(text: &str, keys: &[String], metrics: &[String]) -> Result<Vec<Row>> {
-    let mut rows: Vec<Row> = Vec::new();
+pub fn rows(text: &str, keys: &[String], metrics: &[String]) -> Result<Vec<TrialGroup>> {
+    let mut rows: Vec<TrialGroup> = Vec::new();
     for line in csv::Reader::from_reader(text.as_bytes()).deserialize() {
         let line: BTreeMap<String, String> = line?;
         let cell = |name: &str| line.get(name).with_context(|| format!("no column is `{name}`"));
@@ -31,7 +31,11 @@ pub fn rows(text: &str, keys: &[String], metrics: &[String]) -> Result<Vec<Row>>
         let number = line.get("row").cloned();
         let position = rows.iter().position(|row| row.keys == own_keys).unwrap_or(rows.len());
         if position == rows.len() {
-            rows.push(Row { keys: own_keys, number: number.clone(), trials: BTreeMap::new() });
+            rows.push(TrialGroup {
+                keys: own_keys,
+                number: number.clone(),
+                trials: BTreeMap::new(),
+            });
         }
         let row = &mut rows[position];
         ensure!(row.number == number, "two rows are {:?}: name more `keys`", row.keys);
@@ -49,7 +53,7 @@ pub fn rows(text: &str, keys: &[String], metrics: &[String]) -> Result<Vec<Row>>
 }
 
 /// A CSV text with each row's keys and trials, and each metric's mean, interval and median.
-pub fn table(rows: &[Row], keys: &[String], metrics: &[String]) -> Result<Vec<u8>> {
+pub fn table(rows: &[TrialGroup], keys: &[String], metrics: &[String]) -> Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     let mut header = [keys, &["trials".to_owned()]].concat();
     for metric in metrics {

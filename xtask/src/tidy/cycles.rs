@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::imports::{Imports, Words};
+use super::imports::{Imports, PathSegments};
 use super::source::SourceFile;
 
 /// No chain of re-exports is longer. `use anyhow::anyhow` looks like an endless one.
@@ -39,9 +39,10 @@ pub fn faults(source_folder: &Path, files: &[SourceFile]) -> Vec<String> {
     faults
 }
 
-fn module_of(file: &Path) -> Words {
+fn module_of(file: &Path) -> PathSegments {
     let stem = file.with_extension("");
-    let mut words: Words = stem.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    let mut words: PathSegments =
+        stem.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     if words == ["lib"] || words == ["main"] {
         return Vec::new();
     }
@@ -50,16 +51,16 @@ fn module_of(file: &Path) -> Words {
 }
 
 /// The modules that each module uses.
-type Edges = BTreeMap<Words, BTreeSet<Words>>;
+type Edges = BTreeMap<PathSegments, BTreeSet<PathSegments>>;
 
 #[derive(Default)]
-struct Modules(BTreeMap<Words, Imports>);
+struct Modules(BTreeMap<PathSegments, Imports>);
 
 impl Modules {
     fn edges(&self) -> Edges {
         let mut edges = Edges::new();
         for (module, imports) in &self.0 {
-            let mut used: BTreeSet<Words> =
+            let mut used: BTreeSet<PathSegments> =
                 imports.used.iter().filter_map(|path| self.definer(module, path, 0)).collect();
             used.remove(module);
             edges.insert(module.clone(), used);
@@ -71,7 +72,12 @@ impl Modules {
     ///
     /// Another crate's item counts as that of the last module that imports it. A path that ends at
     /// a module names no item.
-    fn definer(&self, module: &[String], path: &[String], reexports: usize) -> Option<Words> {
+    fn definer(
+        &self,
+        module: &[String],
+        path: &[String],
+        reexports: usize,
+    ) -> Option<PathSegments> {
         let (first, rest) = path.split_first()?;
         match first.as_str() {
             "crate" => return self.definer(&[], rest, reexports),
@@ -95,7 +101,7 @@ impl Modules {
 }
 
 /// The modules from `start` round to `start` again.
-fn shortest_cycle(edges: &Edges, start: &Words) -> Option<Vec<Words>> {
+fn shortest_cycle(edges: &Edges, start: &PathSegments) -> Option<Vec<PathSegments>> {
     let mut seen = BTreeSet::new();
     let mut routes = std::collections::VecDeque::from([vec![start.clone()]]);
     while let Some(route) = routes.pop_front() {

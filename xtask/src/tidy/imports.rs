@@ -7,14 +7,14 @@ use proc_macro2::TokenTree;
 use super::source::{ends_with, inside, is, starts_with};
 
 /// A path's words, such as `crate`, `link` and `Link`.
-pub type Words = Vec<String>;
+pub type PathSegments = Vec<String>;
 
 #[derive(Default)]
 pub struct Imports {
     /// The path behind each name that a `use` brings in.
-    pub names: BTreeMap<String, Words>,
+    pub names: BTreeMap<String, PathSegments>,
     /// Every path of the file, but for its unit tests and its re-exports.
-    pub used: Vec<Words>,
+    pub used: Vec<PathSegments>,
 }
 
 impl Imports {
@@ -47,7 +47,7 @@ impl Imports {
     }
 
     /// `tree` is such as `a::b`, `a::b as c`, `a::*` or `a::{..}`, and stands after `path`.
-    fn add_use(&mut self, tree: &[TokenTree], mut path: Words, is_reexport: bool) {
+    fn add_use(&mut self, tree: &[TokenTree], mut path: PathSegments, is_reexport: bool) {
         let (words, after) = leading_path(tree);
         path.extend(words);
         if let Some(list) = after.last().and_then(inside) {
@@ -79,7 +79,7 @@ fn ends_in_visibility(tokens: &[TokenTree]) -> bool {
 }
 
 /// The words of `a::b::c` at the start of `tokens`, and what follows them.
-fn leading_path(mut tokens: &[TokenTree]) -> (Words, &[TokenTree]) {
+fn leading_path(mut tokens: &[TokenTree]) -> (PathSegments, &[TokenTree]) {
     let mut words = Vec::new();
     while let [TokenTree::Ident(word), after @ ..] = tokens {
         words.push(word.to_string());

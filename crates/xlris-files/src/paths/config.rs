@@ -8,7 +8,7 @@ use xlris_channel::{Path, TracedModel, TracedUser};
 use xlris_geometry::Point;
 
 use super::carrier::{check_carrier, comes_from};
-use super::file::{PathFile, RowKind};
+use super::file::{PathFile, PathRows};
 use crate::input::{FileError, InputFile, Origin};
 use crate::report::{LoadReport, MemoryBudget, clause, counted};
 use crate::split::Split;
@@ -139,7 +139,7 @@ impl Load<'_> {
         direct_name: Option<&FilePath>,
     ) -> Result<Vec<TracedUser>, FileError> {
         let input = InputFile { origin: self.origin, name };
-        let PathFile { rows, positions, states_its_carrier } = self.read(input, RowKind::Users)?;
+        let PathFile { rows, positions, states_its_carrier } = self.read(input, PathRows::Users)?;
         let height = rows.len();
         // Twice, for the copy that the split makes.
         let reserved = self.memory.reserve(2 * height * size_of::<TracedUser>());
@@ -185,7 +185,7 @@ impl Load<'_> {
         height: usize,
     ) -> Result<Vec<Vec<Path>>, FileError> {
         let input = InputFile { origin: self.origin, name };
-        let rows = self.read(input, RowKind::Direct)?.rows;
+        let rows = self.read(input, PathRows::Direct)?.rows;
         if rows.len() != height {
             return Err(input.error(format!(
                 "has {} and {} has {height}: save a row for each of its users, of zeros if need be",
@@ -200,7 +200,7 @@ impl Load<'_> {
 
     fn bs_ris_hop(&mut self, name: &FilePath) -> Result<Vec<Path>, FileError> {
         let input = InputFile { origin: self.origin, name };
-        let paths = self.read(input, RowKind::BaseStation)?.rows.remove(0);
+        let paths = self.read(input, PathRows::BaseStation)?.rows.remove(0);
         if !self.is_heard(&paths) {
             return Err(input.error(format!("has {}", self.no_path())));
         }
@@ -218,7 +218,7 @@ impl Load<'_> {
         Ok(paths)
     }
 
-    fn read(&mut self, input: InputFile, kind: RowKind) -> Result<PathFile, FileError> {
+    fn read(&mut self, input: InputFile, kind: PathRows) -> Result<PathFile, FileError> {
         let file = PathFile::read(input, kind, self.reception.wavelength_m, &mut self.memory)
             .map_err(|problem| input.error(problem))?;
         let strongest = file.rows.iter().flatten().map(|path| path.gain.norm()).fold(0.0, f32::max);

@@ -17,7 +17,7 @@ const SHORTEST_WAVELENGTHS: f64 = 0.01;
 
 /// What the rows of a file are.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum RowKind {
+pub enum PathRows {
     /// Each user's paths from the surface.
     Users,
     /// The one BS–RIS hop.
@@ -36,7 +36,7 @@ pub struct PathFile {
 impl PathFile {
     pub fn read(
         input: InputFile,
-        kind: RowKind,
+        kind: PathRows,
         wavelength_m: f64,
         memory: &mut MemoryBudget,
     ) -> Result<Self, String> {
@@ -81,7 +81,7 @@ struct Arrays {
 impl Arrays {
     fn read(
         file: &mut ArrayFile,
-        kind: RowKind,
+        kind: PathRows,
         memory: &mut MemoryBudget,
     ) -> Result<Self, String> {
         let [height, width] = rows_and_paths(file, kind)?;
@@ -94,19 +94,19 @@ impl Arrays {
 
         let delays_s = reals(file, "delays_s", &[height, width], memory)?;
         let mut directions = None;
-        if kind != RowKind::Direct {
+        if kind != PathRows::Direct {
             directions = Some(points(file, "directions", &[height, width, 3], memory)?);
         }
         let mut positions = None;
-        if kind == RowKind::Users && file.has("positions") {
+        if kind == PathRows::Users && file.has("positions") {
             positions = Some(points(file, "positions", &[height, 3], memory)?);
         }
         let mut radii_m = None;
         let mut edges = None;
-        if kind != RowKind::Direct && file.has("radii_m") {
+        if kind != PathRows::Direct && file.has("radii_m") {
             radii_m = Some(reals(file, "radii_m", &[height, width, 2], memory)?);
         }
-        if kind != RowKind::Direct && file.has("edges") {
+        if kind != PathRows::Direct && file.has("edges") {
             if radii_m.is_none() {
                 return Err("has `edges` and no `radii_m`, which place them: save both".to_owned());
             }
@@ -201,7 +201,7 @@ fn check_position(position: Point, delay_s: f64) -> Result<(), String> {
 }
 
 /// The shape of `gains`. One axis alone is the base station's row, or else one path for each user.
-fn rows_and_paths(file: &mut ArrayFile, kind: RowKind) -> Result<[usize; 2], String> {
+fn rows_and_paths(file: &mut ArrayFile, kind: PathRows) -> Result<[usize; 2], String> {
     require(file, "gains")?;
     let header = file.header("gains").map_err(|problem| format!("`gains` {problem}"))?;
     if !header.is_complex {
@@ -209,8 +209,8 @@ fn rows_and_paths(file: &mut ArrayFile, kind: RowKind) -> Result<[usize; 2], Str
     }
     let shape = &header.shape;
     match (kind, &shape[..]) {
-        (RowKind::BaseStation, &[paths] | &[1, paths]) => Ok([1, paths]),
-        (RowKind::BaseStation, _) => Err(format!(
+        (PathRows::BaseStation, &[paths] | &[1, paths]) => Ok([1, paths]),
+        (PathRows::BaseStation, _) => Err(format!(
             "has `gains` of the shape {shape:?}, and all users share one BS–RIS hop: save 1 × paths"
         )),
         (_, &[users]) => Ok([users, 1]),

@@ -6,7 +6,7 @@ use xlris_schemes::{Link, Probe, Result, Site, Sounder};
 
 use super::history::History;
 use super::model::References;
-use super::posterior::{Amplitudes, LossPosterior, Requirement};
+use super::posterior::{CheckAmplitudes, LossPosterior, Requirement};
 
 /// The most readings that [`align`](crate::align) takes beyond the scheme's, unless it is told otherwise.
 pub const MOST_CHECKS: usize = 24;
@@ -145,7 +145,7 @@ impl<'a> Checks<'a> {
             own: vec![power],
             randoms: Vec::new(),
         };
-        let mut amplitudes = Amplitudes::default();
+        let mut amplitudes = CheckAmplitudes::default();
         // The beams behind `amplitudes.randoms`.
         let mut counted: Vec<Probe> = Vec::new();
         while !result.is_passed && result.probability > DOUBT && self.left() > 1 {

@@ -9,7 +9,7 @@ use xlris_codebook::best_power;
 use xlris_geometry::Point;
 use xlris_schemes::{Beam, Geometric, Probe, Result, Site};
 
-use super::posterior::Benchmark;
+use super::posterior::SurfaceGain;
 
 /// Phases that stand for all, when the states' variance is worked out.
 const PHASES: usize = 360;
@@ -19,7 +19,7 @@ const LEAST_ELSEWHERE: usize = 8;
 
 /// The random beams for one beam's test.
 pub(super) struct References {
-    pub benchmark: Option<Benchmark>,
+    pub benchmark: Option<SurfaceGain>,
     /// Those to draw from, or none where any beam may be sent.
     codewords: Vec<Probe>,
 }
@@ -68,12 +68,12 @@ impl References {
 ///
 /// Over a band where a flat beam splits L ways, the mean over the tones scatters L times less, and so
 /// does the best flat beam's power. Only true time delays win that back.
-fn benchmark(site: &Geometric) -> Benchmark {
+fn benchmark(site: &Geometric) -> SurfaceGain {
     let mut gain = gain_at_carrier(site);
     if site.alphabet().max_delay_s().is_some() {
         gain *= site.layout().widest_split().max(1.0);
     }
-    Benchmark { gain, luck: (1000.0 * site.elements() as f64).ln().min(gain / 4.0) }
+    SurfaceGain { gain, luck: (1000.0 * site.elements() as f64).ln().min(gain / 4.0) }
 }
 
 /// Every element at a phase of its own, or at the state nearest to it.

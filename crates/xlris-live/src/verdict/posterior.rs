@@ -28,7 +28,7 @@ const VARIANCE_DB: RangeInclusive<i32> = -42..=12;
 
 /// The readings of one beam's checks, each over the beam's own amplitude at the time.
 #[derive(Default)]
-pub(super) struct Amplitudes {
+pub(super) struct CheckAmplitudes {
     /// The first reading of each random beam.
     pub randoms: Vec<f64>,
     /// The second readings of the first few of those.
@@ -39,7 +39,7 @@ pub(super) struct Amplitudes {
 
 /// What the surface's beams give, over c². It is unknown for a controller's own codewords.
 #[derive(Clone, Copy)]
-pub(super) struct Benchmark {
+pub(super) struct SurfaceGain {
     /// G, the best beam's power.
     pub gain: f64,
     /// The power of the luckiest random beam.
@@ -56,7 +56,7 @@ pub(super) struct Requirement {
 }
 
 /// One point of the grid.
-struct SignalLevels {
+struct CheckLevels {
     /// |d|.
     direct: f64,
     /// c².
@@ -65,7 +65,7 @@ struct SignalLevels {
     noise: f64,
 }
 
-impl SignalLevels {
+impl CheckLevels {
     /// All that varies between two readings of a random beam: σ², and the meter's error.
     fn jitter(&self) -> f64 {
         self.noise + 2.0 * METER_VARIANCE * self.direct.powi(2)
@@ -73,7 +73,7 @@ impl SignalLevels {
 
     /// With V = c² + jitter and ρ = c²/V, a first reading is Rice(d, V), a second one is about
     /// Rice(d + ρ·(first − d), (1 − ρ²)·V), and a step is Gaussian with the variance of two readings.
-    fn likelihood(&self, read: &Amplitudes) -> f64 {
+    fn likelihood(&self, read: &CheckAmplitudes) -> f64 {
         let variance = self.scatter + self.jitter();
         let correlation = self.scatter / variance;
         let mut likelihood = 1.0;
@@ -94,14 +94,14 @@ impl SignalLevels {
     }
 
     /// 1 − d ≤ √(2G)·c: no beam adds more than the best one, with 3 dB allowed for an error in G.
-    fn is_possible(&self, Benchmark { gain, .. }: Benchmark) -> bool {
+    fn is_possible(&self, SurfaceGain { gain, .. }: SurfaceGain) -> bool {
         1.0 - self.direct <= (2.0 * gain * self.scatter).sqrt()
     }
 
     /// (1 − d)² > luck·c² + 4·jitter, and whatever else is required.
-    fn meets(&self, benchmark: Option<Benchmark>, requirement: Requirement, read: usize) -> bool {
+    fn meets(&self, benchmark: Option<SurfaceGain>, requirement: Requirement, read: usize) -> bool {
         let by_jitter = JITTER_LUCK * self.jitter();
-        let Some(Benchmark { gain, luck }) = benchmark else {
+        let Some(SurfaceGain { gain, luck }) = benchmark else {
             // A controller's own codewords differ by design, so only jitter counts as chance. Its noise
             // averages out as more than the first four are `read`, and the meter's rounding does not.
             let others = (self.direct.powi(2) + self.scatter).sqrt();
@@ -119,14 +119,14 @@ impl SignalLevels {
 
 /// The probability of each d, c and σ on a grid.
 pub(super) struct LossPosterior {
-    benchmark: Option<Benchmark>,
+    benchmark: Option<SurfaceGain>,
     readings: usize,
-    grid: Vec<(SignalLevels, f64)>,
+    grid: Vec<(CheckLevels, f64)>,
 }
 
 impl LossPosterior {
     /// There is none before a random beam has been read.
-    pub fn new(read: &Amplitudes, benchmark: Option<Benchmark>) -> Option<Self> {
+    pub fn new(read: &CheckAmplitudes, benchmark: Option<SurfaceGain>) -> Option<Self> {
         // However weak the random beams read, the grid must reach levels that are possible.
         let least = benchmark.map_or(0.0, |benchmark| 0.5 / benchmark.gain.sqrt());
         let [_, median] = middles(read.randoms.iter().copied())?;
@@ -139,7 +139,7 @@ impl LossPosterior {
                 let variance = unit * unit * 10f64.powf(f64::from(level_db) / 10.0);
                 for (share, noise_prior) in NOISE_SHARES {
                     let noise = share * variance;
-                    let levels = SignalLevels { direct, scatter: variance - noise, noise };
+                    let levels = CheckLevels { direct, scatter: variance - noise, noise };
                     if benchmark.is_none_or(|benchmark| levels.is_possible(benchmark)) {
                         let weight = direct_prior * noise_prior * levels.likelihood(read);
                         grid.push((levels, weight));
@@ -157,7 +157,7 @@ impl LossPosterior {
     /// The probability that the beam adds more than chance, and meets the requirement.
     pub fn probability(&self, requirement: Requirement) -> f64 {
         let is_met =
-            |levels: &SignalLevels| levels.meets(self.benchmark, requirement, self.readings);
+            |levels: &CheckLevels| levels.meets(self.benchmark, requirement, self.readings);
         self.grid.iter().filter(|(levels, _)| is_met(levels)).map(|(_, weight)| weight).sum()
     }
 

@@ -18,7 +18,7 @@ use xlris_files::export::{Format, Subject};
 use xlris_study::{Observer, Study};
 
 use self::options::RequestOptions;
-use crate::live::warn_of_difference;
+use crate::lab::warn_of_difference;
 use crate::machine::Machine;
 use crate::output::{Author, Folder, check_unedited, guard_inputs, replace};
 use crate::progress::say;

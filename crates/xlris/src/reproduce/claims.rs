@@ -6,7 +6,7 @@ use xlris_report::{Cell, Table};
 use xlris_study::Metric::{self, EffectiveRate, Gain, Pilots, Rate};
 use xlris_study::{Estimate, Results};
 
-use super::verdict::{ClaimVerdict, Comparison, RowFilter, is_close, judge};
+use super::verdict::{ClaimVerdict, Comparison, SchemeRows, is_close, judge};
 
 const IMPROVED: &str = "improved-pnbt";
 const PROPOSED: [&str; 3] = ["fbt", "pnbt", IMPROVED];
@@ -58,7 +58,7 @@ const CLAIMS: [Claim; 14] = [
         criterion: "Its gain is higher, averaged over the SNRs",
         figure: 7,
         evidence: |results| {
-            Ok(vec![lead(results, Gain, &RowFilter::of("fbt"), &RowFilter::of("pnbt"))])
+            Ok(vec![lead(results, Gain, &SchemeRows::of("fbt"), &SchemeRows::of("pnbt"))])
         },
     },
     Claim {
@@ -170,7 +170,7 @@ impl Claim {
 }
 
 /// That `first` is ahead of `second`, averaged over their rows.
-fn lead(results: &Results, metric: Metric, first: &RowFilter, second: &RowFilter) -> Comparison {
+fn lead(results: &Results, metric: Metric, first: &SchemeRows, second: &SchemeRows) -> Comparison {
     let difference = first.per_user(results, metric).minus(second.per_user(results, metric));
     difference.exceeds(0.0, format!("{} of {} − {}", metric.name(), first.label(), second.label()))
 }
@@ -184,7 +184,7 @@ fn gain_leads(
 ) -> ClaimEvidence {
     let mut comparisons = Vec::new();
     for &snr in snrs_db {
-        let gain = |scheme| RowFilter::of(scheme).at_snr(snr).per_user(results, Gain);
+        let gain = |scheme| SchemeRows::of(scheme).at_snr(snr).per_user(results, Gain);
         let what = format!("gain of {first} − {second} at {snr} dB");
         comparisons.push(gain(first).minus(gain(second)).exceeds(threshold, what));
     }
@@ -192,13 +192,13 @@ fn gain_leads(
 }
 
 /// PNBT with the sampling interval D = `every`.
-fn pnbt_at(every: i64) -> RowFilter {
-    RowFilter::of("pnbt").with("every", every)
+fn pnbt_at(every: i64) -> SchemeRows {
+    SchemeRows::of("pnbt").with("every", every)
 }
 
 /// Improved PNBT (2, 5) with the sampling interval D = `every`.
-fn improved_at(every: i64) -> RowFilter {
-    RowFilter::of(IMPROVED).with("every", every).with("top_x", 2)
+fn improved_at(every: i64) -> SchemeRows {
+    SchemeRows::of(IMPROVED).with("every", every).with("top_x", 2)
 }
 
 fn flattening(results: &Results) -> ClaimEvidence {
@@ -231,7 +231,7 @@ fn flattening(results: &Results) -> ClaimEvidence {
 fn headline_gain(results: &Results) -> ClaimEvidence {
     let mut comparisons = Vec::new();
     for snr in ABOVE_5_DB {
-        let gain = RowFilter::of(IMPROVED).at_snr(snr).per_user(results, Gain);
+        let gain = SchemeRows::of(IMPROVED).at_snr(snr).per_user(results, Gain);
         comparisons.push(gain.exceeds(0.9, format!("gain at {snr} dB")));
     }
     Ok(comparisons)
@@ -241,7 +241,7 @@ fn rates_near_the_sweep(results: &Results) -> ClaimEvidence {
     let mut comparisons = Vec::new();
     for scheme in PROPOSED {
         for snr in EVERY_SNR {
-            let rate = |scheme| RowFilter::of(scheme).at_snr(snr).per_user(results, Rate);
+            let rate = |scheme| SchemeRows::of(scheme).at_snr(snr).per_user(results, Rate);
             let what = format!("rate of {scheme} − 90% of the sweep's at {snr} dB");
             comparisons.push(rate(scheme).minus(rate("sweep").times(0.9)).exceeds(0.0, what));
         }
@@ -250,34 +250,34 @@ fn rates_near_the_sweep(results: &Results) -> ClaimEvidence {
 }
 
 fn rates_above_the_baselines(results: &Results) -> ClaimEvidence {
-    let mut baselines = vec![RowFilter::of("hierarchical").with("block_x", 2)];
-    baselines.extend(LEARNED_BASELINES.map(RowFilter::of));
+    let mut baselines = vec![SchemeRows::of("hierarchical").with("block_x", 2)];
+    baselines.extend(LEARNED_BASELINES.map(SchemeRows::of));
     let mut comparisons = Vec::new();
     for scheme in PROPOSED {
         for baseline in &baselines {
-            comparisons.push(lead(results, Rate, &RowFilter::of(scheme), baseline));
+            comparisons.push(lead(results, Rate, &SchemeRows::of(scheme), baseline));
         }
     }
     Ok(comparisons)
 }
 
 fn effective_rates_above_the_sweep(results: &Results) -> ClaimEvidence {
-    let mut others = Vec::from(PROPOSED.map(RowFilter::of));
-    others.extend(LEARNED_BASELINES.map(RowFilter::of));
-    others.extend([2, 4].map(|width| RowFilter::of("hierarchical").with("block_x", width)));
-    let sweep = RowFilter::of("sweep");
+    let mut others = Vec::from(PROPOSED.map(SchemeRows::of));
+    others.extend(LEARNED_BASELINES.map(SchemeRows::of));
+    others.extend([2, 4].map(|width| SchemeRows::of("hierarchical").with("block_x", width)));
+    let sweep = SchemeRows::of("sweep");
     Ok(others.iter().map(|other| lead(results, EffectiveRate, other, &sweep)).collect())
 }
 
 fn shortlist_convergence(results: &Results) -> ClaimEvidence {
-    let with_top = |top: i64| RowFilter::of(IMPROVED).with("top_x", top).with("top_y", top);
+    let with_top = |top: i64| SchemeRows::of(IMPROVED).with("top_x", top).with("top_y", top);
     Ok(vec![Comparison { threshold: -0.02, ..lead(results, Gain, &with_top(4), &with_top(6)) }])
 }
 
 fn order_of_networks(results: &Results) -> ClaimEvidence {
     let mut comparisons = Vec::new();
     for scheme in ["pnbt", IMPROVED] {
-        let on = |network: &str| RowFilter::of(scheme).with("network", network);
+        let on = |network: &str| SchemeRows::of(scheme).with("network", network);
         comparisons.push(lead(results, Gain, &on("resnet50"), &on("resnet18")));
         comparisons.push(lead(results, Gain, &on("resnet18"), &on("cnn")));
     }
@@ -302,11 +302,11 @@ fn peak_of_the_effective_rate(results: &Results) -> ClaimEvidence {
 }
 
 fn pilot_savings(results: &Results) -> ClaimEvidence {
-    let sweep = RowFilter::of("sweep").per_user(results, Pilots);
+    let sweep = SchemeRows::of("sweep").per_user(results, Pilots);
     let mut comparisons = Vec::new();
     // The least that rounds to each claimed figure.
     for (scheme, least_percent) in [("fbt", 90.5), ("pnbt", 94.5), (IMPROVED, 94.5)] {
-        let saved = sweep.clone().minus(RowFilter::of(scheme).per_user(results, Pilots));
+        let saved = sweep.clone().minus(SchemeRows::of(scheme).per_user(results, Pilots));
         let percent = saved.times(100.0 / sweep.mean());
         comparisons.push(percent.exceeds(least_percent, format!("saving of {scheme} in %")));
     }

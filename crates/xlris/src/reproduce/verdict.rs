@@ -87,12 +87,12 @@ pub(super) fn judge(comparisons: &[Comparison]) -> (String, ClaimVerdict) {
 
 /// The rows of one scheme that have some keys.
 #[derive(Clone)]
-pub(super) struct RowFilter {
+pub(super) struct SchemeRows {
     scheme: &'static str,
     keys: Vec<(&'static str, Value)>,
 }
 
-impl RowFilter {
+impl SchemeRows {
     pub fn of(scheme: &'static str) -> Self {
         Self { scheme, keys: Vec::new() }
     }

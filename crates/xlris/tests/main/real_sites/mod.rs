@@ -159,7 +159,7 @@ impl Desk {
 }
 
 /// The values of a complex array, or none if there is no such array.
-fn complex(arrays: &[Array], name: &str) -> Vec<Complex64> {
+fn complex(arrays: &[NamedArray], name: &str) -> Vec<Complex64> {
     match arrays.iter().find(|array| array.name == name) {
         Some(NamedArray { content: ArrayValues::Complex(values), .. }) => {
             values.iter().map(|&value| xlris_base::widen(value)).collect()

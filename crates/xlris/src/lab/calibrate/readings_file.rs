@@ -14,7 +14,7 @@ use xlris_geometry::Point;
 use xlris_live::calibration::Survey;
 use xlris_schemes::Readings;
 
-use crate::live::lock::lock;
+use crate::lab::lock::lock;
 
 const TITLE: &str = "{\"xlris_calibration_readings\":1}\n";
 /// Several times the length of a place's line.

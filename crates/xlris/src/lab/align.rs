@@ -12,7 +12,7 @@ use xlris_study::{Observer, Study};
 
 use super::beam_file;
 use super::driver::DriverOptions;
-use super::report::Report;
+use super::report::VerdictReport;
 use super::track::{Track, TrackOptions};
 use super::warnings::warn_of_difference;
 use crate::machine::Machine;
@@ -102,7 +102,7 @@ pub(crate) fn align(
     };
     let (tracking, verdict) = aligned.map_err(|cause| failed(&cause))?;
     let is_dbm = driver.answers_dbm();
-    let report = Report { verdict: &verdict, is_dbm, out: &options.out, log: &log_path };
+    let report = VerdictReport { verdict: &verdict, is_dbm, out: &options.out, log: &log_path };
     let report = if options.json { format!("{}\n", report.json()) } else { report.text() };
     let beam = match verdict.beam {
         Ok(beam) => beam,

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use xlris_live::{BeamLoss, Verdict};
 use xlris_schemes::{BookId, Probe};
 
-pub(super) struct Report<'a> {
+pub(super) struct VerdictReport<'a> {
     pub verdict: &'a Verdict,
     /// Whether the driver answered in dBm, and not in a unit of its own.
     pub is_dbm: bool,
@@ -14,7 +14,7 @@ pub(super) struct Report<'a> {
     pub log: &'a Path,
 }
 
-impl Report<'_> {
+impl VerdictReport<'_> {
     pub fn text(&self) -> String {
         let verdict = self.verdict;
         let cost = verdict.cost;
