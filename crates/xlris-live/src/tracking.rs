@@ -25,7 +25,7 @@ pub struct Tracking<'a> {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Step {
-    /// The scheme's answer, at which the surface is left.
+    /// The scheme's answer, or a codeword that the checks found stronger, at which the surface is left.
     pub found: Found,
     /// Whether that beam reads clearly above random beams, and the scheme does not say that it is lost.
     pub is_trusted: bool,
@@ -45,7 +45,7 @@ impl<'a> Tracking<'a> {
         sounder: &mut dyn Sounder,
         config: &AlignConfig,
     ) -> Result<(Self, Verdict)> {
-        let (episode, verdict) = judge(scheme, site, sounder, config, FIRST_RISK)?;
+        let (episode, verdict) = judge(scheme, site, sounder, config, |_, _| FIRST_RISK)?;
         let level = verdict.beam.is_ok().then(|| 10f64.powf(verdict.power_db / 10.0));
         Ok((Self { episode, site, config: config.clone(), level }, verdict))
     }
@@ -54,20 +54,26 @@ impl<'a> Tracking<'a> {
     pub fn step(&mut self, sounder: &mut dyn Sounder) -> Result<Step> {
         let step = self.episode.next_step() as u64;
         let link = Link::new(self.site, sounder, self.config.rng(SCHEME_STREAMS + step));
-        let found = self.episode.step_on(vec![link])?[0].found(0);
+        let mut found = self.episode.step_on(vec![link])?[0].found(0);
 
         let AlignConfig { max_checks, free_checks, .. } = self.config;
         let rng = self.config.rng(CHECKS_STREAMS + step);
         // Lost steps come by the thousand, so that noise would pass a single test in the end.
         let tests = if self.level.is_none() { 2 } else { 1 };
         let mut checks = Checks::new(self.site, sounder, rng, tests * max_checks, free_checks);
-        let power = checks.read(&found.beam)?;
+        let mut power = checks.read(&found.beam)?;
         if found.belief.is_some_and(|belief| !belief.fits_model) {
             self.level = None;
         } else if !self.level.is_some_and(|level| is_same_level(power, level)) {
             let mut test = checks.test(found.beam.clone(), power, 1.0)?;
             if test.is_passed && tests > 1 {
-                test = checks.test(found.beam.clone(), test.power(), 1.0)?;
+                test = checks.test(test.beam.clone(), test.power(), 1.0)?;
+            }
+            if test.beam != found.beam {
+                found.beam = test.beam.clone();
+                found.belief = None;
+                found.position = None;
+                power = test.power();
             }
             self.level = test.is_passed.then(|| test.power());
         }

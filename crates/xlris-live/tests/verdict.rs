@@ -116,11 +116,11 @@ fn weak_links_and_broad_beams_are_trusted() {
         sweep(64, seed, |index, _| with_noise(lobe(index, 20), -52.0, rng)).beam.is_ok()
     });
     assert!(weak >= 95, "{weak} at an SNR of 12 dB");
-    let broad = count(100, |seed, rng| {
+    let broad = count(200, |seed, rng| {
         let dbm = |index: u32, _| -60.0 - 1.5 * index.abs_diff(5) as f32 + 0.5 * normal(rng);
         sweep(8, seed, dbm).beam.is_ok()
     });
-    assert!(broad >= 85, "{broad} among beams that differ by a few dB");
+    assert!(broad >= 185, "{broad} among beams that differ by a few dB");
 }
 
 #[test]

@@ -171,7 +171,7 @@ impl Batch for Players<'_> {
 
     fn score(&self, user: usize, probe: &Probe) -> Score {
         let Player { sweep, is_outage, .. } = self.players[user];
-        let power = recorded(sweep, probe).filter(|_| !is_outage).unwrap_or(0.0);
+        let power = if is_outage { 0.0 } else { recorded(sweep, probe).unwrap_or(0.0) };
         let score = Score::of_powers(power.into(), sweep[self.best_codeword(user) as usize].into());
         Score { gain: Some(score.efficiency), ..score }
     }

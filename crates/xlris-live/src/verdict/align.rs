@@ -67,7 +67,16 @@ pub fn align(
     sounder: &mut dyn Sounder,
     config: &AlignConfig,
 ) -> Result<Verdict> {
-    judge(scheme, site, sounder, config, DOUBT).map(|(_, verdict)| verdict)
+    judge(scheme, site, sounder, config, allowed_risk).map(|(_, verdict)| verdict)
+}
+
+/// The probability of a beam over 6 dB down that the checks may leave: 5% · min(1, 5% / ℓ) / n.
+///
+/// The odds of a poor beam grow with the loss ℓ that the scheme itself expects, and search n is one
+/// more chance to pass by luck. No expectation, however high, eases the test.
+fn allowed_risk(belief: &Belief, search: usize) -> f64 {
+    let expected_loss = (1.0 - belief.efficiency).max(DOUBT);
+    DOUBT * (DOUBT / expected_loss) / search as f64
 }
 
 /// The same, with the episode whose first step that was, at this `risk` of a beam over 6 dB down.
@@ -76,7 +85,7 @@ pub(crate) fn judge<'a>(
     site: &'a Site,
     sounder: &mut dyn Sounder,
     config: &AlignConfig,
-    risk: f64,
+    risk: fn(&Belief, usize) -> f64,
 ) -> Result<(Episodes<'a>, Verdict)> {
     config.check(site)?;
     let rng = config.rng(CHECKS_STREAM);
@@ -96,7 +105,8 @@ pub(crate) fn judge<'a>(
         let accounts = rival::compare(site, &checks.history)?;
         let rival = if checks.keep_to_codewords(&found.beam) { &None } else { &accounts.rival };
         let (beam, power) = checks.choose(&found.beam, rival.as_ref().map(|rival| &rival.probe))?;
-        let test = checks.test(beam, power, if found.belief.is_some() { risk } else { 1.0 })?;
+        let test =
+            checks.test(beam, power, found.belief.map_or(1.0, |belief| risk(&belief, searches)))?;
         let may_retry = searches == 1 && found.belief.is_some() && checks.left() >= LEAST_CHECKS;
         if test.is_passed || !may_retry {
             break (episode, found, accounts, test);

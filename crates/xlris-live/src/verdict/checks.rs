@@ -1,7 +1,7 @@
 //! The readings after the scheme's own: which are taken, and when they are enough.
 
 use rand::rngs::ChaCha8Rng;
-use xlris_base::median;
+use xlris_base::{argmax, median};
 use xlris_schemes::{Link, Probe, Result, Site, Sounder};
 
 use super::history::History;
@@ -134,7 +134,7 @@ impl<'a> Checks<'a> {
     /// as it is in doubt. It must be beyond chance, and over 6 dB down with no more probability than
     /// `risk`. The surface is left at the beam.
     pub fn test(&mut self, beam: Probe, power: f64, risk: f64) -> Result<TestResult> {
-        let references =
+        let mut references =
             References::new(self.site, &beam, self.keep_to_codewords(&beam), &mut self.rng)?;
         let limits_loss = risk < 1.0;
         let mut result = TestResult {
@@ -167,6 +167,18 @@ impl<'a> Checks<'a> {
             amplitudes.steps.push((after / before).ln() / 2.0);
             if !is_same_level(before, after) {
                 continue;
+            }
+            // A codeword that was only meant for comparison may prove the better beam.
+            let best = argmax(powers.iter().map(|&power| power as f32));
+            let enough = STRONGER * (before * after).sqrt();
+            if matches!(round[best], Probe::Word(..))
+                && powers[best] > enough
+                && self.left() > 2 * LEAST_CHECKS
+            {
+                let again = self.read(&round[best])?;
+                if again > after {
+                    return self.test(round.swap_remove(best), again, risk);
+                }
             }
             let relative = |power: &f64| (power / (before * after).sqrt()).sqrt();
             amplitudes.repeats.extend(powers[..repeats].iter().map(relative));

@@ -1,7 +1,8 @@
 //! What a beam is compared with: random beams, and what the study's geometry expects of them.
 
+use std::collections::VecDeque;
+
 use num_complex::Complex32;
-use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
 use xlris_base::random::{permutation, unit_phasor};
 use xlris_base::{inner, power};
@@ -20,8 +21,8 @@ const LEAST_ELSEWHERE: usize = 8;
 /// The random beams for one beam's test.
 pub(super) struct References {
     pub benchmark: Option<SurfaceGain>,
-    /// Those to draw from, or none where any beam may be sent.
-    codewords: Vec<Probe>,
+    /// Those to take in turn, in a random order, or none where any beam may be sent.
+    codewords: VecDeque<Probe>,
 }
 
 impl References {
@@ -33,7 +34,10 @@ impl References {
         rng: &mut ChaCha8Rng,
     ) -> Result<Self> {
         let (&Probe::Word(book, own), true) = (beam, only_codewords) else {
-            return Ok(Self { benchmark: site.geometry().map(benchmark), codewords: Vec::new() });
+            return Ok(Self {
+                benchmark: site.geometry().map(benchmark),
+                codewords: VecDeque::new(),
+            });
         };
         let count = site.codewords(book)?;
         let drawn = permutation(rng, count).into_iter().map(|index| index as u32);
@@ -49,17 +53,19 @@ impl References {
             let mut elsewhere = others.clone();
             elsewhere.retain(|other| overlap(&site.beam(other), &beam) < most);
             if elsewhere.len() >= LEAST_ELSEWHERE {
-                return Ok(Self { benchmark: Some(benchmark(site)), codewords: elsewhere });
+                return Ok(Self { benchmark: Some(benchmark(site)), codewords: elsewhere.into() });
             }
         }
-        Ok(Self { benchmark: None, codewords: others })
+        Ok(Self { benchmark: None, codewords: others.into() })
     }
 
-    pub fn draw(&self, site: &Site, rng: &mut ChaCha8Rng) -> Result<Probe> {
-        Ok(match self.codewords.len() {
-            0 => Probe::Beam(random_beam(site.geometric()?, rng)),
-            count => self.codewords[rng.random_range(0..count)].clone(),
-        })
+    /// No codeword comes twice before all have, since a few that repeat would misjudge a small book.
+    pub fn draw(&mut self, site: &Site, rng: &mut ChaCha8Rng) -> Result<Probe> {
+        let Some(codeword) = self.codewords.pop_front() else {
+            return Ok(Probe::Beam(random_beam(site.geometric()?, rng)));
+        };
+        self.codewords.push_back(codeword.clone());
+        Ok(codeword)
     }
 }
 
