@@ -58,6 +58,11 @@ impl CodewordOrder {
             quoted(&own[first]),
             quoted(&other[first])
         );
+        if own.iter().chain(&other).any(|name| name.contains(char::REPLACEMENT_CHARACTER)) {
+            return Err(format!(
+                "{difference}, with letters that are not UTF-8: save both as UTF-8"
+            ));
+        }
         if found.iter().zip(0..).any(|(own, index)| own.is_some_and(|own| own != index)) {
             return Err(format!(
                 "{difference}, and their names do not pair off: give both the same codewords, under \

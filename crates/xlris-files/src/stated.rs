@@ -11,8 +11,7 @@ use crate::report::MemoryBudget;
 const SAME: f64 = 1e-3;
 /// An element this many wavelengths out of place turns a wave by 7° at most.
 const SAME_PLACE_WAVELENGTHS: f64 = 0.02;
-const REMEDY: &str = "give [scenario] the file's value, or make the file again. To try it at another \
-                      site on purpose, save its numbers without that statement";
+const REMEDY: &str = "give [scenario] the file's value, or make the file again";
 
 /// The part of an export's `scenario` that its numbers depend on.
 #[derive(Deserialize)]

@@ -6,7 +6,7 @@ use resvg::{tiny_skia, usvg};
 
 use crate::Error;
 
-/// The resolution of [`png`]: two pixels for each of the SVG's.
+/// The resolution of [`png()`]: two pixels for each of the SVG's.
 pub const SCREEN_DPI: f64 = 2.0 * SVG_DPI;
 pub(crate) const SVG_DPI: f64 = 96.0;
 /// A larger picture gets a lower resolution, which bounds its memory.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
 
 use crate::output;
@@ -153,20 +153,22 @@ pub(crate) fn names() -> PossibleValuesParser {
 /// Writes a template into `out`, or prints it. Its data goes beside `out`, or into this folder.
 pub(crate) fn init(name: &str, out: Option<&Path>) -> Result<()> {
     let text = all().find(|(own, _)| *own == name).map_or("", |(_, text)| text);
+    // The data come first, so that a refusal leaves no study without them.
+    if name == TRACED {
+        for (file, bytes) in TRACED_FILES {
+            let path = out.and_then(Path::parent).unwrap_or(Path::new("")).join(file);
+            let remedy = "this template needs a folder without other files of its data's names";
+            output::create(&path, bytes).context(remedy)?;
+            // The standard output may be the study.
+            eprintln!("Wrote {}", path.display());
+        }
+    }
     match out {
         Some(out) => {
             output::create(out, text.as_bytes())?;
             say(format!("Wrote {}\n", out.display()))?;
         }
         None => say(text)?,
-    }
-    if name == TRACED {
-        for (file, bytes) in TRACED_FILES {
-            let path = out.and_then(Path::parent).unwrap_or(Path::new("")).join(file);
-            output::create(&path, bytes)?;
-            // The standard output may be the study.
-            eprintln!("Wrote {}", path.display());
-        }
     }
     Ok(())
 }

@@ -48,12 +48,13 @@ impl RecordingConfig {
             memory: MemoryBudget::new(memory_limit_bytes),
             clauses: Vec::new(),
             warnings: Vec::new(),
+            namings: Vec::new(),
         };
         let sweeps = load.read(first, "[codebook]").map_err(|problem| first.error(problem))?;
         let tested = InputFile { origin, name: self.test_file.as_ref().unwrap_or(&self.file) };
         let (training, test) = if self.test_file.is_some() {
             let test = load.read(tested, "the training file");
-            test.and_then(|test| of_one_codebook([first, tested], sweeps, test))
+            test.and_then(|test| self.of_one_codebook([first, tested], sweeps, test))
         } else {
             self.split.unwrap_or_default().divide(sweeps, "sweep")
         }
@@ -86,25 +87,32 @@ impl RecordingConfig {
         let mut marks = names.filter_map(|name| stated_mark(InputFile { origin, name }));
         marks.any(|mark| mark != codebook_mark(Some(book)))
     }
-}
 
-fn of_one_codebook(
-    inputs: [InputFile; 2],
-    training: Vec<HeardSweep>,
-    test: Vec<HeardSweep>,
-) -> Result<(Vec<HeardSweep>, Vec<HeardSweep>), String> {
-    let [trained, tested] = [&training, &test].map(|sweeps| sweeps[0].0.len());
-    if trained != tested {
-        return Err(format!(
-            "has {tested} codewords and the training file {trained}: record both with one codebook"
-        ));
-    }
-    match inputs.map(stated_mark) {
-        [Some(own), Some(other)] if own != other => {
-            Err("was made with another codebook than the training file: record both with one"
-                .to_owned())
+    fn of_one_codebook(
+        &self,
+        inputs: [InputFile; 2],
+        training: Vec<HeardSweep>,
+        test: Vec<HeardSweep>,
+    ) -> Result<(Vec<HeardSweep>, Vec<HeardSweep>), String> {
+        let [trained, tested] = [&training, &test].map(|sweeps| sweeps[0].0.len());
+        if trained != tested {
+            let mut remedy = "record both with one codebook".to_owned();
+            let has_counts = self.header_rows.is_some() || self.label_columns.is_some();
+            if has_counts || self.data_rows.is_some() || self.data_columns.is_some() {
+                remedy += ", and lay them out alike, since `header_rows`, `label_columns`, `data_rows` and \
+                       `data_columns` hold for both";
+            }
+            return Err(format!(
+                "has {tested} codewords and the training file {trained}: {remedy}"
+            ));
         }
-        _ => Ok((training, test)),
+        match inputs.map(stated_mark) {
+            [Some(own), Some(other)] if own != other => {
+                Err("was made with another codebook than the training file: record both with one"
+                    .to_owned())
+            }
+            _ => Ok((training, test)),
+        }
     }
 }
 
@@ -123,6 +131,16 @@ struct RecordingLoad<'a> {
     memory: MemoryBudget,
     clauses: Vec<String>,
     warnings: Vec<String>,
+    /// For each file so far.
+    namings: Vec<Naming>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Naming {
+    Unnamed,
+    InOrder,
+    /// Its codewords were put in order by their names.
+    Reordered,
 }
 
 impl RecordingLoad<'_> {
@@ -183,13 +201,21 @@ impl RecordingLoad<'_> {
         whose: &str,
         notes: &mut Vec<String>,
     ) -> Result<(), String> {
+        let mut naming = if names.is_empty() { Naming::Unnamed } else { Naming::InOrder };
         let mut order = CodewordOrder::new(names, sweeps[0].len());
         order.follow(&self.playback.codeword_names, whose)?;
         if !order.places.is_sorted() {
+            naming = Naming::Reordered;
             notes.push("put the codewords in order by their names".to_owned());
             for powers in sweeps {
                 *powers = order.places.iter().map(|&place| powers[place]).collect();
             }
+        }
+        self.namings.push(naming);
+        if self.namings.contains(&Naming::Unnamed) && self.namings.contains(&Naming::Reordered) {
+            return Err("cannot be matched with the training file, since one of the two has no names for its \
+                        codewords, and the other's are not in order: give both the same names"
+                .to_owned());
         }
         self.warnings.extend(order.warnings.iter().map(|problem| input.warning(problem)));
         if !order.names.is_empty() {

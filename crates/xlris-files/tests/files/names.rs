@@ -37,6 +37,11 @@ fn a_test_file_follows_the_training_files_names() {
     assert_eq!(tables("left,mid,right", "Right,Left,Mid"), Ok((vec![1, 2, 0], vec![])));
     assert_eq!(tables("b0,b1,b2", "beam_3,beam_2,beam_1"), Ok((vec![2, 1, 0], vec![])));
     assert_refused(tables("az-20,az-10,az10", "az-10,az10,az20"), "names do not pair off");
+    assert_refused(tables("l\u{fffd},m\u{fffd},r\u{fffd}", "r°,l°,m°"), "save both as UTF-8");
+    let named = table("b2,b0,b1");
+    let (_, bare) = named.split_once('\n').unwrap();
+    assert_refused(tested(dbm(Columns), &named, bare), "give both the same names");
+    assert_refused(tested(dbm(Columns), bare, &named), "give both the same names");
     let (places, warnings) = tables("left,mid,right", "links,mitte,rechts").unwrap();
     assert!(places == [0, 1, 2] && warnings[0].contains("matched by their places"));
 
