@@ -192,6 +192,8 @@ impl<'a> Checks<'a> {
                 };
                 let is_early = counted.len() < RANDOMS_BESIDE_DIRECT;
                 result.probability = meets(limits_loss, false);
+                // A risk below the usual one buys more checks, and refuses nothing once they are spent.
+                let risk = if self.left() > 1 { risk } else { risk.max(DOUBT) };
                 result.is_passed =
                     meets(false, is_early) > 1.0 - DOUBT && meets(true, is_early) >= 1.0 - risk;
             }
