@@ -1,12 +1,12 @@
 //! Rust files as tokens, so that no check is misled by a comment or a string.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use proc_macro2::{TokenStream, TokenTree};
 
 use crate::cargo::root;
+use crate::files::{files_under, read};
 
 pub struct SourceFile {
     pub path: PathBuf,
@@ -27,14 +27,9 @@ impl SourceFile {
         if !folder.is_dir() {
             return Ok(files);
         }
-        for entry in fs::read_dir(folder)? {
-            let path = entry?.path();
-            if path.extension().is_some_and(|extension| extension == "rs") {
-                let text = fs::read_to_string(&path)?;
-                files.push(Self::parse(path, &text)?);
-            } else {
-                files.extend(Self::all_under(&path)?);
-            }
+        for path in files_under(folder, "rs")? {
+            let text = read(&path)?;
+            files.push(Self::parse(path, &text)?);
         }
         files.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(files)

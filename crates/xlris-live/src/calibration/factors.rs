@@ -25,9 +25,7 @@ pub(super) fn mean_and_dead(places: &[PlaceEquations]) -> (Vec<Complex32>, Vec<u
         }
     }
 
-    let mut gains: Vec<f32> = sums.iter().map(|sum| sum.norm()).collect();
-    gains.sort_by(f32::total_cmp);
-    let median = gains[elements / 2];
+    let [_, median] = xlris_base::middles(sums.iter().map(|sum| sum.norm())).unwrap_or_default();
     let mut dead = Vec::new();
     for (element, sum) in sums.iter().enumerate() {
         let hidden = SIGMAS * variances[element].sqrt();

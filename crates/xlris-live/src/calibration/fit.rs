@@ -145,9 +145,9 @@ fn standardise(probes: &mut Matrix) -> Complex32 {
 }
 
 fn without_glitches(readings: &Readings) -> Vec<usize> {
-    let mut powers: Vec<f32> = (0..readings.len()).map(|t| readings.power(t)).collect();
-    powers.sort_by(f32::total_cmp);
-    let limit = GLITCH_RATIO * powers[powers.len() / 2];
+    let [_, median] =
+        xlris_base::middles((0..readings.len()).map(|t| readings.power(t))).unwrap_or_default();
+    let limit = GLITCH_RATIO * median;
     (0..readings.len()).filter(|&t| readings.power(t) <= limit).collect()
 }
 

@@ -5,19 +5,13 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::output::make_folder_of;
+use crate::output::{make_folder_of, open_to_lock};
 
 /// Opens or makes the file for `xlris COMMAND`. The lock lasts as long as the handle.
 pub(super) fn lock(path: &Path, command: &str) -> Result<File> {
     let cannot_write = || format!("cannot write {}", path.display());
     make_folder_of(path).with_context(cannot_write)?;
-    let file = File::options()
-        .read(true)
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .open(path)
-        .with_context(cannot_write)?;
+    let file = open_to_lock(path).with_context(cannot_write)?;
     ensure!(file.metadata()?.is_file(), "{} is no file: give another --out", path.display());
     match file.try_lock() {
         Ok(()) => Ok(file),

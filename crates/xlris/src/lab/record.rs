@@ -10,7 +10,7 @@ use toml::{Table, Value};
 use xlris_geometry::{GridShape, MAX_GRID_POINTS};
 use xlris_live::Driver;
 use xlris_schemes::{BookId, Probe, Site};
-use xlris_study::{Experiment, Observer, Study};
+use xlris_study::{Observer, Study};
 
 use super::driver::DriverOptions;
 use super::forecast::Countdown;
@@ -52,12 +52,10 @@ pub(crate) fn record(
     options: &RecordOptions,
     observer: &Arc<dyn Observer>,
 ) -> Result<()> {
-    let experiment = match study {
-        Some(study) => Some(Experiment::open(&study.only_case()?.conditions)?),
-        None => None,
+    let site = &match study {
+        Some(study) => study.only_case()?.conditions.site()?,
+        None => Site::of_indices(GridShape { x: options.codewords.unwrap_or(1) as usize, y: 1 }),
     };
-    let indexed = Site::of_indices(GridShape { x: options.codewords.unwrap_or(1) as usize, y: 1 });
-    let site = experiment.as_ref().map_or(&indexed, Experiment::site);
     site.codewords(BookId::Near)?;
 
     let mut file = SweepFile::open(&options.out, site)?;

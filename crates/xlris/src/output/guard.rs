@@ -35,10 +35,14 @@ pub(crate) fn make_folder_of(path: &Path) -> std::io::Result<PathBuf> {
     Ok(folder)
 }
 
+/// Opens or makes a file, to read and write: Windows cannot lock one that is opened only to append.
+pub(crate) fn open_to_lock(path: &Path) -> std::io::Result<File> {
+    File::options().read(true).write(true).create(true).truncate(false).open(path)
+}
+
 /// Opens or makes a file, and keeps other commands waiting for it until it is dropped.
 pub(super) fn lock_when_free(path: &Path) -> std::io::Result<File> {
-    // Windows cannot lock a file that is opened only to append.
-    let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+    let file = open_to_lock(path)?;
     match file.lock() {
         Ok(()) => Ok(file),
         // The lock only orders two commands that end at one moment, so one alone needs none.

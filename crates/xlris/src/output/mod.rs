@@ -19,7 +19,7 @@ pub(crate) use charts::{FOCUSED_SNR_NOTE, SNR_NOTE, draw, has_focused_snr};
 pub(crate) use drawing::Drawing;
 pub(crate) use file::{check_unedited, create, replace};
 pub(crate) use folder::Folder;
-pub(crate) use guard::{guard_inputs, is_input, make_folder_of};
+pub(crate) use guard::{guard_inputs, is_input, make_folder_of, open_to_lock};
 pub(crate) use manifest::Author;
 pub(crate) use maps::empty_map;
 pub(crate) use plan::site_plan;

@@ -24,10 +24,8 @@ pub(crate) fn summary(results: &Results) -> String {
         if has_snr(results) {
             keep_nearest(&mut shown, SNR_DB, SUMMARY_SNR_DB);
         } else {
-            let mut powers: Vec<f64> =
-                shown.iter().filter_map(|row| row.number(TX_POWER_DBM)).collect();
-            powers.sort_by(f64::total_cmp);
-            if let Some(&median) = powers.get(powers.len() / 2) {
+            let powers = shown.iter().filter_map(|row| row.number(TX_POWER_DBM));
+            if let Some([_, median]) = xlris_base::middles(powers) {
                 keep_nearest(&mut shown, TX_POWER_DBM, median);
             }
         }
