@@ -17,6 +17,7 @@ mod fit;
 mod footprint;
 mod hypotheses;
 mod lessons;
+pub mod map;
 mod models;
 mod pack;
 mod parametric;

@@ -1,10 +1,13 @@
 //! What a step of an episode gives, and how often one is taken.
 
+use std::sync::Arc;
+
 use xlris_geometry::Point;
 
 use crate::belief::Belief;
 use crate::cost::Cost;
 use crate::error::Result;
+use crate::estimate::Estimate;
 use crate::probe::Probe;
 
 /// One step of one episode.
@@ -19,6 +22,8 @@ pub struct Alignment {
     pub beliefs: Vec<Option<Belief>>,
     /// Where it takes each user to be, if it says, with a belief or without.
     pub positions: Vec<Option<Point>>,
+    /// Its estimate of each user's channel, where it gives one.
+    pub estimates: Vec<Option<Arc<Estimate>>>,
 }
 
 impl Alignment {
@@ -30,6 +35,7 @@ impl Alignment {
             cost: Cost::default(),
             beliefs: vec![None; users],
             positions: vec![None; users],
+            estimates: vec![None; users],
         }
     }
 
@@ -40,6 +46,7 @@ impl Alignment {
             cost: self.cost,
             belief: self.beliefs[user],
             position: self.positions[user],
+            estimate: self.estimates[user].clone(),
         }
     }
 }
@@ -56,6 +63,8 @@ pub struct Found {
     pub belief: Option<Belief>,
     /// Where it takes the user to be, if it says.
     pub position: Option<Point>,
+    /// Its estimate of the user's channel, if it gives one.
+    pub estimate: Option<Arc<Estimate>>,
 }
 
 /// Counts the steps, and aligns at every so many. In between it holds the beams, and spends nothing.

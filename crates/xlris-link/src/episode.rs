@@ -162,6 +162,7 @@ impl EpisodeState<'_> {
             cost: cost(links),
             beliefs: links.iter().map(Link::belief).collect(),
             positions: links.iter().map(Link::position).collect(),
+            estimates: links.iter().map(Link::estimated).collect(),
         };
         Ok(episodes.map(alignment).collect())
     }

@@ -1,5 +1,7 @@
 //! A scheme's only way to the sounder.
 
+use std::sync::Arc;
+
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use xlris_codebook::BookId;
@@ -8,6 +10,7 @@ use xlris_geometry::Point;
 use crate::belief::Belief;
 use crate::cost::{Cost, Rounds, probe_hash};
 use crate::error::{Error, Result};
+use crate::estimate::Estimate;
 use crate::probe::Probe;
 use crate::readings::Readings;
 use crate::site::Site;
@@ -32,6 +35,7 @@ pub struct Link<'a> {
     rounds: Option<Rounds>,
     belief: Option<Belief>,
     position: Option<Point>,
+    estimate: Option<Arc<Estimate>>,
     watcher: Option<&'a dyn Watcher>,
     /// Each probe with its readings on all tones, while a scheme listens in on another.
     heard: Option<Vec<(Probe, Readings)>>,
@@ -51,6 +55,7 @@ impl<'a> Link<'a> {
             rounds: None,
             belief: None,
             position: None,
+            estimate: None,
             watcher: None,
             heard: None,
         }
@@ -139,6 +144,16 @@ impl<'a> Link<'a> {
     /// Tells the caller where a scheme that has no [`Belief`] takes this user to be.
     pub fn locate(&mut self, position: Point) {
         self.position = Some(position);
+    }
+
+    /// Tells the caller the scheme's estimate of this user's channel.
+    pub fn estimate(&mut self, estimate: Estimate) {
+        self.estimate = Some(Arc::new(estimate));
+    }
+
+    /// The estimate that the scheme gave last, if it gave one.
+    pub fn estimated(&self) -> Option<Arc<Estimate>> {
+        self.estimate.clone()
     }
 
     /// Where the scheme takes this user to be, by its belief or by [`Self::locate`].

@@ -1,0 +1,33 @@
+//! Where a path seems to come from, for a user at any place.
+
+use xlris_geometry::Point;
+
+/// The image T·p = L·p + s of a user at p: in a product of mirrors, or with L = 0 a fixed scatterer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Image {
+    /// The rows of L.
+    pub linear: [Point; 3],
+    /// s, in metres.
+    pub shift: Point,
+    /// The deviation of the true image from T·p along each axis, in metres.
+    pub error_m: f64,
+}
+
+impl Image {
+    /// The user itself.
+    pub const LINE_OF_SIGHT: Self = Self {
+        linear: [
+            Point { x: 1.0, y: 0.0, z: 0.0 },
+            Point { x: 0.0, y: 1.0, z: 0.0 },
+            Point { x: 0.0, y: 0.0, z: 1.0 },
+        ],
+        shift: Point::ORIGIN,
+        error_m: 0.0,
+    };
+
+    /// T·p, in metres.
+    pub fn of(&self, place: Point) -> Point {
+        Point::from(self.linear.map(|row| row.dot(place))) + self.shift
+    }
+}
