@@ -8,6 +8,7 @@ use crate::belief::Belief;
 use crate::cost::Cost;
 use crate::error::Result;
 use crate::estimate::Estimate;
+use crate::link::OwnMetrics;
 use crate::probe::Probe;
 
 /// One step of one episode.
@@ -24,6 +25,8 @@ pub struct Alignment {
     pub positions: Vec<Option<Point>>,
     /// Its estimate of each user's channel, where it gives one.
     pub estimates: Vec<Option<Arc<Estimate>>>,
+    /// What it recorded for each user. A step that only holds the beams has nothing.
+    pub own_metrics: Vec<OwnMetrics>,
 }
 
 impl Alignment {
@@ -36,6 +39,7 @@ impl Alignment {
             beliefs: vec![None; users],
             positions: vec![None; users],
             estimates: vec![None; users],
+            own_metrics: vec![OwnMetrics::new(); users],
         }
     }
 
@@ -94,7 +98,10 @@ impl Cadence {
         if self.step.is_multiple_of(self.every_steps) {
             self.held = align()?;
         } else {
-            self.held.iter_mut().for_each(|held| held.cost = Cost::default());
+            for held in &mut self.held {
+                held.cost = Cost::default();
+                held.own_metrics.fill(OwnMetrics::new());
+            }
         }
         self.step += 1;
         Ok(self.held.clone())

@@ -163,6 +163,7 @@ impl EpisodeState<'_> {
             beliefs: links.iter().map(Link::belief).collect(),
             positions: links.iter().map(Link::position).collect(),
             estimates: links.iter().map(Link::estimated).collect(),
+            own_metrics: links.iter().map(|link| link.own_metrics().clone()).collect(),
         };
         Ok(episodes.map(alignment).collect())
     }

@@ -27,7 +27,7 @@ pub use cost::Cost;
 pub use episode::Episodes;
 pub use error::{Error, Result};
 pub use estimate::Estimate;
-pub use link::{Link, MAX_PILOTS, PROBES_AT_ONCE};
+pub use link::{Link, MAX_PILOTS, OwnMetrics, PROBES_AT_ONCE};
 pub use memory::SchemeMemory;
 pub use optics::Optics;
 pub use probe::Probe;

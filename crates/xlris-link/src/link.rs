@@ -1,5 +1,6 @@
 //! A scheme's only way to the sounder.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rand::SeedableRng;
@@ -22,6 +23,9 @@ pub const MAX_PILOTS: usize = 10_000_000;
 /// The most probes of a lazy round that are held at a time.
 pub const PROBES_AT_ONCE: usize = 16;
 
+/// What a scheme has measured of its own work for one user, by name.
+pub type OwnMetrics = BTreeMap<String, f64>;
+
 /// One user's connection. It counts pilots and rounds, enforces the budget, rounds each beam to the
 /// hardware's states and hands out the scheme's random numbers.
 pub struct Link<'a> {
@@ -36,6 +40,7 @@ pub struct Link<'a> {
     belief: Option<Belief>,
     position: Option<Point>,
     estimate: Option<Arc<Estimate>>,
+    own_metrics: OwnMetrics,
     watcher: Option<&'a dyn Watcher>,
     /// Each probe with its readings on all tones, while a scheme listens in on another.
     heard: Option<Vec<(Probe, Readings)>>,
@@ -56,6 +61,7 @@ impl<'a> Link<'a> {
             belief: None,
             position: None,
             estimate: None,
+            own_metrics: OwnMetrics::new(),
             watcher: None,
             heard: None,
         }
@@ -154,6 +160,17 @@ impl<'a> Link<'a> {
     /// The estimate that the scheme gave last, if it gave one.
     pub fn estimated(&self) -> Option<Arc<Estimate>> {
         self.estimate.clone()
+    }
+
+    /// Tells the caller a metric of the scheme's own, which a study makes a column. A later value
+    /// replaces an earlier one, and NaN stands for none.
+    pub fn record(&mut self, name: &str, value: f64) {
+        self.own_metrics.insert(name.to_owned(), value);
+    }
+
+    /// What the scheme has [recorded](Self::record).
+    pub fn own_metrics(&self) -> &OwnMetrics {
+        &self.own_metrics
     }
 
     /// Where the scheme takes this user to be, by its belief or by [`Self::locate`].

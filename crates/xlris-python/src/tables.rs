@@ -1,5 +1,7 @@
 //! A run's tables as dicts of columns.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, ensure};
 use numpy::PyArray1;
 use pyo3::prelude::*;
@@ -22,7 +24,12 @@ pub fn of_rows<'py, R>(
 }
 
 /// The numbers of `trials.csv`, gathered as a run's records come.
-pub struct TrialColumns(Vec<Numbers>);
+pub struct TrialColumns {
+    built_in: Vec<Numbers>,
+    /// Each up to the last record that has it.
+    own_metrics: BTreeMap<String, Vec<f64>>,
+    lines: usize,
+}
 
 struct Numbers {
     column: Column<Record>,
@@ -47,11 +54,18 @@ impl TrialColumns {
             bytes / 1e9
         );
         let empty = |column| Numbers { column, values: Vec::with_capacity(count), is_whole: true };
-        Ok(Self(columns.into_iter().map(empty).collect()))
+        let built_in = columns.into_iter().map(empty).collect();
+        Ok(Self { built_in, own_metrics: BTreeMap::new(), lines: 0 })
     }
 
     pub fn add(&mut self, record: &Record) {
-        for numbers in &mut self.0 {
+        for (name, &value) in &record.own_metrics {
+            let values = self.own_metrics.entry(name.clone()).or_default();
+            values.resize(self.lines, f64::NAN);
+            values.push(value);
+        }
+        self.lines += 1;
+        for numbers in &mut self.built_in {
             let cell = numbers.column.cell(record);
             numbers.is_whole &= matches!(cell, Some(Value::Integer(_)));
             numbers.values.push(match cell {
@@ -65,13 +79,17 @@ impl TrialColumns {
     /// An array for each column: of integers where every cell is one.
     pub fn into_arrays(self, py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
         let table = PyDict::new(py);
-        for Numbers { column, values, is_whole } in self.0 {
+        for Numbers { column, values, is_whole } in self.built_in {
             if is_whole {
                 let wholes = values.into_iter().map(|value| value as i64);
                 table.set_item(column.name, PyArray1::from_iter(py, wholes))?;
             } else {
                 table.set_item(column.name, PyArray1::from_vec(py, values))?;
             }
+        }
+        for (name, mut values) in self.own_metrics {
+            values.resize(self.lines, f64::NAN);
+            table.set_item(name, PyArray1::from_vec(py, values))?;
         }
         Ok(table)
     }

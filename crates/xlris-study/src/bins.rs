@@ -3,7 +3,7 @@
 use xlris_geometry::{Band, Layout, Point, Region, Span};
 use xlris_sim::{Simulator, Users};
 
-use crate::metric::{Metric, Metrics};
+use crate::metric::{Metric, Metrics, Quantity};
 use crate::record::Record;
 use crate::statistics::{Estimate, GroupedSums};
 
@@ -64,13 +64,13 @@ pub(crate) enum Across {
 }
 
 /// What a figure asks for: one metric in each of some bins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Binning {
     pub across: Across,
     pub count: usize,
     /// Whether the bins are equal in ratio, and not in width.
     pub is_log: bool,
-    pub metric: Metric,
+    pub quantity: Quantity,
 }
 
 /// A binning, laid over the users of one case.
@@ -110,7 +110,7 @@ impl Bins {
         let mut placed = Vec::with_capacity(records.len());
         for record in records {
             let Some(position) = record.position else { continue };
-            let value = record.metrics[self.binning.metric];
+            let value = record.value(&self.binning.quantity);
             if value.is_nan() {
                 continue;
             }
@@ -136,15 +136,18 @@ impl Bins {
         if !self.is_across_tones() {
             return;
         }
-        let metric = self.binning.metric;
+        let quantity = &self.binning.quantity;
         for (tone, (sums, frequency_hz)) in
             sums.iter_mut().zip(self.band.frequencies_hz()).enumerate()
         {
-            // A position is the same on all tones, and some steps may have none.
-            let count = if metric == Metric::PositionErrorM {
-                sums.values.add_known(steps.iter().map(|own| own.metrics[metric]))
-            } else {
-                sums.values.add_known(users.iter().map(|tones| tones[tone][metric]))
+            let count = match *quantity {
+                // These are the same on all tones, and some steps may have none.
+                Quantity::Metric(Metric::PositionErrorM) | Quantity::Own(_) => {
+                    sums.values.add_known(steps.iter().map(|own| own.value(quantity)))
+                }
+                Quantity::Metric(metric) => {
+                    sums.values.add_known(users.iter().map(|tones| tones[tone][metric]))
+                }
             };
             sums.places += count as f64 * frequency_hz / 1e9;
         }

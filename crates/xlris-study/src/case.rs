@@ -61,6 +61,11 @@ impl Case {
         self.variants.len() * self.conditions.snrs().len()
     }
 
+    /// Whether a scheme says that it records metrics of its own.
+    pub(crate) fn has_own_metrics(&self) -> bool {
+        self.variants.iter().any(|variant| variant.recipe.has_own_metrics)
+    }
+
     /// One for each user and step of each trial.
     pub(crate) fn records_a_row(&self) -> usize {
         let users = self.conditions.evaluation().user_count;

@@ -1,7 +1,7 @@
 //! What a figure keeps of one row's records.
 
 use crate::distribution::Distribution;
-use crate::metric::Metric;
+use crate::metric::Quantity;
 use crate::record::Record;
 use crate::statistics::Estimate;
 use crate::timeline::{TimeSums, TrackLog, Waypoint};
@@ -11,13 +11,13 @@ use crate::view::{MapView, PanelValues};
 pub(crate) enum Gatherer {
     /// Every value, for their distribution function or for one percentile.
     Values {
-        metric: Metric,
+        quantity: Quantity,
         percentile: Option<f64>,
         values: Vec<f32>,
     },
     /// The sum and the count in each cell.
     Cells {
-        metric: Metric,
+        quantity: Quantity,
         view: MapView,
         sums: Vec<(f64, f64)>,
     },
@@ -36,24 +36,25 @@ pub(crate) enum Gathered {
 }
 
 impl Gatherer {
-    pub fn of_values(metric: Metric, percentile: Option<f64>, count: usize) -> Self {
-        Self::Values { metric, percentile, values: Vec::with_capacity(count) }
+    pub fn of_values(quantity: &Quantity, percentile: Option<f64>, count: usize) -> Self {
+        Self::Values { quantity: quantity.clone(), percentile, values: Vec::with_capacity(count) }
     }
 
-    pub fn of_cells(metric: Metric, view: MapView) -> Self {
-        Self::Cells { metric, view, sums: vec![(0.0, 0.0); view.cells()] }
+    pub fn of_cells(quantity: &Quantity, view: MapView) -> Self {
+        Self::Cells { quantity: quantity.clone(), view, sums: vec![(0.0, 0.0); view.cells()] }
     }
 
     /// As in a mean, a record that lacks the metric does not count.
     pub fn add(&mut self, record: &Record) {
+        let known = |quantity| Some(record.value(quantity)).filter(|value| !value.is_nan());
         match self {
             Self::Times(sums) => sums.add(record),
             Self::Track(log) => log.add(record),
-            Self::Values { metric, values, .. } => {
-                values.extend(record.metric(*metric).map(|value| value as f32))
+            Self::Values { quantity, values, .. } => {
+                values.extend(known(quantity).map(|value| value as f32))
             }
-            Self::Cells { metric, view, sums } => {
-                if let Some(value) = record.metric(*metric)
+            Self::Cells { quantity, view, sums } => {
+                if let Some(value) = known(quantity)
                     && let Some(cell) = record.position.and_then(|position| view.cell_of(position))
                 {
                     sums[cell].0 += value;

@@ -149,6 +149,23 @@ impl Metric {
     }
 }
 
+/// What a figure draws of each record.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Quantity {
+    Metric(Metric),
+    /// What schemes [record](xlris_schemes::Link::record) under this name.
+    Own(String),
+}
+
+impl Quantity {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Metric(metric) => metric.name(),
+            Self::Own(name) => name,
+        }
+    }
+}
+
 /// What the users of one trial have in common.
 pub(crate) struct TrialTerms<'a> {
     pub evaluation: &'a Evaluation,

@@ -20,6 +20,7 @@ pub struct Recipe {
     pub(crate) specs: Vec<TrainingSpec>,
     pub(crate) cost: RecipeCost,
     pub(crate) is_timed: bool,
+    pub(crate) has_own_metrics: bool,
 }
 
 /// What [`Recipe::costing`] takes.
@@ -55,7 +56,8 @@ impl Recipe {
     }
 
     fn of(make: Aligner<Box<MakeScheme>>) -> Self {
-        Self { make, specs: Vec::new(), cost: RecipeCost::default(), is_timed: true }
+        let cost = RecipeCost::default();
+        Self { make, specs: Vec::new(), cost, is_timed: true, has_own_metrics: false }
     }
 
     /// Has these models trained first, or taken from the cache: see [`BuildContext::networks`].
@@ -73,6 +75,12 @@ impl Recipe {
     /// Says what memory the scheme takes.
     pub fn costing(self, cost: RecipeCost) -> Self {
         Self { cost, ..self }
+    }
+
+    /// Lets figures name the metrics that the scheme [records](xlris_schemes::Link::record), which
+    /// only a run tells. They become columns without this too.
+    pub fn with_own_metrics(self) -> Self {
+        Self { has_own_metrics: true, ..self }
     }
 
     /// Keeps a [time forecast](crate::Timing) from building and running the scheme. One that starts a

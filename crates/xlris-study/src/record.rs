@@ -3,17 +3,17 @@
 use serde::{Deserialize, Serialize};
 use toml::Value;
 use xlris_geometry::Point;
-use xlris_schemes::BookId;
+use xlris_schemes::{BookId, OwnMetrics};
 
 use crate::column::{Column, whole};
 use crate::conditions::Conditions;
-use crate::metric::{Metric, Metrics};
+use crate::metric::{Metric, Metrics, Quantity};
 
 /// What takes a run's records. An error ends the run.
 pub type RecordSink<'a> = dyn FnMut(&Record) -> std::io::Result<()> + Send + 'a;
 
 /// One user at one step of one trial, under one row of the results: a line of `trials.csv`.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Record {
     /// Its index in [`Results::rows`](crate::Results::rows).
@@ -38,6 +38,8 @@ pub struct Record {
     pub codeword: Option<(BookId, u32)>,
     /// The near codeword that `gain` is measured against, if there is a codebook.
     pub best_codeword: Option<u32>,
+    /// What the scheme has [recorded](xlris_schemes::Link::record).
+    pub own_metrics: OwnMetrics,
     /// NaN where it is not measured.
     pub(crate) metrics: Metrics<f64>,
 }
@@ -48,7 +50,16 @@ impl Record {
         Some(self.metrics[metric]).filter(|value| !value.is_nan())
     }
 
-    /// The columns of `trials.csv`, but for the scheme's name and the keys. All hold numbers.
+    /// NaN where it is not measured.
+    pub(crate) fn value(&self, quantity: &Quantity) -> f64 {
+        match quantity {
+            Quantity::Metric(metric) => self.metrics[*metric],
+            Quantity::Own(name) => self.own_metrics.get(name).copied().unwrap_or(f64::NAN),
+        }
+    }
+
+    /// The columns of `trials.csv`, but for the scheme's name, its own metrics and the keys. All hold
+    /// numbers.
     pub fn columns() -> Vec<Column<Self>> {
         let mut columns = vec![
             Column::new("row", |own: &Self| Some(whole(own.row))),

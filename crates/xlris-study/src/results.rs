@@ -1,5 +1,6 @@
 //! What a study found.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use toml::Value;
@@ -9,7 +10,7 @@ use crate::bins::Binning;
 use crate::column::{Column, whole};
 use crate::gather::Gathered;
 use crate::learner::Epoch;
-use crate::metric::{Metric, Metrics};
+use crate::metric::{Metric, Metrics, Quantity};
 use crate::parameters::{FIXED_COLUMNS, KeyNames, Parameters, SCHEME, SNR_DB, ends_in, number};
 use crate::statistics::Estimate;
 
@@ -19,6 +20,7 @@ pub struct Outcome {
     /// The trials behind each mean.
     pub trials: usize,
     pub(crate) estimates: Metrics<Option<Estimate>>,
+    pub(crate) own_estimates: BTreeMap<String, Estimate>,
     pub(crate) each_trial: Vec<Metrics<f64>>,
     /// For each binning, the mean coordinate and the metric in each bin that has users.
     pub(crate) binned: Vec<(Binning, Vec<(f64, Estimate)>)>,
@@ -32,13 +34,25 @@ impl Outcome {
         self.estimates[metric]
     }
 
+    /// The same by the metric's column, which may be one that the scheme has recorded.
+    pub fn named(&self, name: &str) -> Option<Estimate> {
+        match Metric::named(name) {
+            Some(metric) => self.estimate(metric),
+            None => self.own_estimates.get(name).copied(),
+        }
+    }
+
+    pub(crate) fn of(&self, quantity: &Quantity) -> Option<Estimate> {
+        self.named(quantity.name())
+    }
+
     /// A metric in each trial, if the runner [keeps trials](crate::Runner::keeping_trials).
     pub fn each_trial(&self, metric: Metric) -> impl Iterator<Item = f64> {
         self.each_trial.iter().map(move |trial| trial[metric])
     }
 
-    pub(crate) fn points_of(&self, binning: Binning) -> Option<&[(f64, Estimate)]> {
-        let (_, points) = self.binned.iter().find(|(own, _)| *own == binning)?;
+    pub(crate) fn points_of(&self, binning: &Binning) -> Option<&[(f64, Estimate)]> {
+        let (_, points) = self.binned.iter().find(|(own, _)| own == binning)?;
         Some(points)
     }
 }
@@ -137,16 +151,26 @@ impl Results {
             Column::new("snr_db", |row: &Row| row.keys.at(SNR_DB)),
             Column::new("trials", |row: &Row| Some(whole(row.outcome.trials))),
         ];
-        for &metric in Metric::ALL {
-            let mean = move |row: &Row| Some(rounded(row.outcome.estimate(metric)?.mean));
-            columns.push(Column::new(metric.name(), mean));
+        let built_in = Metric::ALL.iter().map(|metric| metric.name());
+        let metrics: Vec<&str> = built_in.chain(self.own_metrics()).collect();
+        for &metric in &metrics {
+            let name = metric.to_owned();
+            let mean = move |row: &Row| Some(rounded(row.outcome.named(&name)?.mean));
+            columns.push(Column::new(metric, mean));
         }
-        for &metric in Metric::ALL {
-            let interval = move |row: &Row| Some(rounded(row.outcome.estimate(metric)?.ci95?));
-            columns.push(Column::new(&format!("{}_ci95", metric.name()), interval));
+        for &metric in &metrics {
+            let name = metric.to_owned();
+            let interval = move |row: &Row| Some(rounded(row.outcome.named(&name)?.ci95?));
+            columns.push(Column::new(&format!("{metric}_ci95"), interval));
         }
         self.add_key_columns(&mut columns, self.varied_paths(), |row| &row.keys);
         columns
+    }
+
+    /// The names of the metrics that schemes have [recorded](xlris_schemes::Link::record).
+    pub fn own_metrics(&self) -> BTreeSet<&str> {
+        let names = self.rows.iter().flat_map(|row| row.outcome.own_estimates.keys());
+        names.map(String::as_str).collect()
     }
 
     /// A column for each key that varies, but for `snr_db` and `trials`.

@@ -2,7 +2,7 @@
 
 use xlris_geometry::Point;
 
-use crate::metric::Metric;
+use crate::metric::Quantity;
 use crate::record::Record;
 use crate::statistics::{Estimate, GroupedSums};
 
@@ -10,9 +10,9 @@ use crate::statistics::{Estimate, GroupedSums};
 pub(crate) const MOST_WAYPOINTS: usize = 1000;
 
 /// A metric against time.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Timeline {
-    pub metric: Metric,
+    pub quantity: Quantity,
     /// Whether x is the time, and not the step.
     pub is_in_seconds: bool,
     /// The most points. Longer episodes have several steps in each.
@@ -39,7 +39,7 @@ impl TimeSums {
     }
 
     pub fn add(&mut self, record: &Record) {
-        let value = record.metrics[self.timeline.metric];
+        let value = record.value(&self.timeline.quantity);
         if value.is_nan() || self.timeline.trial.is_some_and(|trial| trial != record.trial) {
             return;
         }

@@ -18,7 +18,9 @@ impl Scheme for Cross {
         let row: Vec<Probe> = (0..shape.x).map(|x| Probe::near(shape.index(x, self.row))).collect();
         let x = link.sound(&row)?.strongest();
         let column: Vec<Probe> = (0..shape.y).map(|y| Probe::near(shape.index(x, y))).collect();
-        Ok(column[link.sound(&column)?.strongest()].clone())
+        let y = link.sound(&column)?.strongest();
+        link.record("rows_away", y.abs_diff(self.row) as f64);
+        Ok(column[y].clone())
     }
 }
 
@@ -29,7 +31,7 @@ fn main() -> std::process::ExitCode {
         if cross.row >= rows {
             return Err(Invalid::new("row", format!("is {}: give a row below {rows}", cross.row)));
         }
-        Ok(Recipe::ready(cross.clone()))
+        Ok(Recipe::ready(cross.clone()).with_own_metrics())
     });
     // It depends on its keys and its readings alone, so its scores may be cached.
     registry.declare_repeatable("cross");

@@ -20,4 +20,6 @@ fn an_outside_kind_is_expanded_counted_and_scored() {
         ["scheme", "row", "pilots", "rounds"].map(|name| rows[2][column(name)]),
         ["cross", "55", "160", "2"]
     );
+    assert!(rows[2][column("rows_away")].parse::<f64>().unwrap() > 0.0);
+    assert_eq!(rows[3][column("rows_away")], "", "`subset` records nothing");
 }

@@ -9,7 +9,7 @@ use crate::bins::{Across, Binning, Coordinate};
 use crate::case::Case;
 use crate::job::distinct_jobs;
 use crate::learner::{Epoch, EpochValue};
-use crate::metric::Metric;
+use crate::metric::{Metric, Quantity};
 use crate::parameters::KeyNames;
 use crate::suggestion::suggestion;
 use crate::timeline::Timeline;
@@ -24,10 +24,10 @@ const MAX_BINS: usize = 100;
 /// By what x is.
 #[derive(Clone, Debug)]
 pub(super) enum Axes {
-    Key { path: String, y: Metric },
-    Metric { x: Metric, y: Metric },
+    Key { path: String, y: Quantity },
+    Metric { x: Quantity, y: Quantity },
     User(Binning),
-    Cdf(Metric),
+    Cdf(Quantity),
     Map(MapFigure),
     Time(Timeline),
     Track(TrackMap),
@@ -50,27 +50,25 @@ impl Axes {
                 None => Err(undrawable("y", &config.y, &Epoch::COLUMNS.map(|(name, _)| name))),
             };
         }
-        let mut metrics = Metric::ALL.to_vec();
-        metrics
-            .retain(|metric| cases.iter().any(|case| metric.is_measured_under(&case.conditions)));
-        let metric = |name: &str| metrics.iter().copied().find(|metric| metric.name() == name);
-        let mut choices: Vec<&str> = metrics.iter().map(|metric| metric.name()).collect();
-        for (key, name) in [("x", &config.x), ("y", &config.y)] {
-            if let Some(known) = Metric::named(name)
-                && metric(name).is_none()
-            {
-                let lack = known.lack(&cases[0].conditions).unwrap_or_default();
-                let problem = format!("names {name:?}, which this study cannot draw: {lack}");
-                return Err(Invalid::new(key, problem));
+        let mut choices = Vec::new();
+        for metric in Metric::ALL {
+            if cases.iter().any(|case| metric.is_measured_under(&case.conditions)) {
+                choices.push(metric.name());
             }
         }
+        let is_other = |name: &str| {
+            [CDF, EPOCH, FREQUENCY, TIME, STEP].contains(&name)
+                || Coordinate::ALL.iter().any(|own| own.name() == name)
+        };
+        let x = quantity("x", &config.x, cases)?.filter(|_| !is_other(&config.x));
         if config.y == CDF {
-            let x = metric(&config.x).ok_or_else(|| undrawable("x", &config.x, &choices));
-            return x.map(Self::Cdf);
+            return x.map(Self::Cdf).ok_or_else(|| undrawable("x", &config.x, &choices));
         }
         let y_choices = [&choices[..], &[CDF]].concat();
-        let y = metric(&config.y).ok_or_else(|| undrawable("y", &config.y, &y_choices));
-        if let Some(x) = metric(&config.x) {
+        let y = quantity("y", &config.y, cases)?;
+        let y = y.ok_or_else(|| undrawable("y", &config.y, &y_choices));
+        let is_key = |x: &Quantity| matches!(x, Quantity::Own(x) if !names.meanings(x).is_empty());
+        if let Some(x) = x.filter(|x| !is_key(x)) {
             return Ok(Self::Metric { x, y: y? });
         }
         if is_time {
@@ -100,16 +98,28 @@ impl Axes {
     }
 }
 
+/// The metric that a figure's `key` names. Where a scheme records its own, any name may be one.
+fn quantity(key: &str, name: &str, cases: &[Case]) -> Result<Option<Quantity>, Invalid> {
+    let Some(metric) = Metric::named(name) else {
+        return Ok(cases.iter().any(Case::has_own_metrics).then(|| Quantity::Own(name.to_owned())));
+    };
+    if cases.iter().any(|case| metric.is_measured_under(&case.conditions)) {
+        return Ok(Some(Quantity::Metric(metric)));
+    }
+    let lack = metric.lack(&cases[0].conditions).unwrap_or_default();
+    Err(Invalid::new(key, format!("names {name:?}, which this study cannot draw: {lack}")))
+}
+
 fn binning(
     coordinate: Coordinate,
-    metric: Metric,
+    quantity: Quantity,
     config: &FigureConfig,
     cases: &[Case],
 ) -> Result<Binning, Invalid> {
     if !cases.iter().all(|case| case.has_positions) {
         return Err(no_positions("x", &config.x));
     }
-    if metric == Metric::SumRate {
+    if quantity == Quantity::Metric(Metric::SumRate) {
         return Err(Invalid::new("y", SUM_RATE_HAS_NO_PLACE));
     }
     let is_log = config.log_x.unwrap_or(false);
@@ -117,22 +127,22 @@ fn binning(
         return Err(Invalid::new("log_x", "cannot show angles of 0 or below: remove it"));
     }
     let count = within("bins", config.bins.unwrap_or(DEFAULT_BINS), 1..=MAX_BINS)?;
-    Ok(Binning { across: Across::Users(coordinate), count, is_log, metric })
+    Ok(Binning { across: Across::Users(coordinate), count, is_log, quantity })
 }
 
-fn tone_binning(count: usize, metric: Metric) -> Result<Binning, Invalid> {
+fn tone_binning(count: usize, quantity: Quantity) -> Result<Binning, Invalid> {
     if count == 1 {
         let problem = format!(
             "names {FREQUENCY:?}, and this study has no band: give [scenario] `tones` and `bandwidth_ghz`"
         );
         return Err(Invalid::new("x", problem));
     }
-    if metric == Metric::SumRate {
+    if quantity == Quantity::Metric(Metric::SumRate) {
         let problem = "names \"sum_rate\", which belongs to a whole trial, and a tone's scores are each \
                        user's: take \"effective_rate\"";
         return Err(Invalid::new("y", problem));
     }
-    Ok(Binning { across: Across::Tones, count, is_log: false, metric })
+    Ok(Binning { across: Across::Tones, count, is_log: false, quantity })
 }
 
 /// The path that `given`, the value of a figure's `key`, stands for. It might have named `others`.

@@ -6,7 +6,7 @@ use xlris_geometry::{Point, Span};
 use super::config::{FigureConfig, Look};
 use crate::case::{Case, Variant};
 use crate::experiment::{Experiment, LastSite};
-use crate::metric::Metric;
+use crate::metric::{Metric, Quantity};
 use crate::suggestion::suggestion;
 use crate::view::MapView;
 
@@ -26,7 +26,7 @@ const MARGIN_SHARE: f64 = 0.05;
 #[derive(Clone, Debug)]
 pub(crate) enum MapSubject {
     /// The mean over the users in each cell.
-    Metric(Metric),
+    Metric(Quantity),
     /// The beam of this trial's first user.
     Beam { trial: usize },
     /// Where the search believes that user to be, after these pilots or else after each.
@@ -88,9 +88,9 @@ impl MapFigure {
     }
 
     /// The column of its values.
-    pub fn quantity(&self) -> &'static str {
-        match self.subject {
-            MapSubject::Metric(metric) => metric.name(),
+    pub fn quantity(&self) -> &str {
+        match &self.subject {
+            MapSubject::Metric(quantity) => quantity.name(),
             MapSubject::Beam { .. } => "focus_db",
             MapSubject::Belief { .. } => "posterior_db",
         }
@@ -115,7 +115,10 @@ fn subject(
     }
     match Metric::named(name) {
         Some(Metric::SumRate) => Err(Invalid::new("map", SUM_RATE_HAS_NO_PLACE)),
-        Some(metric) => Ok(MapSubject::Metric(metric)),
+        Some(metric) => Ok(MapSubject::Metric(Quantity::Metric(metric))),
+        None if rows.iter().any(|(case, _)| case.has_own_metrics()) => {
+            Ok(MapSubject::Metric(Quantity::Own(name.to_owned())))
+        }
         None => {
             let mut choices = vec!["beam", "belief", "track"];
             choices.extend(Metric::ALL.iter().map(|metric| metric.name()));
@@ -151,19 +154,19 @@ fn check_pilots(counts: &[usize], variant: &Variant) -> Result<(), Invalid> {
 }
 
 fn check(subject: &MapSubject, case: &Case, variant: &Variant) -> Result<(), Invalid> {
-    match *subject {
-        MapSubject::Metric(metric) => {
-            if let Some(lack) = metric.lack(&case.conditions) {
-                let name = metric.name();
+    match subject {
+        MapSubject::Metric(quantity) => {
+            let name = quantity.name();
+            if let Some(lack) = Metric::named(name).and_then(|own| own.lack(&case.conditions)) {
                 let problem = format!("names {name:?}, which this study cannot draw: {lack}");
                 return Err(Invalid::new("map", problem));
             }
             if !case.has_positions {
-                return Err(no_positions("map", metric.name()));
+                return Err(no_positions("map", name));
             }
         }
         MapSubject::Beam { trial } | MapSubject::Belief { trial, .. } => {
-            within("trial", trial, 0..=case.conditions.trials() - 1)?;
+            within("trial", *trial, 0..=case.conditions.trials() - 1)?;
         }
     }
     let searches_places = variant.kind == "bayes" && variant.parameters.get("prior").is_none();

@@ -21,7 +21,7 @@ use crate::bins::Binning;
 use crate::case::Case;
 use crate::distribution::MOST_POINTS;
 use crate::gather::{Gathered, Gatherer};
-use crate::metric::Metric;
+use crate::metric::{Metric, Quantity};
 use crate::parameters::{KeyNames, SNR_DB, last_part};
 use crate::results::{Results, Row, RowKeys};
 use crate::statistics::Estimate;
@@ -62,18 +62,18 @@ pub struct Figure {
 impl Figure {
     /// The efficiency against the SNR or a link budget's list, or else against the pilots.
     pub(crate) fn of_efficiency(first_case: &Case) -> Self {
-        let y = Metric::Efficiency;
+        let y = Quantity::Metric(Metric::Efficiency);
         let is_varied = |key: &&str| first_case.parameters.varied.iter().any(|path| path == key);
         let (x, axes) = if first_case.conditions.snrs().len() > 1 {
             (last_part(SNR_DB), Axes::Key { path: SNR_DB.to_owned(), y })
         } else if let Some(path) = LEVEL_KEYS.into_iter().find(is_varied) {
             (last_part(path), Axes::Key { path: path.to_owned(), y })
         } else {
-            (Metric::Pilots.name(), Axes::Metric { x: Metric::Pilots, y })
+            (Metric::Pilots.name(), Axes::Metric { x: Quantity::Metric(Metric::Pilots), y })
         };
         Self {
             x: x.to_owned(),
-            y: y.name().to_owned(),
+            y: Metric::Efficiency.name().to_owned(),
             title: None,
             percentile: None,
             look: Look::default(),
@@ -156,7 +156,7 @@ impl Figure {
 
     /// If it is a map: the part of the site that it shows, and the name of its values. Those are a
     /// metric, `focus_db` for a beam, or `posterior_db` for a belief.
-    pub fn map(&self) -> Option<(MapView, &'static str)> {
+    pub fn map(&self) -> Option<(MapView, &str)> {
         self.map_config().map(|map| (map.view, map.quantity()))
     }
 
@@ -185,7 +185,7 @@ impl Figure {
 
     /// The most points that it keeps of one of those rows.
     pub(crate) fn points_a_row(&self, case: &Case) -> usize {
-        match self.axes {
+        match &self.axes {
             Axes::User(binning) => binning.count,
             Axes::Cdf(_) => case.records_a_row().min(MOST_POINTS),
             Axes::Time(timeline) => case.conditions.steps().min(timeline.bins),
@@ -224,16 +224,16 @@ impl Figure {
             return None;
         }
         let records = case.records_a_row();
-        match self.axes {
-            Axes::Cdf(metric) => Some(Gatherer::of_values(metric, None, records)),
+        match &self.axes {
+            Axes::Cdf(x) => Some(Gatherer::of_values(x, None, records)),
             Axes::Key { y, .. } | Axes::Metric { y, .. } => {
                 Some(Gatherer::of_values(y, Some(self.percentile?), records))
             }
-            Axes::Map(MapFigure { subject: MapSubject::Metric(metric), view, .. }) => {
-                Some(Gatherer::of_cells(metric, view))
+            Axes::Map(MapFigure { subject: MapSubject::Metric(quantity), view, .. }) => {
+                Some(Gatherer::of_cells(quantity, *view))
             }
             Axes::Time(timeline) => {
-                Some(Gatherer::Times(TimeSums::new(timeline, case.conditions.steps())))
+                Some(Gatherer::Times(TimeSums::new(timeline.clone(), case.conditions.steps())))
             }
             Axes::Track(track) => {
                 Some(Gatherer::Track(TrackLog::new(track.trial, case.conditions.steps())))
@@ -246,10 +246,10 @@ impl Figure {
         row.gathered.iter().find(|(number, _)| *number == self.number).map(|(_, own)| own)
     }
 
-    /// A row's mean of `metric`, or its percentile.
-    fn y_of(&self, row: &Row, metric: Metric) -> Option<Estimate> {
+    /// A row's mean of `y`, or its percentile.
+    fn y_of(&self, row: &Row, y: &Quantity) -> Option<Estimate> {
         match (self.percentile, self.gathered(row)) {
-            (None, _) => row.outcome.estimate(metric),
+            (None, _) => row.outcome.of(y),
             (_, Some(&Gathered::Value(mean))) => Some(Estimate { mean, ci95: None }),
             _ => None,
         }
@@ -272,8 +272,8 @@ impl Figure {
 
     /// The bins that scoring must fill for it, if x is a user's coordinate.
     pub(crate) fn binning(&self) -> Option<Binning> {
-        match self.axes {
-            Axes::User(binning) => Some(binning),
+        match &self.axes {
+            Axes::User(binning) => Some(binning.clone()),
             _ => None,
         }
     }
@@ -293,20 +293,20 @@ impl Figure {
                 for row in rows {
                     let label = label(&row.scheme, &row.keys, Some(path));
                     let x = row.keys.number_at(path);
-                    curves.add(&row.scheme, label, x, self.y_of(row, *y));
+                    curves.add(&row.scheme, label, x, self.y_of(row, y));
                 }
             }
             Axes::Metric { x, y } => {
                 for row in rows {
                     let label = label(&row.scheme, &row.keys, cost_key(&row.keys));
-                    let Some(x) = row.outcome.estimate(*x) else { continue };
-                    curves.add(&row.scheme, label, Some(x.mean), self.y_of(row, *y));
+                    let Some(x) = row.outcome.of(x) else { continue };
+                    curves.add(&row.scheme, label, Some(x.mean), self.y_of(row, y));
                 }
             }
             Axes::User(binning) => {
                 for row in rows {
                     let label = label(&row.scheme, &row.keys, None);
-                    for &(x, y) in row.outcome.points_of(*binning).unwrap_or_default() {
+                    for &(x, y) in row.outcome.points_of(binning).unwrap_or_default() {
                         curves.add(&row.scheme, label.clone(), Some(x), Some(y));
                     }
                 }
@@ -345,7 +345,7 @@ impl Figure {
 }
 
 fn is_log_x(given: Option<bool>, axes: &Axes) -> bool {
-    given.unwrap_or(matches!(axes, Axes::Metric { x: Metric::Pilots, .. }))
+    given.unwrap_or(matches!(axes, Axes::Metric { x: Quantity::Metric(Metric::Pilots), .. }))
 }
 
 /// The scheme's key that runs along a curve over a metric: its budget, or else its first list.

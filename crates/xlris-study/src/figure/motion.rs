@@ -5,7 +5,7 @@ use xlris_base::{Invalid, within};
 use super::config::FigureConfig;
 use super::map::{MAX_PANELS, no_positions};
 use crate::case::Case;
-use crate::metric::Metric;
+use crate::metric::Quantity;
 use crate::timeline::Timeline;
 
 pub(super) const TIME: &str = "time_s";
@@ -23,7 +23,7 @@ pub(super) struct TrackMap {
 }
 
 pub(super) fn timeline(
-    metric: Metric,
+    quantity: Quantity,
     config: &FigureConfig,
     cases: &[Case],
 ) -> Result<Timeline, Invalid> {
@@ -35,7 +35,7 @@ pub(super) fn timeline(
         within("trial", trial, 0..=trials - 1)?;
     }
     let bins = within("bins", config.bins.unwrap_or(DEFAULT_BINS), 1..=MAX_BINS)?;
-    Ok(Timeline { metric, is_in_seconds: config.x == TIME, bins, trial: config.trial })
+    Ok(Timeline { quantity, is_in_seconds: config.x == TIME, bins, trial: config.trial })
 }
 
 /// `rows` has the number of rows that the figure's `where` leaves of each case.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use xlris_schemes::{Alignment, Probe};
 use xlris_sim::Batch;
 
+use super::own_metrics;
 use super::steps::Task;
 use crate::case::Case;
 use crate::error::{Error, Result};
@@ -47,20 +48,21 @@ impl<'a> Measurer<'a> {
     ) -> Result<Vec<TrialScores>> {
         let mut stepper = task.stepper(self.case, self.experiment, trials.clone());
         let mut scores: Vec<TrialScores> = trials.clone().map(|_| TrialScores::default()).collect();
+        let failure = |cause| Error::Scheme { name: task.name.to_owned(), cause };
         for step in 0..self.case.conditions.steps() {
             let aligned = stepper.step(batch, task.pilot_snr_db());
             if self.observer.is_stopped() {
                 return Err(Error::Stopped);
             }
-            let alignments =
-                aligned.map_err(|cause| Error::Scheme { name: task.name.to_owned(), cause })?;
-            for (number, alignment) in alignments.iter().enumerate() {
+            for (number, alignment) in aligned.map_err(failure)?.iter().enumerate() {
                 let trial = trials.start + number;
                 let first_user = number * alignment.beams.len();
                 let aligned = AlignedStep { batch, alignment, trial, step, first_user };
                 self.add_step(&mut scores[number], &aligned, task.snr_db);
             }
         }
+        own_metrics::check(scores.iter().flat_map(|trial| &trial.records), self.case)
+            .map_err(|problem| failure(xlris_schemes::Error::other(problem)))?;
         Ok(scores)
     }
 
@@ -97,6 +99,7 @@ impl<'a> Measurer<'a> {
                     None
                 },
                 best_codeword: conditions.has_codebook().then(|| batch.best_codeword(in_batch)),
+                own_metrics: alignment.own_metrics[user].clone(),
                 metrics: Metrics::of_user(&common, &batch.score(in_batch, beam), error_m),
             });
             if self.with_tones {

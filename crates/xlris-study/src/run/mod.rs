@@ -2,6 +2,7 @@
 
 mod measure;
 mod networks;
+mod own_metrics;
 mod router;
 mod rows;
 mod score_key;

@@ -77,7 +77,7 @@ impl<'a, 'b> RecordRouter<'a, 'b> {
             gatherer.add(record);
         }
         let Some(sink) = &mut self.sink else { return Ok(()) };
-        sink(&Record { row: self.first_row + row, ..*record }).map_err(Error::Sink)
+        sink(&Record { row: self.first_row + row, ..record.clone() }).map_err(Error::Sink)
     }
 
     /// What each row keeps for the figures.

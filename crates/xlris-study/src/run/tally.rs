@@ -1,8 +1,11 @@
 //! From a row's scores, chunk by chunk, to its means and intervals.
 
+use std::collections::BTreeMap;
+
 use xlris_geometry::Point;
 
 use super::measure::TrialScores;
+use super::own_metrics::own_names;
 use crate::bins::{BinSums, Binning, Bins};
 use crate::case::Case;
 use crate::conditions::Conditions;
@@ -23,6 +26,8 @@ pub(super) struct RowTally {
     moments: Metrics<Moments>,
     /// The one metric that some users or steps may lack, with each trial as a group.
     position_errors: GroupedSums,
+    /// The scheme's own metrics, likewise.
+    own_sums: BTreeMap<String, GroupedSums>,
     /// The bins of each binning.
     binned: Vec<Vec<BinSums>>,
     /// Each trial's, if they are wanted.
@@ -47,7 +52,9 @@ impl<'a> Summariser<'a> {
         if let (Some(simulator), Some(site)) =
             (experiment.simulator(), experiment.site().geometry())
         {
-            bins.extend(binnings.iter().map(|&own| Bins::new(own, simulator, site.layout())));
+            bins.extend(
+                binnings.iter().map(|own| Bins::new(own.clone(), simulator, site.layout())),
+            );
         }
         Self { conditions: &case.conditions, bins, keeps_trials }
     }
@@ -74,6 +81,10 @@ impl<'a> Summariser<'a> {
             }
             let values = |metric: Metric| records.iter().map(move |record| record.metrics[metric]);
             tally.position_errors.add_known(values(Metric::PositionErrorM));
+            for name in own_names(&records) {
+                let values = records.iter().filter_map(|own| own.own_metrics.get(name).copied());
+                tally.own_sums.entry(name.clone()).or_default().add_known(values);
+            }
             let mut means = Metrics::default();
             for &metric in Metric::ALL {
                 means[metric] = values(metric).sum::<f64>() / records.len() as f64;
@@ -100,6 +111,9 @@ impl<'a> Summariser<'a> {
             }
         }
         total.position_errors.merge(&chunk.position_errors);
+        for (name, sums) in chunk.own_sums {
+            total.own_sums.entry(name).or_default().merge(&sums);
+        }
         for (sums, more) in total.binned.iter_mut().flatten().zip(chunk.binned.iter().flatten()) {
             sums.merge(more);
         }
@@ -122,18 +136,23 @@ impl<'a> Summariser<'a> {
                 estimates[metric] = total.position_errors.estimate();
             }
         }
-        let mut binned = Vec::new();
-        for (bins, sums) in self.bins.iter().zip(&total.binned) {
-            if estimates[bins.binning.metric].is_some() {
-                binned.push((bins.binning, sums.iter().filter_map(BinSums::point).collect()));
-            }
-        }
-        Outcome {
+        let own_sums = total.own_sums.into_iter();
+        let mut outcome = Outcome {
             trials: self.conditions.trials(),
             estimates,
+            own_estimates: own_sums
+                .filter_map(|(name, own)| Some((name, own.estimate()?)))
+                .collect(),
             each_trial: total.trials,
-            binned,
+            binned: Vec::new(),
             positions: total.positions.into(),
+        };
+        for (bins, sums) in self.bins.iter().zip(&total.binned) {
+            if outcome.of(&bins.binning.quantity).is_some() {
+                let points = sums.iter().filter_map(BinSums::point).collect();
+                outcome.binned.push((bins.binning.clone(), points));
+            }
         }
+        outcome
     }
 }

@@ -77,7 +77,7 @@ impl Bench {
         let observer = Arc::new(StopAfter(self.stop_after, self.aligned.clone()));
         let mut records = Vec::new();
         let mut sink = |record: &Record| {
-            records.push(*record);
+            records.push(record.clone());
             Ok(())
         };
         let results = Runner::new(self.cache(), NonZero::new(1), observer)?

@@ -74,7 +74,7 @@ fn recorded(text: &str) -> (Study, Results, Vec<Record>) {
     let study = parse(text).unwrap();
     let mut records = Vec::new();
     let mut keep = |record: &Record| {
-        records.push(*record);
+        records.push(record.clone());
         Ok(())
     };
     let cache = tempfile::tempdir().unwrap();

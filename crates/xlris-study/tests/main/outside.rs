@@ -10,8 +10,8 @@ use xlris_schemes::learned::{Predictor, Scores};
 use xlris_schemes::{Invalid, Link, Probe, Readings, Scheme};
 use xlris_study::Metric::Gain;
 use xlris_study::{
-    Context, Epoch, Learner, LoadedModel, Network, ProbeSet, Recipe, Registry, Study, TrainingRun,
-    TrainingSpec,
+    Context, Epoch, Learner, LoadedModel, Network, ProbeSet, Recipe, Record, Registry, Study,
+    TrainingRun, TrainingSpec,
 };
 
 use crate::{SMALL, key_columns, means, runner, table};
@@ -141,4 +141,77 @@ fn an_outside_kinds_refusals_point_into_its_own_table() {
     let refusal = |keys| study(&registry, keys).err().unwrap().to_string();
     assert_eq!(refusal("pilots = 0"), "study.toml, line 7: `rows` is 0");
     assert!(refusal("pilot = 1").contains("line 9: `pilot` is not a key here: did you mean"));
+}
+
+/// Records its user's one reading, and under `odd` a 1 for about half of the users.
+#[derive(Clone, Serialize, Deserialize)]
+struct Recording {
+    column: String,
+}
+
+impl Scheme for Recording {
+    fn align(&self, link: &mut Link) -> xlris_schemes::Result<Probe> {
+        let power = link.sound(&[Probe::near(0)])?.power(0);
+        link.record(&self.column, power.into());
+        if power.to_bits() % 2 == 1 {
+            link.record("odd", 1.0);
+        }
+        Ok(Probe::near(0))
+    }
+}
+
+fn recording_study(keys: &str) -> Study {
+    let mut registry = Registry::default();
+    registry.register("own", |own: &mut Recording, _| {
+        Ok(Recipe::ready(own.clone()).with_own_metrics())
+    });
+    registry.declare_repeatable("own");
+    let text = format!(
+        "evaluation = {{ snr_db = 10, trials = 100 }}\n{SMALL}[[scheme]]\nkind = 'sweep'
+        [[scheme]]\nkind = 'own'\n{keys}"
+    );
+    Study::parse(&text, Path::new("study.toml"), &registry).unwrap()
+}
+
+#[test]
+fn a_recorded_metric_is_averaged_over_those_who_have_it_and_drawn_and_cached() {
+    let cache = tempfile::tempdir().unwrap();
+    let study = recording_study(
+        "column = 'heard'
+        [[figure]]\nx = 'heard'\ny = 'efficiency'
+        [[figure]]\nx = 'snr_db'\ny = 'heard'\npercentile = 100
+        [[figure]]\nx = 'user_range_m'\ny = 'heard'\nbins = 1
+        [[figure]]\nmap = 'heard'",
+    );
+    let mut heard: Vec<f64> = Vec::new();
+    let mut keep = |record: &Record| {
+        heard.extend(record.own_metrics.get("heard"));
+        Ok(())
+    };
+    let results = runner(cache.path(), 2).run_recording(&study, &mut keep).unwrap();
+    assert_eq!(heard.len(), 100);
+    let mean = heard.iter().sum::<f64>() / 100.0;
+    let most = heard.iter().copied().fold(0.0, f64::max);
+    assert_eq!(results.rows[0].outcome.named("heard"), None);
+    assert_eq!(results.rows[1].outcome.named("odd").unwrap().mean, 1.0);
+
+    let point = |figure: usize| study.figures()[figure].curves(&results)[0].points[0];
+    for (drawn, expected) in
+        [(point(0).0.unwrap(), mean), (point(1).1.mean, most), (point(2).1.mean, mean)]
+    {
+        assert!((drawn / expected - 1.0).abs() < 1e-6, "{drawn} {expected}");
+    }
+    assert_eq!(study.figures()[3].panels(&results).len(), 1);
+    assert!(table(&results).iter().any(|(name, _)| name == "heard_ci95"));
+    assert_eq!(table(&runner(cache.path(), 1).run(&study).unwrap()), table(&results));
+}
+
+#[test]
+fn a_recorded_metric_cannot_take_the_place_of_a_column() {
+    let cache = tempfile::tempdir().unwrap();
+    for name in ["'rate'", "'trial'", "'trials'", "'odd_ci95'", "['column', 'other']"] {
+        let study = recording_study(&format!("column = {name}"));
+        let refusal = runner(cache.path(), 1).run(&study).unwrap_err();
+        assert!(format!("{refusal:?}").contains("is a column that xlris fills"), "{refusal}");
+    }
 }

@@ -97,8 +97,8 @@ impl Folder {
     }
 
     /// A file to fill bit by bit, for [`Self::write_with`]. It has no name, so a kill leaves nothing.
-    pub fn spool(&self) -> Result<File> {
-        tempfile::tempfile_in(&self.path).map_err(failed(self.cannot_write()))
+    pub fn spool(&self) -> std::io::Result<File> {
+        tempfile::tempfile_in(&self.path)
     }
 
     /// Writes `files`, and removes the author's earlier ones unless they are of its series.

@@ -2,7 +2,7 @@
 
 use xlris_geometry::Span;
 use xlris_report::{Map, MapPanel};
-use xlris_study::{Figure, MapView, Metric, Results};
+use xlris_study::{Figure, MapView, Results};
 
 use super::drawing::{Drawing, print_size};
 use super::labels::{axis_label, label_in};
@@ -32,8 +32,7 @@ pub(super) fn draw(
     results: &Results,
 ) -> Result<Drawing> {
     let look = &figure.look;
-    let is_metric = Metric::named(quantity).is_some();
-    let usual_limits = if is_metric { None } else { Some(DECIBEL_LIMITS) };
+    let usual_limits = ["focus_db", "posterior_db"].contains(&quantity).then_some(DECIBEL_LIMITS);
     let mut map = Map {
         x_label: label_in(look, &look.x_label, &figure.x),
         y_label: label_in(look, &look.y_label, &figure.y),

@@ -95,8 +95,7 @@ fn score(
         };
         return Ok((results, None));
     }
-    let mut trials =
-        TrialsCsv::new(study, folder.spool()?).map_err(failed(folder.cannot_write()))?;
+    let mut trials = TrialsCsv::new(study, folder).map_err(failed(folder.cannot_write()))?;
     let results = runner.run_recording(study, &mut |record: &Record| {
         let in_folder = |cause| io::Error::other(format!("{}: {cause}", folder.cannot_write()));
         trials.add(record).map_err(in_folder)?;
