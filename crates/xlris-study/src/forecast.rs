@@ -18,7 +18,7 @@ use crate::sizes::COMPLEX_BYTES;
 /// The program itself, a figure being drawn, and what the allocator keeps.
 pub(crate) const BASE_BYTES: f64 = 64e6;
 /// A case's config and conditions, a variant's recipe, and a row's estimates with its line of text.
-const CASE_VARIANT_ROW_BYTES: [f64; 3] = [8e3, 1e3, 700.0];
+const CASE_VARIANT_ROW_BYTES: [f64; 3] = [13e3, 1e3, 700.0];
 /// A point of a figure or a cell of a map, and its part of the figure's files.
 const POINT_BYTES: f64 = 200.0;
 /// A point with its interval while its figure is drawn, which happens one figure at a time.

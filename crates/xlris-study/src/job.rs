@@ -8,7 +8,6 @@ use xlris_schemes::{Invalid, Site};
 
 use crate::cache::digest;
 use crate::case::{Case, Variant};
-use crate::fingerprint::TrainingFingerprint;
 use crate::learner::{LearnerCost, TrainingSpec};
 
 /// Raise this whenever a change to the simulator alters a dataset, so that caches miss.
@@ -47,11 +46,13 @@ impl Job<'_> {
     /// The model's name in the cache: a hash of all that its weights depend on.
     pub fn key(&self) -> String {
         let conditions = &self.case.conditions;
+        let mut training = conditions.training().clone();
+        training.seed.take_if(|seed| *seed == conditions.seed());
         let mut inputs = vec![
             json!(MODEL_ALGORITHM),
             json!(self.dataset_key()),
             self.spec.learner_fields.clone(),
-            json!(TrainingFingerprint::of(conditions.training(), conditions.seed())),
+            json!(training),
         ];
         if self.spec.learner.name() != IMPLIED_LEARNER {
             inputs.push(json!(self.spec.learner.name()));

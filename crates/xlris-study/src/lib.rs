@@ -51,7 +51,7 @@ pub use document::MAX_VARIANTS;
 pub use error::{Error, Result};
 pub use experiment::{Experiment, Prior};
 pub use figure::{Curve, Figure, LegendConfig, Look};
-pub use fingerprint::{Fingerprint, ScenarioFingerprint};
+pub use fingerprint::Fingerprint;
 pub use forecast::Forecast;
 pub use job::Job;
 pub use learner::{Epoch, Learner, LearnerCost, LoadedModel, Network, TrainingRun, TrainingSpec};
