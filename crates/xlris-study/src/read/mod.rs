@@ -17,7 +17,7 @@ use xlris_base::Invalid;
 
 use self::directories::Directories;
 use self::head::Head;
-use self::resolved::Defaults;
+use self::resolved::{Defaults, resolved_text};
 use self::schemes::SchemeReader;
 use crate::case::Case;
 use crate::conditions::Conditions;
@@ -143,14 +143,11 @@ fn read_study(text: &str, path: &Path, registry: &Registry, is_tracking: bool) -
     let figures = read_figures(root, &cases, &names)?;
     let study_bytes = held_bytes + figure_bytes(&figures, &cases);
     let inputs = inputs.into_inner();
-    let mut resolved = resolved::Writer::new(text)?;
-    resolved.fill(&defaults, &schemes.defaults);
-    if !inputs.is_empty() || root.get("directory").is_some() {
-        resolved.set_directory(&directories);
-    }
+    let has_paths = !inputs.is_empty() || root.get("directory").is_some();
+    let resolved =
+        resolved_text(text, &defaults, &schemes.defaults, has_paths.then_some(&directories))?;
     let inputs = inputs.into_iter().filter(|path| path.is_file()).collect();
-    let mut study =
-        Study { cases, figures, resolved: resolved.into_text(), file: None, inputs, names };
+    let mut study = Study { cases, figures, resolved, file: None, inputs, names };
 
     study.check_trials_csv().map_err(|invalid| head.blame(&invalid))?;
     let has_records = study.writes_trials() || study.figures.iter().any(Figure::needs_records);

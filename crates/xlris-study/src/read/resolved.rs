@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use toml::{Table, Value};
-use toml_edit::{DocumentMut, InlineTable, Item, TableLike};
+use toml_edit::{DocumentMut, Item, TableLike};
 
 use super::directories::Directories;
 use crate::document::Fault;
@@ -37,48 +37,33 @@ fn intersect(common: &mut Table, variant: &Table) {
     });
 }
 
-pub(super) struct Writer {
-    document: DocumentMut,
-}
-
-impl Writer {
-    pub fn new(text: &str) -> Result<Self, Fault> {
-        let mut document: DocumentMut = text.parse().map_err(|cause: toml_edit::TomlError| {
-            let offset = cause.span().map_or(0, |span| span.start);
-            Fault::at(offset, format!("this is not TOML: {}", cause.message()))
-        })?;
-        keep_opening_comment_on_top(&mut document);
-        Ok(Self { document })
+/// `text` with the defaults of its `head` and of each `[[scheme]]`. With `directories`, its
+/// `directory` becomes absolute, so that the study runs from any folder.
+pub(super) fn resolved_text(
+    text: &str,
+    head: &Defaults,
+    schemes: &[Defaults],
+    directories: Option<&Directories>,
+) -> Result<String, Fault> {
+    let mut document: DocumentMut = text.parse().map_err(|cause: toml_edit::TomlError| {
+        let offset = cause.span().map_or(0, |span| span.start);
+        Fault::at(offset, format!("this is not TOML: {}", cause.message()))
+    })?;
+    keep_opening_comment_on_top(&mut document);
+    for (key, _) in head.entries().filter(|(_, value)| value.is_table()) {
+        document.entry(key).or_insert_with(toml_edit::table);
     }
-
-    /// `schemes` has an entry for each `[[scheme]]`.
-    pub fn fill(&mut self, head: &Defaults, schemes: &[Defaults]) {
-        for (key, value) in head.entries() {
-            if value.is_table() {
-                self.document.entry(key).or_insert_with(toml_edit::table);
-            }
-        }
-        fill_table(self.document.as_table_mut(), head.entries());
-
-        let Some(written) = self.document.get_mut("scheme") else { return };
-        for (number, defaults) in schemes.iter().enumerate() {
-            if let Some(scheme) = written.get_mut(number) {
-                fill_item(scheme, defaults.entries());
-            }
-        }
+    fill_table(document.as_item_mut(), head.entries());
+    for (number, defaults) in schemes.iter().enumerate() {
+        fill_table(&mut document["scheme"][number], defaults.entries());
     }
-
-    /// Makes `directory` absolute, so that the study runs from any folder.
-    pub fn set_directory(&mut self, directories: &Directories) {
-        let written = self.document.entry("directory").or_insert(toml_edit::value(""));
+    if let Some(directories) = directories {
+        let written = document.entry("directory").or_insert(toml_edit::value(""));
         if let Some(value) = written.as_value_mut() {
             make_absolute(value, directories);
         }
     }
-
-    pub fn into_text(self) -> String {
-        self.document.to_string()
-    }
+    Ok(document.to_string())
 }
 
 /// A comment above a file's first table belongs to that table, and new keys would go above it.
@@ -98,23 +83,15 @@ fn keep_opening_comment_on_top(document: &mut DocumentMut) {
 }
 
 /// A list of tables is left as it is: its items need not share a default.
-fn fill_item<'a>(written: &mut Item, defaults: impl Iterator<Item = (&'a String, &'a Value)>) {
-    if let Some(table) = written.as_table_like_mut() {
-        fill_table(table, defaults);
-    }
-}
-
-fn fill_table<'a>(
-    written: &mut dyn TableLike,
-    defaults: impl Iterator<Item = (&'a String, &'a Value)>,
-) {
+fn fill_table<'a>(written: &mut Item, defaults: impl Iterator<Item = (&'a String, &'a Value)>) {
+    let Some(written) = written.as_table_like_mut() else { return };
     for (key, value) in defaults {
         match (written.get_mut(key), value) {
-            (Some(inner), Value::Table(defaults)) => fill_item(inner, defaults.iter()),
+            (Some(inner), Value::Table(defaults)) => fill_table(inner, defaults.iter()),
             (Some(_), _) => {}
             (None, _) => {
                 trim_last_value(written);
-                written.insert(key, Item::Value(editable(value)));
+                written.insert(key, value.to_string().parse().expect("a value prints as TOML"));
             }
         }
     }
@@ -126,20 +103,6 @@ fn trim_last_value(table: &mut dyn TableLike) {
         && last.decor().suffix().and_then(|suffix| suffix.as_str()) == Some(" ")
     {
         last.decor_mut().set_suffix("");
-    }
-}
-
-fn editable(value: &Value) -> toml_edit::Value {
-    match value {
-        Value::String(text) => text.into(),
-        Value::Integer(number) => (*number).into(),
-        Value::Float(number) => (*number).into(),
-        Value::Boolean(flag) => (*flag).into(),
-        Value::Datetime(date) => (*date).into(),
-        Value::Array(items) => items.iter().map(editable).collect(),
-        Value::Table(table) => {
-            table.iter().map(|(key, value)| (key, editable(value))).collect::<InlineTable>().into()
-        }
     }
 }
 
