@@ -27,7 +27,6 @@ mod window;
 pub use design::{Architecture, Design, Input, Target};
 pub use device::{check_device, trains_in_bf16};
 pub use error::{Error, Result};
-pub use metadata::EpochSummary;
 pub use model::Model;
 pub use trainer::Trainer;
-pub use xlris_schemes::learned::{Device, Schedule, Training};
+pub use xlris_schemes::learned::{Device, EpochSummary, Schedule, Training};

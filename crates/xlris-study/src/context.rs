@@ -9,8 +9,7 @@ use std::sync::Arc;
 use xlris_base::Invalid;
 use xlris_channel::Motion;
 use xlris_schemes::Site;
-use xlris_schemes::learned::Training;
-use xlris_schemes::learned::Words;
+use xlris_schemes::learned::{Training, Words};
 use xlris_sim::ScenarioConfig;
 
 use crate::cache::digest;

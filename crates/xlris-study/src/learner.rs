@@ -7,8 +7,7 @@ use serde::Serialize;
 use xlris_base::Invalid;
 use xlris_dataset::Dataset;
 use xlris_schemes::Site;
-use xlris_schemes::learned::Training;
-use xlris_schemes::learned::{Predictor, Words};
+use xlris_schemes::learned::{EpochSummary, Predictor, Training, Words};
 
 use crate::cache::write_whole;
 use crate::error::{Error, Result};
@@ -97,30 +96,18 @@ impl TrainingRun<'_> {
     }
 }
 
-/// One epoch of a training. The built-in networks' losses are cross-entropies in log₁₀.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Epoch {
-    /// On the samples that train.
-    pub loss: f64,
-    /// On the samples that validate.
-    pub validation_loss: f64,
-    /// The share of those whose label comes first.
-    pub validation_accuracy: f64,
-    /// The rate of its last step.
-    pub learning_rate: f64,
-}
+/// One epoch of a training.
+pub type Epoch = EpochSummary;
 
 /// Reads one of an epoch's values.
 pub(crate) type EpochValue = fn(&Epoch) -> f64;
 
-impl Epoch {
-    pub(crate) const COLUMNS: [(&str, EpochValue); 4] = [
-        ("loss", |epoch| epoch.loss),
-        ("validation_loss", |epoch| epoch.validation_loss),
-        ("validation_accuracy", |epoch| epoch.validation_accuracy),
-        ("learning_rate", |epoch| epoch.learning_rate),
-    ];
-}
+pub(crate) const EPOCH_COLUMNS: [(&str, EpochValue); 4] = [
+    ("loss", |epoch| epoch.loss),
+    ("validation_loss", |epoch| epoch.validation_loss),
+    ("validation_accuracy", |epoch| epoch.validation_accuracy),
+    ("learning_rate", |epoch| epoch.learning_rate),
+];
 
 /// What a model's file holds.
 pub struct LoadedModel {

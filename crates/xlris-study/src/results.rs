@@ -9,7 +9,7 @@ use xlris_geometry::Point;
 use crate::bins::Binning;
 use crate::column::{Column, whole};
 use crate::gather::Gathered;
-use crate::learner::Epoch;
+use crate::learner::{EPOCH_COLUMNS, Epoch};
 use crate::metric::{Metric, Metrics, Quantity};
 use crate::parameters::{FIXED_COLUMNS, KeyNames, Parameters, SCHEME, SNR_DB, ends_in, number};
 use crate::statistics::Estimate;
@@ -187,7 +187,7 @@ impl Results {
             Column::new("output", |row: &TrainingRow| Some(row.output.into())),
             Column::new("epoch", |row: &TrainingRow| Some(whole(row.number))),
         ];
-        for (name, value) in Epoch::COLUMNS {
+        for (name, value) in EPOCH_COLUMNS {
             let cell = move |row: &TrainingRow| Some(rounded(value(&row.epoch)));
             columns.push(Column::new(name, cell));
         }

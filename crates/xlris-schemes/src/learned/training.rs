@@ -100,3 +100,17 @@ impl Training {
         Ok(())
     }
 }
+
+/// What one epoch reached. The built-in networks' losses are cross-entropies in log₁₀, as in the
+/// paper's (25).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct EpochSummary {
+    /// The mean loss over the epoch's batches.
+    pub loss: f64,
+    /// The mean loss of the validation samples.
+    pub validation_loss: f64,
+    /// The share of the validation samples whose highest score is their label's.
+    pub validation_accuracy: f64,
+    /// The learning rate of the epoch's last step.
+    pub learning_rate: f64,
+}

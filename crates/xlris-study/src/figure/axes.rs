@@ -8,7 +8,7 @@ use super::motion::{STEP, TIME, TrackMap, timeline};
 use crate::bins::{Across, Binning, Coordinate};
 use crate::case::Case;
 use crate::job::distinct_jobs;
-use crate::learner::{Epoch, EpochValue};
+use crate::learner::{EPOCH_COLUMNS, EpochValue};
 use crate::metric::{Metric, Quantity};
 use crate::parameters::KeyNames;
 use crate::suggestion::suggestion;
@@ -45,9 +45,9 @@ impl Axes {
         }
         let is_trained = !distinct_jobs(cases).is_empty();
         if is_trained && config.x == EPOCH {
-            return match Epoch::COLUMNS.iter().find(|(name, _)| *name == config.y) {
+            return match EPOCH_COLUMNS.iter().find(|(name, _)| *name == config.y) {
                 Some(&(_, y)) => Ok(Self::Epoch { y }),
-                None => Err(undrawable("y", &config.y, &Epoch::COLUMNS.map(|(name, _)| name))),
+                None => Err(undrawable("y", &config.y, &EPOCH_COLUMNS.map(|(name, _)| name))),
             };
         }
         let mut choices = Vec::new();

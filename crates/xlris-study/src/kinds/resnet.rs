@@ -8,7 +8,7 @@ use xlris_resnet::{Design, Model, Target, Trainer, check_device};
 use xlris_schemes::learned::Training;
 
 use crate::error::{Error, Result};
-use crate::learner::{Epoch, Learner, LearnerCost, LoadedModel, TrainingRun};
+use crate::learner::{Learner, LearnerCost, LoadedModel, TrainingRun};
 
 /// A multiply-add is two operations, once forwards and twice backwards.
 const TRAINING_FLOPS_A_MULTIPLY_ADD: f64 = 6.0;
@@ -70,16 +70,10 @@ impl Learner for Design {
         }
         Ok(LoadedModel {
             trained_on: model.trained_on().to_owned(),
-            history: model.history().iter().map(epoch).collect(),
+            history: model.history().to_vec(),
             predictor: Arc::new(model),
         })
     }
-}
-
-fn epoch(epoch: &xlris_resnet::EpochSummary) -> Epoch {
-    let xlris_resnet::EpochSummary { loss, validation_loss, validation_accuracy, learning_rate } =
-        *epoch;
-    Epoch { loss, validation_loss, validation_accuracy, learning_rate }
 }
 
 fn failure(cause: xlris_resnet::Error) -> Error {
