@@ -22,113 +22,48 @@ const TRACED_FILES: &[(&str, &[u8])] = &[
     ("furnished-room-walks.npz", include_bytes!("../studies/furnished-room-walks.npz")),
 ];
 
+/// The template of this name in `studies/`.
+macro_rules! study {
+    ($name:literal, $purpose:literal) => {
+        ($name, $purpose, include_str!(concat!("../studies/", $name, ".toml")))
+    };
+}
+
 /// Name, purpose and text.
 const TEMPLATES: &[(&str, &str, &str)] = &[
-    (
-        DEFAULT,
-        "bayes, the sweep and the best beam, with the common keys explained",
-        include_str!("../studies/first.toml"),
-    ),
-    (
-        "pilots",
-        "efficiency against pilots, for bayes and the baselines",
-        include_str!("../studies/pilots.toml"),
-    ),
-    (
-        "two-phase",
-        "a linear array in the setting of Zhang, Wu and You, arXiv 2209.14798",
-        include_str!("../studies/two-phase.toml"),
-    ),
-    (
-        "learned",
-        "the paper's networks, the joint network and bayes",
-        include_str!("../studies/learned.toml"),
-    ),
-    (
-        "feedback",
-        "effective rate against the cost of feedback",
-        include_str!("../studies/feedback.toml"),
-    ),
-    ("users", "sum rate against the number of users", include_str!("../studies/users.toml")),
-    (
-        "link",
-        "rate against transmit power and distance, in watts and metres",
-        include_str!("../studies/link.toml"),
-    ),
-    ("room", "a 1-bit surface among the echoes of a room", include_str!("../studies/room.toml")),
-    ("cdf", "the rate's CDF for five schemes in a room", include_str!("../studies/cdf.toml")),
-    (
-        "power",
-        "rate against transmit power, under the bound of perfect CSI",
-        include_str!("../studies/power.toml"),
-    ),
-    ("position", "position error against SNR", include_str!("../studies/position.toml")),
-    (
-        "maps",
-        "a map of the efficiency, a beam's field, and the search's belief",
-        include_str!("../studies/maps.toml"),
-    ),
-    (
-        "band",
-        "beam split across a band, and true time delays",
-        include_str!("../studies/band.toml"),
-    ),
-    (
-        "motion",
-        "following a user who moves, through blockages",
-        include_str!("../studies/motion.toml"),
-    ),
-    (
-        "impairments",
-        "the main schemes under each impairment",
-        include_str!("../studies/impairments.toml"),
-    ),
-    (
-        "recording",
-        "schemes on measured sweeps of a surface, in a CSV file",
-        include_str!("../studies/recording.toml"),
-    ),
-    (
-        "recording-npy",
-        "schemes on measured sweeps of an array, in a .npy file",
-        include_str!("../studies/recording-npy.toml"),
-    ),
-    ("drives", "tracking on measured sweeps in time order", include_str!("../studies/drives.toml")),
-    (
-        TRACED,
-        "a furnished room that a ray tracer went through, with its files",
-        include_str!("../studies/traced.toml"),
-    ),
-    (
-        "paths",
-        "schemes on the paths that your own ray tracer has found",
-        include_str!("../studies/paths.toml"),
-    ),
-    (
-        "hardware",
-        "a real surface, for `xlris align` and `xlris record`",
-        include_str!("../studies/hardware.toml"),
-    ),
+    study!("first", "bayes, the sweep and the best beam, with the common keys explained"),
+    study!("pilots", "efficiency against pilots, for bayes and the baselines"),
+    study!("two-phase", "a linear array in the setting of Zhang, Wu and You, arXiv 2209.14798"),
+    study!("learned", "the paper's networks, the joint network and bayes"),
+    study!("feedback", "effective rate against the cost of feedback"),
+    study!("users", "sum rate against the number of users"),
+    study!("link", "rate against transmit power and distance, in watts and metres"),
+    study!("room", "a 1-bit surface among the echoes of a room"),
+    study!("cdf", "the rate's CDF for five schemes in a room"),
+    study!("power", "rate against transmit power, under the bound of perfect CSI"),
+    study!("position", "position error against SNR"),
+    study!("maps", "a map of the efficiency, a beam's field, and the search's belief"),
+    study!("band", "beam split across a band, and true time delays"),
+    study!("motion", "following a user who moves, through blockages"),
+    study!("impairments", "the main schemes under each impairment"),
+    study!("recording", "schemes on measured sweeps of a surface, in a CSV file"),
+    study!("recording-npy", "schemes on measured sweeps of an array, in a .npy file"),
+    study!("drives", "tracking on measured sweeps in time order"),
+    study!("traced", "a furnished room that a ray tracer went through, with its files"),
+    study!("paths", "schemes on the paths that your own ray tracer has found"),
+    study!("hardware", "a real surface, for `xlris align` and `xlris record`"),
     (
         "mock-surface",
         "a driver in Python for that study, to try and to copy",
         include_str!("../python/mock_surface.py"),
     ),
-    (
-        "panel",
-        "a 1-bit panel of four tiles before a horn, in a room",
-        include_str!("../studies/panel.toml"),
-    ),
+    study!("panel", "a 1-bit panel of four tiles before a horn, in a room"),
     (
         "mock-panel",
         "a driver that plays that panel, with a switch for each fault",
         include_str!("../python/mock_panel.py"),
     ),
-    (
-        "command",
-        "a scheme in another program, scored beside the built-in ones",
-        include_str!("../studies/command.toml"),
-    ),
+    study!("command", "a scheme in another program, scored beside the built-in ones"),
     ("command-scheme", "that program, in Python", include_str!("../python/command_scheme.py")),
     (
         "matlab-driver",

@@ -1,7 +1,6 @@
 //! A study's codebooks, channels and datasets as arrays, and `xlris export`.
 
 mod arrays;
-mod options;
 mod request;
 
 use std::path::PathBuf;
@@ -17,7 +16,6 @@ pub use xlris_files::export::{ArrayValues, NamedArray};
 use xlris_files::export::{Format, Subject};
 use xlris_study::{Observer, Study};
 
-use self::options::RequestOptions;
 use crate::lab::warn_of_difference;
 use crate::machine::Machine;
 use crate::output::{Author, Folder, check_unedited, guard_inputs, replace};
@@ -29,7 +27,7 @@ pub(crate) struct ExportOptions {
     /// The study file
     pub study: PathBuf,
     #[command(flatten)]
-    request: RequestOptions,
+    request: Request,
     /// A .npz, .mat or .csv file; for `models`, a folder
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
@@ -55,7 +53,7 @@ pub(crate) fn export(
         );
     }
     check_unedited(&options.out)?;
-    let arrays = arrays(study, &options.request.request(), &**observer)?;
+    let arrays = arrays(study, &options.request, &**observer)?;
     if matches!(options.request.what, What::NearCodebook | What::FarCodebook) {
         warn_of_difference(&study.only_case()?.conditions.site()?);
     }

@@ -1,9 +1,12 @@
 //! What to export, and in which conventions.
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
+use serde::de::DeserializeOwned;
 use xlris_files::conventions::{ElementOrder, PhaseSign};
 
 /// What to export.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum What {
     /// The far-field codewords.
     FarCodebook,
@@ -18,7 +21,7 @@ pub enum What {
 }
 
 /// How a codebook's weights are written.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum Values {
     /// What each element multiplies by: its state's amplitude times exp(j·phase).
     #[default]
@@ -30,19 +33,25 @@ pub enum Values {
 }
 
 /// What to export, and in which conventions.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Args)]
 pub struct Request {
     /// What to export.
     pub what: What,
     /// The learned scheme whose dataset or models these are, if there are several.
+    #[arg(long, value_name = "NAME")]
     pub scheme: Option<String>,
     /// How a codebook's weights are written.
+    #[arg(long, default_value = "complex")]
     pub values: Values,
-    /// The order of the elements.
+    /// The order of the elements. xlris itself counts column · rows + row.
+    #[arg(long, default_value = "column-by-column")]
+    #[arg(value_parser = one_of::<ElementOrder>(["column-by-column", "row-by-row"]))]
     pub element_order: ElementOrder,
-    /// The controller's sign of a codebook's phases.
+    /// Whether the controller's elements multiply by exp(+j·phase) or, as a delay does, by exp(−j·phase).
+    #[arg(long, default_value = "plus", value_parser = one_of::<PhaseSign>(["plus", "minus"]))]
     pub phase_sign: PhaseSign,
     /// Whether channels come with their `line_of_sight`.
+    #[arg(skip)]
     pub with_lines_of_sight: bool,
 }
 
@@ -58,4 +67,11 @@ impl Request {
             with_lines_of_sight: false,
         }
     }
+}
+
+/// Takes the `words` that a study has for the values of `T`.
+fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+    words: [&'static str; 2],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(words).try_map(|word| toml::Value::from(word).try_into::<T>())
 }
