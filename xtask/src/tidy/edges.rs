@@ -3,9 +3,9 @@
 //! A library's doctests and `tests/` may use any crate, since they are programs beside it. Nothing
 //! in its `src/` may, not even a unit test: so no scheme's code can name the channel.
 
+use cargo_metadata::{DependencyKind, Package};
 use proc_macro2::TokenTree;
 
-use super::packages::Package;
 use super::source::{SourceFile, ends_with, is, starts_with};
 
 /// Each library, and the others that it may use.
@@ -40,8 +40,8 @@ const PRINTING_MACROS: [&str; 5] = ["print", "println", "eprint", "eprintln", "d
 pub fn manifest_faults(package: &Package) -> Vec<String> {
     let mut faults = Vec::new();
     for used in &package.dependencies {
-        if !is_allowed(&package.name, used) {
-            faults.push(format!("{} may not use {used}", package.name));
+        if used.kind != DependencyKind::Development && !is_allowed(&package.name, &used.name) {
+            faults.push(format!("{} may not use {}", package.name, used.name));
         }
     }
     faults
