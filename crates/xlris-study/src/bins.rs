@@ -1,10 +1,11 @@
-//! Results by where the users really are, which no scheme is told, or by the tone.
+//! One row's results in bins: by where the users really are, by the time, or by the tone.
 
-use xlris_geometry::{Band, Layout, Point, Region, Span};
-use xlris_sim::{Simulator, Users};
+use xlris_geometry::{Band, Point, Region, Span};
+use xlris_sim::Users;
 
-use crate::metric::{Metric, Metrics, Quantity};
-use crate::record::Record;
+use crate::experiment::Experiment;
+use crate::metric::{Metric, Quantity};
+use crate::record::{Record, TrialScores};
 use crate::statistics::{Estimate, GroupedSums};
 
 /// The steps along each axis at which a region is searched for a coordinate's ends.
@@ -57,115 +58,135 @@ impl Coordinate {
 /// What tells the bins apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Across {
-    /// Equal ranges of a user's coordinate.
-    Users(Coordinate),
+    /// Ranges of a user's coordinate, which are equal in width or else in ratio.
+    Users { coordinate: Coordinate, is_log: bool },
+    /// Runs of steps, counted in seconds or in steps. With a `trial`, only that episode counts.
+    Time { is_in_seconds: bool, trial: Option<usize> },
     /// A bin for each tone of the band.
     Tones,
 }
 
-/// What a figure asks for: one metric in each of some bins.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// What a figure asks for: one metric in each of at most `count` bins.
+#[derive(Clone, Debug)]
 pub(crate) struct Binning {
     pub across: Across,
     pub count: usize,
-    /// Whether the bins are equal in ratio, and not in width.
-    pub is_log: bool,
     pub quantity: Quantity,
 }
 
-/// A binning, laid over the users of one case.
+/// A binning, laid over one case.
+#[derive(Clone)]
 pub(crate) struct Bins {
-    pub binning: Binning,
+    binning: Binning,
+    /// Of the users' coordinate.
     span: Span,
-    band: Band,
+    band: Option<Band>,
+    steps_a_bin: usize,
+    /// In each bin, the sum of x, and the values with those of one trial as one group.
+    sums: Vec<(f64, GroupedSums)>,
 }
 
 impl Bins {
-    /// The bins span a file's test users, or else the region that users are drawn from.
-    pub fn new(binning: Binning, simulator: &Simulator, layout: &Layout) -> Self {
-        let band = layout.surface().band();
-        let Across::Users(coordinate) = binning.across else {
-            return Self { binning, span: Span::at(0.0), band };
-        };
-        let mut span = match simulator.counts() {
-            Some(counts) => {
-                let users = (0..counts.test).filter_map(|row| simulator.test_position(row));
-                coordinate.span_over(users)
-            }
-            None => coordinate.span_over(lattice_over(layout.region())),
-        };
-        if binning.is_log {
-            span.low = span.low.max(LEAST_LOG_SHARE * span.high);
-        }
-        Self { binning, span, band }
-    }
-
-    pub fn empty_sums(&self) -> Vec<BinSums> {
-        vec![BinSums::default(); self.binning.count]
-    }
-
-    /// Adds the users of one trial to their bins' `sums`. Those of one bin are one group.
-    pub fn add_trial(&self, sums: &mut [BinSums], records: &[Record]) {
-        let Across::Users(coordinate) = self.binning.across else { return };
-        let mut placed = Vec::with_capacity(records.len());
-        for record in records {
-            let Some(position) = record.position else { continue };
-            let value = record.value(&self.binning.quantity);
-            if value.is_nan() {
-                continue;
-            }
-            let place = coordinate.of(position);
-            let bin = self.bin_of(place);
-            sums[bin].places += place;
-            placed.push((bin, value));
-        }
-        placed.sort_by_key(|(bin, _)| *bin);
-        for group in placed.chunk_by(|a, b| a.0 == b.0) {
-            let sum = group.iter().map(|(_, value)| value).sum();
-            sums[group[0].0].values.add_group(sum, group.len());
-        }
-    }
-
-    pub fn is_across_tones(&self) -> bool {
-        self.binning.across == Across::Tones
-    }
-
-    /// Adds the metrics on each tone of one trial's users, who are one group. `steps` has each
-    /// user's at each step, over the whole band.
-    pub fn add_tones(&self, sums: &mut [BinSums], users: &[Vec<Metrics<f64>>], steps: &[Record]) {
-        if !self.is_across_tones() {
-            return;
-        }
-        let quantity = &self.binning.quantity;
-        for (tone, (sums, frequency_hz)) in
-            sums.iter_mut().zip(self.band.frequencies_hz()).enumerate()
+    /// Users' bins span a file's test users, or else the region that users are drawn from.
+    pub fn new(binning: &Binning, experiment: &Experiment, steps: usize) -> Self {
+        let geometry = experiment.site().geometry();
+        let mut span = Span::at(0.0);
+        if let Across::Users { coordinate, is_log } = binning.across
+            && let (Some(simulator), Some(site)) = (experiment.simulator(), geometry)
         {
-            let count = match *quantity {
-                // These are the same on all tones, and some steps may have none.
-                Quantity::Metric(Metric::PositionErrorM) | Quantity::Own(_) => {
-                    sums.values.add_known(steps.iter().map(|own| own.value(quantity)))
+            span = match simulator.counts() {
+                Some(counts) => {
+                    let users = (0..counts.test).filter_map(|row| simulator.test_position(row));
+                    coordinate.span_over(users)
                 }
-                Quantity::Metric(metric) => {
-                    sums.values.add_known(users.iter().map(|tones| tones[tone][metric]))
-                }
+                None => coordinate.span_over(lattice_over(site.layout().region())),
             };
-            sums.places += count as f64 * frequency_hz / 1e9;
+            if is_log {
+                span.low = span.low.max(LEAST_LOG_SHARE * span.high);
+            }
         }
+        Self {
+            binning: binning.clone(),
+            span,
+            band: geometry.map(|site| site.band()),
+            steps_a_bin: steps.div_ceil(binning.count),
+            sums: Vec::new(),
+        }
+    }
+
+    /// A trial's values in one bin are one group, since they share its fading and its pilots.
+    pub fn add(&mut self, trial: &TrialScores) {
+        let mut values = self.placed(trial);
+        values.retain(|(.., value)| !value.is_nan());
+        values.sort_by_key(|(bin, ..)| *bin);
+        for group in values.chunk_by(|a, b| a.0 == b.0) {
+            let (bin, ..) = group[0];
+            self.sums.resize(self.sums.len().max(bin + 1), Default::default());
+            self.sums[bin].0 += group.iter().map(|(_, x, _)| x).sum::<f64>();
+            self.sums[bin].1.add_known(group.iter().map(|(.., value)| *value));
+        }
+    }
+
+    /// The mean x and the mean metric of each bin that has values.
+    pub fn points(&self) -> Vec<(f64, Estimate)> {
+        let point = |(x, sums): &(f64, GroupedSums)| Some((x / sums.count(), sums.estimate()?));
+        self.sums.iter().filter_map(point).collect()
+    }
+
+    /// Each of a trial's values, after its bin and its x.
+    fn placed(&self, TrialScores { records, tones }: &TrialScores) -> Vec<(usize, f64, f64)> {
+        let quantity = &self.binning.quantity;
+        let mut values = Vec::new();
+        match self.binning.across {
+            Across::Users { coordinate, is_log } => {
+                for record in records {
+                    let Some(x) = record.position.map(|user| coordinate.of(user)) else { continue };
+                    values.push((self.bin_of(x, is_log), x, record.value(quantity)));
+                }
+            }
+            Across::Time { is_in_seconds, trial } => {
+                for record in records.iter().filter(|own| trial.is_none_or(|it| it == own.trial)) {
+                    let x = match record.time_s {
+                        Some(time_s) if is_in_seconds => time_s,
+                        _ => record.step as f64,
+                    };
+                    values.push((record.step / self.steps_a_bin, x, record.value(quantity)));
+                }
+            }
+            Across::Tones if tones.is_empty() => {}
+            Across::Tones => {
+                for (tone, hz) in self.band.into_iter().flat_map(Band::frequencies_hz).enumerate() {
+                    let on_tone: Vec<f64> = match *quantity {
+                        Quantity::Metric(metric) if differs_by_tone(metric, &records[0]) => {
+                            tones.iter().map(|user| user[tone][metric]).collect()
+                        }
+                        _ => records.iter().map(|record| record.value(quantity)).collect(),
+                    };
+                    values.extend(on_tone.into_iter().map(|value| (tone, hz / 1e9, value)));
+                }
+            }
+        }
+        values
     }
 
     /// A user beyond the span, as under `height_error_m`, counts in the bin at that end.
-    fn bin_of(&self, place: f64) -> usize {
+    fn bin_of(&self, place: f64, is_log: bool) -> usize {
         let Span { low, high } = self.span;
         if self.span.length() <= LEAST_SPREAD * high.abs() {
             return 0;
         }
-        let share = if self.binning.is_log {
+        let share = if is_log {
             (place / low).ln() / (high / low).ln()
         } else {
             (place - low) / (high - low)
         };
         ((share * self.binning.count as f64) as usize).min(self.binning.count - 1)
     }
+}
+
+/// A position is the same on all tones, and a metric that a case's `record` lacks is on none.
+fn differs_by_tone(metric: Metric, record: &Record) -> bool {
+    metric != Metric::PositionErrorM && record.metric(metric).is_some()
 }
 
 /// Points throughout a region, its corners and edges among them.
@@ -175,24 +196,4 @@ fn lattice_over(region: &Region) -> impl Iterator<Item = Point> {
         let steps = [index % side, index / side % side, index / side / side];
         region.uniform_point(steps.map(|step| step as f64 / REGION_STEPS as f64))
     })
-}
-
-/// What one bin has gathered.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct BinSums {
-    places: f64,
-    values: GroupedSums,
-}
-
-impl BinSums {
-    pub fn merge(&mut self, other: &Self) {
-        self.places += other.places;
-        self.values.merge(&other.values);
-    }
-
-    /// The mean coordinate of its users and their mean metric, unless it has none.
-    pub fn point(&self) -> Option<(f64, Estimate)> {
-        let estimate = self.values.estimate()?;
-        Some((self.places / self.values.count(), estimate))
-    }
 }

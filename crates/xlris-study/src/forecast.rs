@@ -84,7 +84,7 @@ pub(crate) fn figure_bytes(figures: &[Figure], cases: &[Case]) -> f64 {
         // A curve runs along the cases, a case's variants, its SNRs or one row's points.
         let mut longest_curve = cases.len();
         for case in cases {
-            let rows = figure.held_rows(case);
+            let rows = case.rows().filter(|(_, row)| figure.shows(row)).count();
             let points_a_row = figure.points_a_row(case);
             points += rows * points_a_row;
             longest_curve = longest_curve

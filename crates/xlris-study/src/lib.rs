@@ -38,7 +38,7 @@ mod spare_threads;
 mod statistics;
 mod study;
 mod suggestion;
-mod timeline;
+mod track;
 mod view;
 
 pub use cache::{Cache, CacheEntry, EntryKind};
@@ -68,6 +68,6 @@ pub use run::{Runner, Timing, threads_or_all};
 pub use sizes::Sizes;
 pub use statistics::Estimate;
 pub use study::{Study, USUAL_RECORDS};
-pub use timeline::Waypoint;
 pub use toml::Value;
+pub use track::Waypoint;
 pub use view::{MapView, PanelValues};

@@ -44,6 +44,15 @@ pub struct Record {
     pub(crate) metrics: Metrics<f64>,
 }
 
+/// All that is measured in one trial. Every table and figure is made from these.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct TrialScores {
+    /// Step by step and user by user, with each user's own metrics: see [`Record::complete`].
+    pub records: Vec<Record>,
+    /// Each user's metrics on each tone, as means over the steps. Empty unless they were asked for.
+    pub tones: Vec<Vec<Metrics<f64>>>,
+}
+
 impl Record {
     /// A metric, if it is measured. `pilots`, `rounds` and `sum_rate` are those of all the step's users.
     pub fn metric(&self, metric: Metric) -> Option<f64> {

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use toml::Value;
 use xlris_geometry::Point;
 
-use crate::bins::Binning;
 use crate::column::{Column, whole};
 use crate::gather::Gathered;
 use crate::learner::{EPOCH_COLUMNS, Epoch};
@@ -22,8 +21,6 @@ pub struct Outcome {
     pub(crate) estimates: Metrics<Option<Estimate>>,
     pub(crate) own_estimates: BTreeMap<String, Estimate>,
     pub(crate) each_trial: Vec<Metrics<f64>>,
-    /// For each binning, the mean coordinate and the metric in each bin that has users.
-    pub(crate) binned: Vec<(Binning, Vec<(f64, Estimate)>)>,
     /// Where each trial's first user was, if trials are [kept](crate::Runner::keeping_trials).
     pub positions: Arc<[Point]>,
 }
@@ -49,11 +46,6 @@ impl Outcome {
     /// A metric in each trial, if the runner [keeps trials](crate::Runner::keeping_trials).
     pub fn each_trial(&self, metric: Metric) -> impl Iterator<Item = f64> {
         self.each_trial.iter().map(move |trial| trial[metric])
-    }
-
-    pub(crate) fn points_of(&self, binning: &Binning) -> Option<&[(f64, Estimate)]> {
-        let (_, points) = self.binned.iter().find(|(own, _)| own == binning)?;
-        Some(points)
     }
 }
 

@@ -4,7 +4,7 @@ use xlris_base::{Invalid, within};
 
 use super::config::FigureConfig;
 use super::map::{MapFigure, SUM_RATE_HAS_NO_PLACE, no_positions};
-use super::motion::{STEP, TIME, TrackMap, timeline};
+use super::motion::{STEP, TIME, TrackMap, time_binning};
 use crate::bins::{Across, Binning, Coordinate};
 use crate::case::Case;
 use crate::job::distinct_jobs;
@@ -12,7 +12,6 @@ use crate::learner::{EPOCH_COLUMNS, EpochValue};
 use crate::metric::{Metric, Quantity};
 use crate::parameters::KeyNames;
 use crate::suggestion::suggestion;
-use crate::timeline::Timeline;
 
 const EPOCH: &str = "epoch";
 const FREQUENCY: &str = "frequency_ghz";
@@ -26,10 +25,9 @@ const MAX_BINS: usize = 100;
 pub(super) enum Axes {
     Key { path: String, y: Quantity },
     Metric { x: Quantity, y: Quantity },
-    User(Binning),
+    Binned(Binning),
     Cdf(Quantity),
     Map(MapFigure),
-    Time(Timeline),
     Track(TrackMap),
     Epoch { y: EpochValue },
 }
@@ -72,14 +70,14 @@ impl Axes {
             return Ok(Self::Metric { x, y: y? });
         }
         if is_time {
-            return Ok(Self::Time(timeline(y?, config, cases)?));
+            return Ok(Self::Binned(time_binning(y?, config, cases)?));
         }
         if let Some(coordinate) = coordinate {
-            return Ok(Self::User(binning(coordinate, y?, config, cases)?));
+            return Ok(Self::Binned(binning(coordinate, y?, config, cases)?));
         }
         let most_tones = cases.iter().map(|case| case.sizes.tones).max().unwrap_or(1);
         if config.x == FREQUENCY {
-            return Ok(Self::User(tone_binning(most_tones, y?)?));
+            return Ok(Self::Binned(tone_binning(most_tones, y?)?));
         }
         if most_tones > 1 {
             choices.push(FREQUENCY);
@@ -127,7 +125,7 @@ fn binning(
         return Err(Invalid::new("log_x", "cannot show angles of 0 or below: remove it"));
     }
     let count = within("bins", config.bins.unwrap_or(DEFAULT_BINS), 1..=MAX_BINS)?;
-    Ok(Binning { across: Across::Users(coordinate), count, is_log, quantity })
+    Ok(Binning { across: Across::Users { coordinate, is_log }, count, quantity })
 }
 
 fn tone_binning(count: usize, quantity: Quantity) -> Result<Binning, Invalid> {
@@ -142,7 +140,7 @@ fn tone_binning(count: usize, quantity: Quantity) -> Result<Binning, Invalid> {
                        user's: take \"effective_rate\"";
         return Err(Invalid::new("y", problem));
     }
-    Ok(Binning { across: Across::Tones, count, is_log: false, quantity })
+    Ok(Binning { across: Across::Tones, count, quantity })
 }
 
 /// The path that `given`, the value of a figure's `key`, stands for. It might have named `others`.

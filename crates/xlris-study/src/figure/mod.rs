@@ -17,15 +17,16 @@ use self::curves::Curves;
 use self::filter::RowFilter;
 pub(crate) use self::map::{MAX_PANELS, MapFigure, MapSubject};
 use self::motion::{TRACK, track_map};
-use crate::bins::Binning;
+use crate::bins::{Across, Binning, Bins};
 use crate::case::Case;
 use crate::distribution::MOST_POINTS;
+use crate::experiment::Experiment;
 use crate::gather::{Gathered, Gatherer};
 use crate::metric::{Metric, Quantity};
 use crate::parameters::{KeyNames, SNR_DB, last_part};
 use crate::results::{Results, Row, RowKeys};
 use crate::statistics::Estimate;
-use crate::timeline::{MOST_WAYPOINTS, TimeSums, TrackLog, Waypoint};
+use crate::track::{MOST_WAYPOINTS, TrackLog, Waypoint};
 use crate::view::{MapView, PanelValues};
 
 /// The keys that set a scheme's pilots, along which its curve runs against a metric.
@@ -115,7 +116,7 @@ impl Figure {
         };
         if let Some(percent) = config.percentile {
             within("percentile", percent, 0.0..=100.0)?;
-            if matches!(axes, Axes::Time(_) | Axes::User(_) | Axes::Epoch { .. }) {
+            if matches!(axes, Axes::Binned(_) | Axes::Epoch { .. }) {
                 let problem = format!(
                     "cannot be drawn against {x:?}, only against a metric or a key such as \
                      \"snr_db\": remove it"
@@ -164,31 +165,33 @@ impl Figure {
         if let Axes::Map(map) = &self.axes { Some(map) } else { None }
     }
 
-    /// Its map, if it is one that shows `row`.
-    pub(crate) fn map_of(&self, row: &RowKeys) -> Option<&MapFigure> {
-        if self.filter.admits(row) { self.map_config() } else { None }
-    }
-
     pub(crate) fn number(&self) -> usize {
         self.number
     }
 
     /// Whether it needs more of a row than its means.
     pub(crate) fn needs_records(&self) -> bool {
-        self.keeps_values() || matches!(self.axes, Axes::Map(_) | Axes::Time(_) | Axes::Track(_))
+        self.keeps_values() || matches!(self.axes, Axes::Map(_) | Axes::Binned(_) | Axes::Track(_))
     }
 
-    /// The rows of a case that it holds points of. Every row is binned, whatever `where` leaves.
-    pub(crate) fn held_rows(&self, case: &Case) -> usize {
-        case.rows().filter(|(_, row)| self.binning().is_some() || self.filter.admits(row)).count()
+    /// Whether it needs each tone's scores.
+    pub(crate) fn needs_tones(&self) -> bool {
+        matches!(self.axes, Axes::Binned(Binning { across: Across::Tones, .. }))
     }
 
-    /// The most points that it keeps of one of those rows.
+    /// Whether `where` leaves a row.
+    pub(crate) fn shows(&self, row: &RowKeys) -> bool {
+        self.filter.admits(row)
+    }
+
+    /// The most points that it keeps of one row.
     pub(crate) fn points_a_row(&self, case: &Case) -> usize {
         match &self.axes {
-            Axes::User(binning) => binning.count,
+            Axes::Binned(Binning { across: Across::Time { .. }, count, .. }) => {
+                case.conditions.steps().min(*count)
+            }
+            Axes::Binned(binning) => binning.count,
             Axes::Cdf(_) => case.records_a_row().min(MOST_POINTS),
-            Axes::Time(timeline) => case.conditions.steps().min(timeline.bins),
             Axes::Track(_) => case.conditions.steps().min(MOST_WAYPOINTS),
             _ => 1,
         }
@@ -218,11 +221,9 @@ impl Figure {
         self.is_cdf() || self.percentile.is_some()
     }
 
-    /// What takes in the records of a `row` of `case`, if it draws them.
-    pub(crate) fn gatherer(&self, case: &Case, row: &RowKeys) -> Option<Gatherer> {
-        if !self.filter.admits(row) {
-            return None;
-        }
+    /// What takes in the records of a row of `case`, if it draws them.
+    pub(crate) fn gatherer(&self, case: &Case, experiment: &Experiment) -> Option<Gatherer> {
+        let steps = case.conditions.steps();
         let records = case.records_a_row();
         match &self.axes {
             Axes::Cdf(x) => Some(Gatherer::of_values(x, None, records)),
@@ -232,12 +233,8 @@ impl Figure {
             Axes::Map(MapFigure { subject: MapSubject::Metric(quantity), view, .. }) => {
                 Some(Gatherer::of_cells(quantity, *view))
             }
-            Axes::Time(timeline) => {
-                Some(Gatherer::Times(TimeSums::new(timeline.clone(), case.conditions.steps())))
-            }
-            Axes::Track(track) => {
-                Some(Gatherer::Track(TrackLog::new(track.trial, case.conditions.steps())))
-            }
+            Axes::Binned(binning) => Some(Gatherer::Bins(Bins::new(binning, experiment, steps))),
+            Axes::Track(track) => Some(Gatherer::Track(TrackLog::new(track.trial, steps))),
             _ => None,
         }
     }
@@ -270,14 +267,6 @@ impl Figure {
         all
     }
 
-    /// The bins that scoring must fill for it, if x is a user's coordinate.
-    pub(crate) fn binning(&self) -> Option<Binning> {
-        match &self.axes {
-            Axes::User(binning) => Some(binning.clone()),
-            _ => None,
-        }
-    }
-
     /// The rows that `where` leaves.
     pub(crate) fn rows<'a>(&'a self, cases: &'a [Case]) -> impl Iterator<Item = RowKeys> + 'a {
         cases.iter().flat_map(Case::rows).map(|(_, row)| row).filter(|row| self.filter.admits(row))
@@ -303,27 +292,9 @@ impl Figure {
                     curves.add(&row.scheme, label, Some(x.mean), self.y_of(row, y));
                 }
             }
-            Axes::User(binning) => {
-                for row in rows {
-                    let label = label(&row.scheme, &row.keys, None);
-                    for &(x, y) in row.outcome.points_of(binning).unwrap_or_default() {
-                        curves.add(&row.scheme, label.clone(), Some(x), Some(y));
-                    }
-                }
-            }
-            Axes::Cdf(_) => {
+            Axes::Binned(_) | Axes::Cdf(_) => {
                 for row in rows {
                     let Some(Gathered::Points(points)) = self.gathered(row) else { continue };
-                    let label = label(&row.scheme, &row.keys, None);
-                    for &(x, share) in points {
-                        let y = Estimate { mean: share, ci95: None };
-                        curves.add(&row.scheme, label.clone(), Some(x), Some(y));
-                    }
-                }
-            }
-            Axes::Time(_) => {
-                for row in rows {
-                    let Some(Gathered::Estimates(points)) = self.gathered(row) else { continue };
                     let label = label(&row.scheme, &row.keys, None);
                     for &(x, y) in points {
                         curves.add(&row.scheme, label.clone(), Some(x), Some(y));

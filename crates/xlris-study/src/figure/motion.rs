@@ -4,9 +4,9 @@ use xlris_base::{Invalid, within};
 
 use super::config::FigureConfig;
 use super::map::{MAX_PANELS, no_positions};
+use crate::bins::{Across, Binning};
 use crate::case::Case;
 use crate::metric::Quantity;
-use crate::timeline::Timeline;
 
 pub(super) const TIME: &str = "time_s";
 pub(super) const STEP: &str = "step";
@@ -22,11 +22,11 @@ pub(super) struct TrackMap {
     pub trial: usize,
 }
 
-pub(super) fn timeline(
+pub(super) fn time_binning(
     quantity: Quantity,
     config: &FigureConfig,
     cases: &[Case],
-) -> Result<Timeline, Invalid> {
+) -> Result<Binning, Invalid> {
     if cases.iter().all(|case| case.conditions.motion().is_none()) {
         return Err(no_motion("x", &config.x));
     }
@@ -34,8 +34,9 @@ pub(super) fn timeline(
         let trials = cases.iter().map(|case| case.conditions.trials()).min().unwrap_or(1);
         within("trial", trial, 0..=trials - 1)?;
     }
-    let bins = within("bins", config.bins.unwrap_or(DEFAULT_BINS), 1..=MAX_BINS)?;
-    Ok(Timeline { quantity, is_in_seconds: config.x == TIME, bins, trial: config.trial })
+    let count = within("bins", config.bins.unwrap_or(DEFAULT_BINS), 1..=MAX_BINS)?;
+    let across = Across::Time { is_in_seconds: config.x == TIME, trial: config.trial };
+    Ok(Binning { across, count, quantity })
 }
 
 /// `rows` has the number of rows that the figure's `where` leaves of each case.

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
 use xlris_schemes::{Alignment, Probe};
 use xlris_sim::Batch;
 
@@ -13,16 +12,7 @@ use crate::error::{Error, Result};
 use crate::experiment::Experiment;
 use crate::metric::{Metrics, TrialTerms, position_error_m};
 use crate::observer::Observer;
-use crate::record::Record;
-
-/// All that is measured in one trial. Every table and figure is made from these.
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct TrialScores {
-    /// Step by step and user by user, with each user's own metrics: see [`Record::complete`].
-    pub records: Vec<Record>,
-    /// Each user's metrics on each tone, as means over the steps. Empty unless they were asked for.
-    pub tones: Vec<Vec<Metrics<f64>>>,
-}
+use crate::record::{Record, TrialScores};
 
 pub(super) struct Measurer<'a> {
     pub case: &'a Case,

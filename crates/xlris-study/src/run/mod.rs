@@ -31,7 +31,6 @@ use self::scoring::Scorer;
 use self::tally::Summariser;
 pub use self::timing::Timing;
 use self::training::JobTrainer;
-use crate::bins::Binning;
 use crate::cache::{Cache, ScoreStore};
 use crate::case::{Case, Variant};
 use crate::error::Result;
@@ -117,7 +116,8 @@ impl Runner {
         self.train(&study.jobs())?;
         let mut results = Results { names: study.names.clone(), ..Results::default() };
         let mut listed = HashSet::new();
-        let binnings: Vec<Binning> = study.figures().iter().filter_map(Figure::binning).collect();
+        let with_records = sink.is_some() || study.figures().iter().any(Figure::needs_records);
+        let needs_tones = study.figures().iter().any(Figure::needs_tones);
         let store = ScoreStore::open(&self.cache);
         for (number, case) in (1..).zip(study.cases()) {
             let experiment = self.last_site.open(&case.conditions)?;
@@ -129,14 +129,19 @@ impl Runner {
                 }
             }
 
+            let sink = sink.as_deref_mut();
             let mut router =
-                RecordRouter::open(case, study.figures(), results.rows.len(), sink.as_deref_mut());
-            let summariser = Summariser::new(case, &experiment, &binnings, self.keeps_trials);
-            let with_tones = summariser.needs_tones();
+                RecordRouter::open(case, &experiment, study.figures(), results.rows.len(), sink);
+            let with_tones = needs_tones && experiment.simulator().is_some();
             let observer = &*self.observer;
             let scorer = Scorer {
                 measurer: Measurer { case, experiment: &experiment, observer, with_tones },
-                summariser,
+                summariser: Summariser {
+                    conditions: &case.conditions,
+                    keeps_trials: self.keeps_trials,
+                    with_records,
+                    with_tones,
+                },
                 keys: score_key::of_rows(case, &mut networks)?,
                 store: &store,
                 pool: &self.pool,

@@ -5,6 +5,7 @@ use super::tally::RowTally;
 use super::user_map;
 use crate::case::Case;
 use crate::error::{Error, Result};
+use crate::experiment::Experiment;
 use crate::figure::Figure;
 use crate::gather::{Gathered, Gatherer};
 use crate::record::{Record, RecordSink};
@@ -28,29 +29,27 @@ struct RowGatherers {
 impl<'a, 'b> RecordRouter<'a, 'b> {
     pub fn open(
         case: &Case,
+        experiment: &Experiment,
         figures: &'a [Figure],
         first_row: usize,
         sink: Option<&'a mut RecordSink<'b>>,
     ) -> Self {
-        let mut row_gatherers = Vec::new();
-        for (_, keys) in case.rows() {
-            let gatherer = |own: &Figure| Some((own.number(), own.gatherer(case, &keys)?));
-            let gatherers = figures.iter().filter_map(gatherer).collect();
-            row_gatherers.push(RowGatherers { keys, gatherers, gathered: Vec::new() });
+        let empty = |(_, keys)| RowGatherers { keys, gatherers: Vec::new(), gathered: Vec::new() };
+        let mut row_gatherers: Vec<RowGatherers> = case.rows().map(empty).collect();
+        for figure in figures {
+            let Some(gatherer) = figure.gatherer(case, experiment) else { continue };
+            for row in row_gatherers.iter_mut().filter(|row| figure.shows(&row.keys)) {
+                row.gatherers.push((figure.number(), gatherer.clone()));
+            }
         }
         Self { figures, sink, first_row, row_gatherers }
-    }
-
-    /// Whether it needs more of the case than its means.
-    pub fn wants_records(&self) -> bool {
-        self.sink.is_some() || self.figures.iter().any(Figure::needs_records)
     }
 
     /// Draws the maps of one user that show the case's `row`.
     pub fn draw_user_maps(&mut self, row: usize, rows: &mut CaseRows) -> Result<()> {
         let own = &mut self.row_gatherers[row];
-        for figure in self.figures {
-            if let Some(map) = figure.map_of(&own.keys)
+        for figure in self.figures.iter().filter(|figure| figure.shows(&own.keys)) {
+            if let Some(map) = figure.map_config()
                 && let Some(panels) = user_map::panels(rows, row, map)?
             {
                 own.gathered.push((figure.number(), Gathered::Panels(panels)));
@@ -62,22 +61,19 @@ impl<'a, 'b> RecordRouter<'a, 'b> {
     /// Takes one chunk's records of the case's rows from `first_row` on. It goes trial by trial, so
     /// that their order does not depend on the chunks' size.
     pub fn add_chunk(&mut self, first_row: usize, tallies: &[RowTally]) -> Result<()> {
-        for trial in 0..tallies[0].records.len() {
+        for trial in 0..tallies[0].scores.len() {
             for (row, tally) in (first_row..).zip(tallies) {
-                for record in &tally.records[trial] {
-                    self.add(row, record)?;
+                for (_, gatherer) in &mut self.row_gatherers[row].gatherers {
+                    gatherer.add(&tally.scores[trial]);
+                }
+                let Some(sink) = &mut self.sink else { continue };
+                for record in &tally.scores[trial].records {
+                    sink(&Record { row: self.first_row + row, ..record.clone() })
+                        .map_err(Error::Sink)?;
                 }
             }
         }
         Ok(())
-    }
-
-    fn add(&mut self, row: usize, record: &Record) -> Result<()> {
-        for (_, gatherer) in &mut self.row_gatherers[row].gatherers {
-            gatherer.add(record);
-        }
-        let Some(sink) = &mut self.sink else { return Ok(()) };
-        sink(&Record { row: self.first_row + row, ..record.clone() }).map_err(Error::Sink)
     }
 
     /// What each row keeps for the figures.

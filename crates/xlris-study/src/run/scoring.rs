@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use super::measure::{Measurer, TrialScores};
+use super::measure::Measurer;
 use super::router::RecordRouter;
 use super::rows::CaseRows;
 use super::score_key;
@@ -15,6 +15,7 @@ use super::tally::{RowTally, Summariser};
 use crate::cache::ScoreStore;
 use crate::error::{Error, Result};
 use crate::forecast::{ROWS_A_PASS, WAITING_RECORDS, WAITING_TRIALS};
+use crate::record::TrialScores;
 use crate::results::Outcome;
 
 pub(super) struct Scorer<'a> {
@@ -78,11 +79,10 @@ impl Scorer<'_> {
         router: &mut RecordRouter,
     ) -> Result<Vec<RowTally>> {
         let case = self.measurer.case;
-        let with_records = router.wants_records();
         let all_chunks = ranges(case.conditions.trials(), case.chunk_trials());
-        let mut totals = vec![self.summariser.empty(); pass.len()];
-        for group in all_chunks.chunks(self.chunks_at_once(pass.len(), with_records)) {
-            let recall = |trials| self.recall(&pass, trials, with_records);
+        let mut totals = vec![RowTally::default(); pass.len()];
+        for group in all_chunks.chunks(self.chunks_at_once(pass.len())) {
+            let recall = |trials| self.recall(&pass, trials);
             let mut chunks: Vec<ScoredChunk> =
                 self.pool.install(|| group.par_iter().map(recall).collect());
 
@@ -96,8 +96,7 @@ impl Scorer<'_> {
             tasks.sort_by(|(_, a), (_, b)| {
                 a.snr_db.unwrap_or(0.0).total_cmp(&b.snr_db.unwrap_or(0.0))
             });
-            let complete =
-                |chunk: &mut ScoredChunk| self.complete(&pass, &tasks, chunk, with_records);
+            let complete = |chunk: &mut ScoredChunk| self.complete(&pass, &tasks, chunk);
             self.pool.install(|| chunks.par_iter_mut().with_max_len(1).try_for_each(complete))?;
 
             for chunk in chunks {
@@ -112,15 +111,15 @@ impl Scorer<'_> {
     }
 
     /// As many as may wait to be summed, or as there are workers if the memory limits those.
-    fn chunks_at_once(&self, rows: usize, with_records: bool) -> usize {
+    fn chunks_at_once(&self, rows: usize) -> usize {
         let case = self.measurer.case;
         let threads = self.pool.current_num_threads();
         let workers = case.scoring_memory().workers(threads);
-        // A bin's sums take about as much room as a trial's metrics.
-        let mut waiting =
-            WAITING_TRIALS / ((case.chunk_trials() + self.summariser.bin_count()) * rows);
-        if with_records {
-            waiting = waiting.min(WAITING_RECORDS / (case.chunk_records() * rows));
+        let mut waiting = WAITING_TRIALS / (case.chunk_trials() * rows);
+        if self.summariser.with_records {
+            // A tone's scores take about as much room as a record.
+            let tones = if self.summariser.with_tones { case.sizes.tones } else { 1 };
+            waiting = waiting.min(WAITING_RECORDS / (case.chunk_records() * tones * rows));
         }
         if workers < threads { workers } else { waiting.max(workers) }
     }
@@ -130,12 +129,7 @@ impl Scorer<'_> {
     }
 
     /// A chunk with those of its rows that the cache has.
-    fn recall(
-        &self,
-        pass: &Range<usize>,
-        trials: &Range<usize>,
-        with_records: bool,
-    ) -> ScoredChunk {
+    fn recall(&self, pass: &Range<usize>, trials: &Range<usize>) -> ScoredChunk {
         let mut tallies = Vec::with_capacity(pass.len());
         for row in pass.clone() {
             let mut scores: Option<Vec<TrialScores>> =
@@ -144,7 +138,7 @@ impl Scorer<'_> {
             if scores.is_some() {
                 self.recalled.fetch_add(trials.len(), Ordering::Relaxed);
             }
-            tallies.push(scores.map(|scores| self.summariser.tally(scores, with_records)));
+            tallies.push(scores.map(|scores| self.summariser.tally(scores)));
         }
         ScoredChunk { trials: trials.clone(), tallies }
     }
@@ -155,7 +149,6 @@ impl Scorer<'_> {
         pass: &Range<usize>,
         tasks: &[(usize, Task)],
         chunk: &mut ScoredChunk,
-        with_records: bool,
     ) -> Result<()> {
         let Measurer { case, observer, .. } = self.measurer;
         if observer.is_stopped() {
@@ -173,7 +166,7 @@ impl Scorer<'_> {
             if let Some(key) = self.key(*row, trials) {
                 self.store.write(&key, &scores);
             }
-            *tally = Some(self.summariser.tally(scores, with_records));
+            *tally = Some(self.summariser.tally(scores));
         }
         let all = self.keys.len() as f64 * case.conditions.trials() as f64;
         observer.advance((pass.len() * trials.len()) as f64 / all);

@@ -4,14 +4,10 @@ use std::collections::BTreeMap;
 
 use xlris_geometry::Point;
 
-use super::measure::TrialScores;
 use super::own_metrics::own_names;
-use crate::bins::{BinSums, Binning, Bins};
-use crate::case::Case;
 use crate::conditions::Conditions;
-use crate::experiment::Experiment;
 use crate::metric::{Metric, Metrics};
-use crate::record::Record;
+use crate::record::{Record, TrialScores};
 use crate::results::Outcome;
 use crate::statistics::{GroupedSums, Moments};
 
@@ -28,57 +24,23 @@ pub(super) struct RowTally {
     position_errors: GroupedSums,
     /// The scheme's own metrics, likewise.
     own_sums: BTreeMap<String, GroupedSums>,
-    /// The bins of each binning.
-    binned: Vec<Vec<BinSums>>,
     /// Each trial's, if they are wanted.
-    pub records: Vec<Vec<Record>>,
+    pub scores: Vec<TrialScores>,
 }
 
 pub(super) struct Summariser<'a> {
-    conditions: &'a Conditions,
-    bins: Vec<Bins>,
-    keeps_trials: bool,
+    pub conditions: &'a Conditions,
+    pub keeps_trials: bool,
+    /// Whether figures or the caller need the records, and each tone's scores with them.
+    pub with_records: bool,
+    pub with_tones: bool,
 }
 
-impl<'a> Summariser<'a> {
-    /// Lays the figures' binnings over the users. Reading has refused them for users without a place.
-    pub fn new(
-        case: &'a Case,
-        experiment: &Experiment,
-        binnings: &[Binning],
-        keeps_trials: bool,
-    ) -> Self {
-        let mut bins = Vec::new();
-        if let (Some(simulator), Some(site)) =
-            (experiment.simulator(), experiment.site().geometry())
-        {
-            bins.extend(
-                binnings.iter().map(|own| Bins::new(own.clone(), simulator, site.layout())),
-            );
-        }
-        Self { conditions: &case.conditions, bins, keeps_trials }
-    }
-
-    pub fn needs_tones(&self) -> bool {
-        self.bins.iter().any(Bins::is_across_tones)
-    }
-
-    pub fn bin_count(&self) -> usize {
-        self.bins.iter().map(|bins| bins.binning.count).sum()
-    }
-
-    pub fn empty(&self) -> RowTally {
-        RowTally { binned: self.bins.iter().map(Bins::empty_sums).collect(), ..RowTally::default() }
-    }
-
+impl Summariser<'_> {
     /// The tally of one chunk.
-    pub fn tally(&self, chunk: Vec<TrialScores>, with_records: bool) -> RowTally {
-        let mut tally = self.empty();
+    pub fn tally(&self, chunk: Vec<TrialScores>) -> RowTally {
+        let mut tally = RowTally::default();
         for TrialScores { mut records, tones } in chunk {
-            for (bins, sums) in self.bins.iter().zip(&mut tally.binned) {
-                bins.add_trial(sums, &records);
-                bins.add_tones(sums, &tones, &records);
-            }
             let values = |metric: Metric| records.iter().map(move |record| record.metrics[metric]);
             tally.position_errors.add_known(values(Metric::PositionErrorM));
             for name in own_names(&records) {
@@ -93,11 +55,12 @@ impl<'a> Summariser<'a> {
             if self.keeps_trials {
                 tally.positions.extend(records[0].position);
             }
-            if with_records {
+            if self.with_records {
                 for users in records.chunks_mut(self.conditions.evaluation().user_count) {
                     Record::complete(users, self.conditions);
                 }
-                tally.records.push(records);
+                let tones = if self.with_tones { tones } else { Vec::new() };
+                tally.scores.push(TrialScores { records, tones });
             }
         }
         tally
@@ -113,9 +76,6 @@ impl<'a> Summariser<'a> {
         total.position_errors.merge(&chunk.position_errors);
         for (name, sums) in chunk.own_sums {
             total.own_sums.entry(name).or_default().merge(&sums);
-        }
-        for (sums, more) in total.binned.iter_mut().flatten().zip(chunk.binned.iter().flatten()) {
-            sums.merge(more);
         }
         if self.keeps_trials {
             total.trials.extend(chunk.trials);
@@ -137,22 +97,14 @@ impl<'a> Summariser<'a> {
             }
         }
         let own_sums = total.own_sums.into_iter();
-        let mut outcome = Outcome {
+        Outcome {
             trials: self.conditions.trials(),
             estimates,
             own_estimates: own_sums
                 .filter_map(|(name, own)| Some((name, own.estimate()?)))
                 .collect(),
             each_trial: total.trials,
-            binned: Vec::new(),
             positions: total.positions.into(),
-        };
-        for (bins, sums) in self.bins.iter().zip(&total.binned) {
-            if outcome.of(&bins.binning.quantity).is_some() {
-                let points = sums.iter().filter_map(BinSums::point).collect();
-                outcome.binned.push((bins.binning.clone(), points));
-            }
         }
-        outcome
     }
 }
