@@ -73,6 +73,11 @@ impl Streams {
         self.purpose
     }
 
+    /// The streams of the same seed for another purpose.
+    pub fn for_purpose(self, purpose: Purpose) -> Self {
+        Self { purpose, ..self }
+    }
+
     /// The stream of one part of an episode. `index` is the user within it, or the epoch.
     pub fn stream(self, part: impl Into<u64>, index: u64, episode: u64) -> ChaCha8Rng {
         let words = [self.seed, self.purpose as u64, part.into(), index];

@@ -11,6 +11,7 @@ use xlris_geometry::{Layout, Point};
 use xlris_link::Geometric;
 
 use crate::elements::{Elements, Resolution};
+use crate::map::SiteMap;
 use crate::source::Source;
 
 /// Positions that differ by less than this many wavelengths are the same.
@@ -51,7 +52,13 @@ pub(crate) struct ApertureSetting {
 
 impl Aperture {
     /// With a window of the elements whose x and z are within `half_width` wavelengths of the centroid.
+    #[cfg(test)]
     pub fn new(site: &Geometric, half_width: f64) -> Self {
+        Self::with_map(site, None, half_width)
+    }
+
+    /// The same, lit as the `map` says.
+    pub fn with_map(site: &Geometric, map: Option<&SiteMap>, half_width: f64) -> Self {
         let layout = site.layout();
         let points = centred_points(layout);
         let mut order: Vec<usize> = (0..points.len()).collect();
@@ -62,7 +69,7 @@ impl Aperture {
 
         let in_order: Vec<Point> = order.iter().map(|&element| points[element]).collect();
         let elements = Elements::new(&in_order, site.optics());
-        let illumination = illumination(site, &order, window);
+        let illumination = illumination(site, map, &order, window);
         let mut aperture = Self {
             resolution: elements.resolution(window),
             elements,
@@ -238,8 +245,14 @@ fn distance(point: Point) -> f64 {
     point.x.abs().max(point.z.abs())
 }
 
-fn illumination(site: &Geometric, order: &[usize], window: usize) -> Vec<Complex32> {
-    let lit = site.optics().illumination(site.layout());
+fn illumination(
+    site: &Geometric,
+    map: Option<&SiteMap>,
+    order: &[usize],
+    window: usize,
+) -> Vec<Complex32> {
+    let nominal = site.optics().illumination(site.layout());
+    let lit = map.and_then(SiteMap::illumination).unwrap_or(&nominal);
     let power: f64 = order[..window].iter().map(|&element| widen(lit[element]).norm_sqr()).sum();
     let scale = power.max(f64::MIN_POSITIVE).sqrt().recip().min(f32::MAX.into()) as f32;
     order.iter().map(|&element| lit[element] * scale).collect()

@@ -9,6 +9,7 @@ use xlris_link::Geometric;
 use crate::aperture::Aperture;
 use crate::cells::{self, SourceCell};
 use crate::codewords::CodewordPacks;
+use crate::map::SiteMap;
 use crate::pack::LANES;
 use crate::source::Source;
 use crate::table::{CellResponses, CellTable};
@@ -32,6 +33,7 @@ const LARGEST_WINDOW: usize = 1 << 14;
 #[derive(Debug)]
 pub struct Hypotheses {
     pub(crate) site: Geometric,
+    pub(crate) map: Option<Arc<SiteMap>>,
     pub(crate) aperture: Aperture,
     region: CellTable,
     outside: CellTable,
@@ -43,14 +45,23 @@ pub struct Hypotheses {
 impl Hypotheses {
     /// Divides the site's region and the half space, for the largest window that the limits allow.
     pub fn new(site: &Geometric) -> Self {
+        Self::dividing(site, None)
+    }
+
+    /// The same with a `map`, whose illumination must have a value for each of the site's elements.
+    pub fn with_map(site: &Geometric, map: Arc<SiteMap>) -> Self {
+        Self::dividing(site, Some(map))
+    }
+
+    fn dividing(site: &Geometric, map: Option<Arc<SiteMap>>) -> Self {
         let layout = site.layout();
         let mut half_width = Aperture::half_width(layout, LARGEST_WINDOW);
         loop {
-            let aperture = Aperture::new(site, half_width);
+            let aperture = Aperture::with_map(site, map.as_deref(), half_width);
             let cells = cells::of_region(&aperture, layout.region(), TUNING.cell_phase);
             let excess = excess(&aperture, &cells);
             if excess <= 1.0 || half_width < 1.0 {
-                return Self::of(site, aperture, cells);
+                return Self::of(site, map, aperture, cells);
             }
             // Cells × lines grow with at most the fifth power of the width.
             half_width *= excess.powf(-0.2).min(0.9);
@@ -63,19 +74,24 @@ impl Hypotheses {
         if self.aperture.window == self.aperture.len() {
             return self;
         }
-        let aperture = Aperture::new(&self.site, f64::INFINITY);
+        let aperture = Aperture::with_map(&self.site, self.map.as_deref(), f64::INFINITY);
         let mut step = TUNING.cell_phase;
         loop {
             let cells = cells::of_region(&aperture, self.site.layout().region(), step);
             let excess = excess(&aperture, &cells);
             if excess <= 1.0 {
-                return Arc::new(Self::of(&self.site, aperture, cells));
+                return Arc::new(Self::of(&self.site, self.map.clone(), aperture, cells));
             }
             step *= excess.cbrt().max(1.2);
         }
     }
 
-    fn of(site: &Geometric, aperture: Aperture, region: Vec<SourceCell>) -> Self {
+    fn of(
+        site: &Geometric,
+        map: Option<Arc<SiteMap>>,
+        aperture: Aperture,
+        region: Vec<SourceCell>,
+    ) -> Self {
         let region = CellTable::new(&aperture, region);
         let outside = CellTable::new(&aperture, outside_cells(site, &aperture));
         let directions = [0, 1, 2].map(|axis| {
@@ -83,7 +99,7 @@ impl Hypotheses {
             cells.map(|cell| <[f64; 3]>::from(cell.source.direction())[axis] as f32).collect()
         });
         let codewords = OnceLock::new();
-        Self { site: site.clone(), aperture, region, outside, directions, codewords }
+        Self { site: site.clone(), map, aperture, region, outside, directions, codewords }
     }
 
     /// The number of cells, with the padding of their groups. The region's come first.

@@ -1,8 +1,9 @@
 //! Hardware that is not ideal.
 
 use num_complex::Complex32;
+use rand::rngs::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
-use xlris_base::random::{Part, Streams, normal, permutation, uniform, unit_phasor};
+use xlris_base::random::{Part, Purpose, Streams, normal, permutation, uniform, unit_phasor};
 use xlris_base::simd::wrapped_phasor;
 use xlris_base::{Invalid, within};
 use xlris_geometry::{Point, Region};
@@ -10,7 +11,7 @@ use xlris_geometry::{Point, Region};
 use crate::blockage::Blockage;
 use crate::model::UserId;
 
-/// Departures from the model, drawn afresh for each episode and told to no scheme.
+/// Departures from the model, drawn afresh for each episode unless they last, and told to no scheme.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Impairments {
@@ -22,6 +23,10 @@ pub struct Impairments {
     pub base_station_error_m: f64,
     /// Whether the base station is anywhere in the users' region, whatever its nominal place.
     pub random_base_station: bool,
+    /// Whether the four keys above are drawn once for all users, the training users too, and not
+    /// for each trial.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lasting: bool,
     /// The user is uniform within this many metres above and below the region.
     pub height_error_m: f64,
     /// A factor on every reading, noise included.
@@ -41,6 +46,7 @@ impl Default for Impairments {
             dead_share: 0.0,
             base_station_error_m: 0.0,
             random_base_station: false,
+            lasting: false,
             height_error_m: 0.0,
             reading_scale: 1.0,
             direct_path_db: None,
@@ -74,6 +80,29 @@ impl Impairments {
         }
     }
 
+    /// Those of them that last, which are all that training users meet.
+    pub fn lasting_part(&self) -> Self {
+        if !self.lasting {
+            return Self::default();
+        }
+        Self {
+            phase_error_deg: self.phase_error_deg,
+            dead_share: self.dead_share,
+            base_station_error_m: self.base_station_error_m,
+            random_base_station: self.random_base_station,
+            lasting: true,
+            ..Self::default()
+        }
+    }
+
+    /// The random numbers of one of the surface's faults. Those that last are the first test episode's.
+    fn fault_stream(&self, fault: u64, streams: Streams, id: UserId) -> ChaCha8Rng {
+        if self.lasting {
+            return streams.for_purpose(Purpose::Test).stream(Part::SurfaceFaults, fault, 0);
+        }
+        streams.stream(Part::SurfaceFaults, fault, id.episode as u64)
+    }
+
     /// Where the base station really is.
     pub(crate) fn base_station(
         &self,
@@ -84,11 +113,11 @@ impl Impairments {
     ) -> Point {
         let mut place = nominal;
         if self.random_base_station {
-            let mut rng = streams.stream(Part::SurfaceFaults, 2, id.episode as u64);
+            let mut rng = self.fault_stream(2, streams, id);
             place = region.uniform_point(std::array::from_fn(|_| uniform(&mut rng)));
         }
         if self.base_station_error_m > 0.0 {
-            let way = unit_phasor(&mut streams.stream(Part::SurfaceFaults, 1, id.episode as u64));
+            let way = unit_phasor(&mut self.fault_stream(1, streams, id));
             place.x += self.base_station_error_m * f64::from(way.re);
             place.y += self.base_station_error_m * f64::from(way.im);
         }
@@ -114,7 +143,7 @@ impl Impairments {
         if self.phase_error_deg == 0.0 && self.dead_share == 0.0 {
             return None;
         }
-        let mut rng = streams.stream(Part::SurfaceFaults, 0, id.episode as u64);
+        let mut rng = self.fault_stream(0, streams, id);
         let mut factors = Vec::with_capacity(elements);
         for _ in 0..elements {
             factors

@@ -7,7 +7,7 @@ use num_complex::Complex32;
 use rand::rngs::ChaCha8Rng;
 use xlris_base::random::{Part, Purpose, Streams, uniform, unit_phasor};
 use xlris_base::simd::wrapped_phasor;
-use xlris_base::{Invalid, Matrix, energy};
+use xlris_base::{Invalid, Matrix, argmax, energy};
 use xlris_geometry::{Amplitudes, Cascade, Field, Horn, Layout, Point, SPEED_OF_LIGHT};
 
 use crate::channel::Channel;
@@ -166,6 +166,22 @@ impl Propagation {
     pub fn hops_at(&self, streams: Streams, id: UserId, moment: Moment) -> Hops {
         let rendered = self.render(streams, id, moment, self.layout.surface().band().is_wide());
         rendered.on_tones.unwrap_or(rendered.at_carrier)
+    }
+
+    /// f, the sum of `incoming` paths at the elements, without their calibration or faults.
+    ///
+    /// Over a band it is the part that comes with the strongest path's delay τ₀: each path is
+    /// weighted by the tones' mean of exp(−j·2π·δ·(τ − τ₀)).
+    pub fn illumination(&self, incoming: &[Path]) -> Vec<Complex32> {
+        let band = self.layout.surface().band();
+        let strongest = incoming.get(argmax(incoming.iter().map(|path| path.gain.norm())));
+        let mut paths = Vec::new();
+        for path in incoming {
+            let lag_s = path.delay_s() - strongest.unwrap_or(path).delay_s();
+            let turns = band.offsets_hz().map(|offset_hz| wrapped_phasor(-offset_hz * lag_s));
+            paths.push(path.times(turns.sum::<Complex32>() / band.tones() as f32));
+        }
+        self.bs_ris_hop(&paths, false).whole.into_values()
     }
 
     fn render(&self, streams: Streams, id: UserId, moment: Moment, with_tones: bool) -> Rendered {

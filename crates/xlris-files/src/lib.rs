@@ -22,6 +22,7 @@ mod table;
 mod text;
 mod trajectory;
 
+pub use arrays::array_values;
 pub(crate) use arrays::row_major_position;
 pub use calibration::element_factors;
 pub use channels::ChannelsConfig;

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use xlris_base::random::{Part, Purpose, Streams};
-use xlris_base::{Invalid, Matrix};
+use xlris_base::{Complex32, Invalid, Matrix};
 use xlris_channel::{
     Channel, Impairments, LinkBudget, Moment, Motion, Paths, Propagation, Receiver, UserCounts,
     UserId,
@@ -46,7 +46,7 @@ pub struct Simulator {
 
 #[derive(Clone)]
 enum ChannelSource {
-    /// Training never meets the impairments.
+    /// Training meets only the impairments that last.
     Modelled {
         training: Arc<Propagation>,
         test: Arc<Propagation>,
@@ -71,8 +71,11 @@ impl Simulator {
         if site.layout().surface() != scenario.layout().surface() {
             return Err(Invalid::new("surface", "is not the one that the site was made for"));
         }
-        let training = scenario.propagation()?;
+        let mut training = scenario.propagation()?;
         let test = Arc::new(training.impaired(impairments)?);
+        if test.impairments().lasting {
+            training = Arc::new(training.impaired(test.impairments().lasting_part())?);
+        }
         // A file's users have no known line of sight.
         let rate_basis =
             if test.counts().is_some() { RateBasis::Channel } else { scenario.rate_basis() };
@@ -131,7 +134,45 @@ impl Simulator {
         let Simulation { truth, mut meters } =
             self.simulation(every_episode, number..number + 1, 0);
         let meter = meters.remove(0);
-        User { simulator: self, number, snr_db, sounder: OwnSounder { truth, meter } }
+        let streams = Streams::new(self.seed, Purpose::Test);
+        User { simulator: self, streams, number, snr_db, sounder: OwnSounder { truth, meter } }
+    }
+
+    /// Up to `wanted` training users with a receiver at an SNR, on the hardware that test users meet.
+    pub fn surveyed_users(&self, wanted: usize, snr_db: f64) -> impl Iterator<Item = User<'_>> {
+        let streams = Streams::new(self.seed, Purpose::Training);
+        self.training_ids(wanted).map(move |id| {
+            let channel = match self.test_propagation() {
+                Some(hardware) => hardware.channel(streams, id),
+                None => self.channel(streams, id),
+            };
+            let truth = Truth::new(&self.geometry, self.rate_basis, &[channel]);
+            let sounder = OwnSounder { truth, meter: self.meter(streams, id) };
+            User { simulator: self, streams, number: id.episode, snr_db, sounder }
+        })
+    }
+
+    /// The paths of up to `wanted` training users, unless the channels were given.
+    pub fn training_paths(&self, wanted: usize) -> Option<Vec<Paths>> {
+        let ChannelSource::Modelled { training, .. } = &self.origin else { return None };
+        let streams = Streams::new(self.seed, Purpose::Training);
+        Some(self.training_ids(wanted).map(|id| training.paths(streams, id)).collect())
+    }
+
+    /// The [BS–RIS channel](Propagation::illumination), if its paths are known and are the same in
+    /// every episode.
+    pub fn lasting_illumination(&self) -> Option<Vec<Complex32>> {
+        let hardware = self.test_propagation()?;
+        let streams = Streams::new(self.seed, Purpose::Training);
+        let incoming =
+            |episode| hardware.paths(streams, UserId { episode, ..UserId::default() }).incoming;
+        (incoming(0) == incoming(1)).then(|| hardware.illumination(&incoming(0)))
+    }
+
+    fn training_ids(&self, wanted: usize) -> impl Iterator<Item = UserId> {
+        let count = self.training_users(wanted);
+        let streams = Streams::new(self.seed, Purpose::Training);
+        Trials::of_one_user(count).ids(0..count, 0, streams, self.counts())
     }
 
     /// The channels of the test users `numbers`, counted through the `trials`, at their first step.
@@ -160,12 +201,10 @@ impl Simulator {
 
     /// The cascaded channels of up to `wanted` training users, spread over all of a file's.
     pub fn training_channels(&self, wanted: usize) -> Matrix {
-        let count = self.training_users(wanted);
+        let streams = Streams::new(self.seed, Purpose::Training);
         let mut channels = Matrix::zeros(0, self.geometry.elements());
-        for number in 0..count {
-            let user =
-                self.channels(Purpose::Training, Trials::of_one_user(count), number..number + 1);
-            channels.push(&user[0].cascaded);
+        for id in self.training_ids(wanted) {
+            channels.push(&self.channel(streams, id).cascaded);
         }
         channels
     }
@@ -289,6 +328,7 @@ impl Users for Simulator {
 /// One simulated user, for [`Scheme::run`](xlris_link::Scheme::run). Every run meets the same noise.
 pub struct User<'a> {
     simulator: &'a Simulator,
+    streams: Streams,
     number: usize,
     snr_db: f64,
     sounder: OwnSounder<'a>,
@@ -318,9 +358,8 @@ impl User<'_> {
 
 impl Connect for User<'_> {
     fn link(&mut self) -> Link<'_> {
-        let streams = Streams::new(self.simulator.seed, Purpose::Test);
         self.sounder.meter.restart(self.snr_db);
-        let rng = streams.stream(Part::Scheme, 0, self.number as u64);
+        let rng = self.streams.stream(Part::Scheme, 0, self.number as u64);
         Link::new(&self.simulator.site, &mut self.sounder, rng)
     }
 }

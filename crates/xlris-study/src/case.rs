@@ -49,6 +49,11 @@ pub struct Variant {
 }
 
 impl Variant {
+    /// Whether it uses a map of the site, which [`Runner::map`](crate::Runner::map) gives.
+    pub fn has_map(&self) -> bool {
+        self.recipe.map.is_some()
+    }
+
     /// The beam that it answers with, if it is `perfect`.
     pub fn perfect_beam(&self) -> Option<PerfectBeam> {
         if let Aligner::BestBeam(beam) = self.recipe.make { Some(beam) } else { None }

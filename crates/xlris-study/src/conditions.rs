@@ -150,7 +150,7 @@ impl Conditions {
                 None => vec![None],
             },
             training: config.training.clone(),
-            fingerprint: Fingerprint::of(scenario.as_deref(), &data),
+            fingerprint: Fingerprint::of(scenario.as_deref(), &config.impairments, &data),
             has_codebook,
             data,
             scenarios: loader.last_scenario.clone(),

@@ -16,6 +16,7 @@ use crate::cache::digest;
 use crate::conditions::Conditions;
 use crate::experiment::{Experiment, Prior};
 use crate::learner::{Network, TrainingSpec};
+use crate::map_source::MapSource;
 use crate::provenance::Provenance;
 use crate::sizes::Sizes;
 
@@ -119,6 +120,18 @@ impl Context<'_> {
     /// How many training users a file of channels or paths has, if the study has one.
     pub fn listed_training_users(&self) -> Option<usize> {
         Some(xlris_sim::Users::counts(self.experiment.simulator()?)?.training)
+    }
+
+    /// The site's map for a scheme that may `learn`, for [`Recipe::mapped`](crate::Recipe::mapped):
+    /// the scenario's file, or else that of the training users of a file or a room.
+    pub fn map_source(&self, learn: bool) -> Option<MapSource> {
+        if let Some(file) = &self.conditions.data.map {
+            self.seeing(&file.digest);
+            return Some(MapSource::File(file.content.clone()));
+        }
+        let has_room = self.scenario().is_some_and(|scenario| scenario.room.is_some());
+        let has_users = has_room || self.listed_training_users().is_some();
+        (learn && has_users).then_some(MapSource::TrainingUsers)
     }
 
     /// Whether the sweeps of a prior are measured ones, and not worked out from channels.

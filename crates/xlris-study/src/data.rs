@@ -12,6 +12,7 @@ use xlris_files::{
     RecordingConfig, element_factors, element_positions,
 };
 use xlris_geometry::{Layout, Point};
+use xlris_schemes::bayes::map::SiteMap;
 use xlris_sim::{ImportedChannels, Recording, Scenario};
 
 use crate::cache::digest;
@@ -19,6 +20,7 @@ use crate::channel_model::{OutsideModel, PendingModel};
 use crate::config::CaseConfig;
 use crate::error::Result;
 use crate::last_scenario::LastScenario;
+use crate::map_file::MapFile;
 
 /// What a file holds.
 #[derive(Debug)]
@@ -73,6 +75,8 @@ pub(crate) struct CaseFiles {
     pub positions: Option<Arc<Loaded<[Point]>>>,
     /// The factors of `scenario.surface.calibration`.
     pub calibration: Option<Arc<Loaded<Matrix>>>,
+    /// That of `scenario.map`.
+    pub map: Option<Arc<Loaded<SiteMap>>>,
     pub model: Option<OutsideModel>,
     /// The files behind them.
     pub files: Vec<PathBuf>,
@@ -88,7 +92,8 @@ impl CaseFiles {
         let positions = self.positions.as_ref().map(|positions| &positions.report);
         let codebook = self.codebook.as_ref().map(|(_, codebook)| &codebook.report);
         let calibration = self.calibration.as_ref().map(|calibration| &calibration.report);
-        [positions, calibration, users, codebook].into_iter().flatten()
+        let map = self.map.as_ref().map(|map| &map.report);
+        [positions, calibration, map, users, codebook].into_iter().flatten()
     }
 
     /// How many users there are, if they are a list.
@@ -154,6 +159,7 @@ pub(crate) struct Loader {
     paths: Shelf<(PathBuf, PathsConfig, Reception), TracedModel>,
     positions: Shelf<PathBuf, [Point]>,
     calibrations: Shelf<PathBuf, Matrix>,
+    maps: Shelf<(PathBuf, Layout), SiteMap>,
     pub last_scenario: LastScenario,
     usage: Usage,
 }
@@ -245,6 +251,16 @@ impl Loader {
         }
 
         let (Some(scenario), Some(layout)) = (scenario, layout) else { return Ok(()) };
+        if let Some(file) = &scenario.config().map {
+            let map_file = MapFile::open(&directory.join(file))?;
+            data.files.extend(map_file.arrays_path());
+            let key = (directory.join(file), layout.clone());
+            data.map = Some(self.maps.get(key, &mut self.usage, || {
+                let (map, report) = map_file.load(&scenario.site(), limit_bytes)?;
+                let digest = digest([format!("{:?}", map.parts()).as_bytes()]);
+                Ok(Loaded::new(Arc::new(map), digest, report))
+            })?);
+        }
         if let Some(table) = &config.paths {
             let reception = Reception {
                 wavelength_m: layout.surface().wavelength_m(),
@@ -337,6 +353,7 @@ fn files(config: &CaseConfig, directory: &Path) -> Result<Vec<PathBuf>> {
         named.extend(paths.files());
     }
     if let Some(scenario) = &config.scenario {
+        named.push(("scenario.map", scenario.map.as_ref()));
         named.push(("surface.positions", scenario.surface.positions.as_ref()));
         named.push(("surface.calibration", scenario.surface.calibration.as_ref()));
     }

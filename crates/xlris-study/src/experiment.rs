@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 use xlris_base::Invalid;
+use xlris_schemes::bayes::Hypotheses;
 use xlris_schemes::{Site, TrainingSweeps};
 use xlris_sim::{Replay, Simulator, Users};
 
@@ -107,6 +108,11 @@ impl Experiment {
 
     pub(crate) fn sweeps(&self, prior: Prior) -> Result<TrainingSweeps, Invalid> {
         self.users_of(prior).training_sweeps()
+    }
+
+    /// Those of the site without a map.
+    pub(crate) fn hypotheses(&self) -> Result<Arc<Hypotheses>, Invalid> {
+        self.shared(|site| Ok(Hypotheses::new(site.geometric()?)))
     }
 
     /// The one `T` of this site, made when it is first asked for.

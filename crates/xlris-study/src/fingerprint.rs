@@ -6,7 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use xlris_channel::Multipath;
+use xlris_channel::{Impairments, Multipath};
 use xlris_sim::{Scenario, Transmitter};
 
 use crate::cache::digest;
@@ -25,8 +25,11 @@ pub struct Fingerprint(Value);
 
 impl Fingerprint {
     /// A key that decides how a file is read is left out: the digest is of what was read.
-    pub(crate) fn of(scenario: Option<&Scenario>, data: &CaseFiles) -> Self {
+    pub(crate) fn of(scenario: Option<&Scenario>, faults: &Impairments, data: &CaseFiles) -> Self {
         let mut keys = json!({ "scenario": scenario.map(scenario_keys) });
+        if faults.lasting {
+            keys["impairments"] = json!(faults.lasting_part());
+        }
         if let Some(positions) = &data.positions {
             keys["positions"] = json!({ "digest": positions.digest });
         }
@@ -101,11 +104,12 @@ fn differences<'a>(key: &'a str, a: &'a Value, b: &'a Value) -> Vec<(&'a str, [&
 
 fn scenario_keys(scenario: &Scenario) -> Value {
     let mut config = scenario.config().clone();
-    // A preset counts by its values, a file by its digest, and a score alters no sample.
+    // A preset counts by its values, a file by its digest, and a score or a map alters no sample.
     config.preset = None;
     config.surface.positions = None;
     config.surface.calibration = None;
     config.score = None;
+    config.map = None;
     // The wiring changes only what is sent to a real panel.
     config.surface.element_order = None;
     config.surface.first_row = None;

@@ -5,11 +5,14 @@ use std::sync::Arc;
 use rand::rngs::ChaCha8Rng;
 use xlris_base::Invalid;
 use xlris_base::random::{Part, Purpose, Streams};
+use xlris_schemes::bayes::Hypotheses;
+use xlris_schemes::bayes::map::SiteMap;
 use xlris_schemes::{Afresh, Scheme, SchemeMemory, Site, TrainingSweeps};
 use xlris_sim::{Aligner, PerfectBeam};
 
 use crate::experiment::{Experiment, Prior};
 use crate::learner::{Network, TrainingSpec};
+use crate::map_source::{MapSource, MappedSite, Told};
 use crate::observer::Observer;
 
 type MakeScheme = dyn Fn(&BuildContext) -> xlris_schemes::Result<Arc<dyn Scheme>> + Send + Sync;
@@ -18,6 +21,8 @@ type MakeScheme = dyn Fn(&BuildContext) -> xlris_schemes::Result<Arc<dyn Scheme>
 pub struct Recipe {
     pub(crate) make: Aligner<Box<MakeScheme>>,
     pub(crate) specs: Vec<TrainingSpec>,
+    pub(crate) map: Option<MapSource>,
+    pub(crate) told: Told,
     pub(crate) cost: RecipeCost,
     pub(crate) is_timed: bool,
     pub(crate) has_own_metrics: bool,
@@ -42,7 +47,7 @@ impl Recipe {
 
     /// No scheme: the scorer answers with each user's best codeword, for no pilots.
     pub fn oracle() -> Self {
-        Self::of(Aligner::BestCodeword)
+        Self::of(Aligner::BestCodeword).told(Told::Truth)
     }
 
     /// No scheme: the scorer answers with the best beam that the hardware has, for no pilots.
@@ -52,17 +57,35 @@ impl Recipe {
 
     /// As [`Self::perfect`], or with another of the beams that differ over a band.
     pub fn perfect_with(beam: PerfectBeam) -> Self {
-        Self::of(Aligner::BestBeam(beam))
+        Self::of(Aligner::BestBeam(beam)).told(Told::Truth)
     }
 
     fn of(make: Aligner<Box<MakeScheme>>) -> Self {
         let cost = RecipeCost::default();
-        Self { make, specs: Vec::new(), cost, is_timed: true, has_own_metrics: false }
+        Self {
+            make,
+            specs: Vec::new(),
+            map: None,
+            told: Told::Layout,
+            cost,
+            is_timed: true,
+            has_own_metrics: false,
+        }
     }
 
     /// Has these models trained first, or taken from the cache: see [`BuildContext::networks`].
     pub fn training(self, specs: Vec<TrainingSpec>) -> Self {
-        Self { specs, ..self }
+        Self { specs, ..self }.told(Told::TrainingUsers)
+    }
+
+    /// Has the site's map made first, or taken from the cache: see [`BuildContext::map`].
+    pub fn mapped(self, map: Option<MapSource>) -> Self {
+        Self { told: map.as_ref().map_or(self.told, MapSource::told), map, ..self }
+    }
+
+    /// Says what the scheme knows beyond the layout, for the results' column `told`.
+    pub fn told(self, told: Told) -> Self {
+        Self { told, ..self }
     }
 
     /// Hides each step's beam from the next, so that the scheme searches from nothing every time.
@@ -95,6 +118,7 @@ pub struct BuildContext<'a> {
     pub(crate) experiment: &'a Experiment,
     pub(crate) seed: u64,
     pub(crate) networks: Vec<Network>,
+    pub(crate) mapped: Option<Arc<MappedSite>>,
     pub(crate) observer: &'a Arc<dyn Observer>,
 }
 
@@ -112,6 +136,19 @@ impl BuildContext<'_> {
     /// The models of [`Recipe::training`], in its order.
     pub fn networks(&self) -> &[Network] {
         &self.networks
+    }
+
+    /// The map of [`Recipe::mapped`], if that has a source.
+    pub fn map(&self) -> Option<Arc<SiteMap>> {
+        Some(self.mapped.as_ref()?.map.clone())
+    }
+
+    /// The site's hypotheses with that map, which all variants with the same map share.
+    pub fn hypotheses(&self) -> Result<Arc<Hypotheses>, Invalid> {
+        match &self.mapped {
+            Some(mapped) => Ok(mapped.hypotheses(self.site().geometric()?)),
+            None => self.experiment.hypotheses(),
+        }
     }
 
     /// The run's observer, for a scheme that waits and must notice a request to stop.

@@ -30,4 +30,18 @@ impl Image {
     pub fn of(&self, place: Point) -> Point {
         Point::from(self.linear.map(|row| row.dot(place))) + self.shift
     }
+
+    /// 1/‖T·p‖², which stays finite among the elements.
+    pub(super) fn spreading(&self, place: Point) -> f64 {
+        const LEAST_M2: f64 = 1e-6;
+        let source = self.of(place);
+        source.dot(source).max(LEAST_M2).recip()
+    }
+
+    /// Whether the two are the same but for rounding.
+    pub(super) fn coincides_with(&self, other: &Self) -> bool {
+        let is_same = |a: Point, b: Point| (a - b).dot(a - b) < 1e-8;
+        is_same(self.shift, other.shift)
+            && self.linear.iter().zip(other.linear).all(|(&a, b)| is_same(a, b))
+    }
 }

@@ -1,6 +1,7 @@
 //! A file of named arrays, whatever its format.
 
 use std::io::{BufReader, Read};
+use std::path::Path;
 
 use num_complex::Complex64;
 use zip::ZipArchive;
@@ -8,7 +9,7 @@ use zip::ZipArchive;
 use super::mat::{self, Variable, Variables};
 use super::npy;
 use super::shape::{ArrayHeader, squeezed};
-use crate::input::{InputFile, Reader};
+use crate::input::{FileError, InputFile, Origin, Reader};
 use crate::report::{MemoryBudget, quoted};
 
 /// How many of a file's names a refusal lists.
@@ -16,6 +17,34 @@ const NAMES_SHOWN: usize = 12;
 
 pub fn is_array_file(input: InputFile) -> bool {
     ["npy", "npz", "mat"].iter().any(|extension| input.has_extension(extension))
+}
+
+/// The values of some arrays of a .npz or .mat file, last axis fastest. One that it lacks has none.
+pub fn array_values<const COUNT: usize>(
+    origin: Origin,
+    file: &Path,
+    names: [&str; COUNT],
+    memory_limit_bytes: f64,
+) -> Result<[Vec<Complex64>; COUNT], FileError> {
+    let input = InputFile { origin, name: file };
+    let read = || {
+        let mut memory = MemoryBudget::new(memory_limit_bytes);
+        let mut file = ArrayFile::open(input, &mut memory)?;
+        let mut arrays = names.map(|_| Vec::new());
+        for (values, name) in arrays.iter_mut().zip(names) {
+            if file.has(name) {
+                let count = file.header(name)?.count()?;
+                memory.reserve(count * size_of::<Complex64>())?;
+                values.resize(count, Complex64::ZERO);
+                file.for_each_value(name, |position, value| {
+                    values[position] = value;
+                    Ok(())
+                })?;
+            }
+        }
+        Ok(arrays)
+    };
+    read().map_err(|problem| input.error(problem))
 }
 
 pub struct ArrayFile<'a>(ArrayFormat<'a>);

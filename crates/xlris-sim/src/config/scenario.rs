@@ -1,5 +1,7 @@
 //! The table itself, and its presets.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 use xlris_base::{Invalid, refuse_given};
 use xlris_channel::{LinkBudget, Room};
@@ -68,6 +70,8 @@ pub struct ScenarioConfig {
     /// The power behind `rate`: all that arrives, or `"line-of-sight"` at unit path gain, as in the
     /// presets. Default: `"channel"`.
     pub score: Option<RateBasis>,
+    /// A file of the site's mirrors, which schemes are then told in place of learning them.
+    pub map: Option<PathBuf>,
     /// The table of the elements.
     pub surface: SurfaceConfig,
     /// The table of the users' region.

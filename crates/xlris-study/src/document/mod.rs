@@ -2,9 +2,12 @@
 
 mod decode;
 mod node;
+mod text;
 mod variants;
 
 pub(crate) use decode::decode;
 pub(crate) use node::{Document, Fault, Node, VisibleKeys};
+pub use text::MAX_STUDY_BYTES;
+pub(crate) use text::read_text;
 pub use variants::MAX_VARIANTS;
 pub(crate) use variants::{Combination, expand, too_many_variants};

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use xlris_base::{Invalid, within};
 use xlris_schemes::bayes::{
-    Bayes, BayesConfig, Hypotheses, Lessons, MAX_BUDGET, MOST_TRAINING_USERS, ParametricConfig,
-    ParametricMl, RandomProbes, Tracker,
+    Bayes, BayesConfig, Lessons, MAX_BUDGET, MOST_TRAINING_USERS, ParametricConfig, ParametricMl,
+    RandomProbes, Tracker,
 };
 use xlris_schemes::within_codebook::{
     CodebookSearch, CodebookSearchConfig, CodebookTracker, RecordedPrior, SimulatedPrior,
@@ -16,6 +16,7 @@ use xlris_schemes::{BookId, SchemeMemory, Site};
 use super::shared::{BudgetConfig, DEFAULT_BUDGET};
 use crate::context::Context;
 use crate::experiment::Prior;
+use crate::map_source::{MapSource, Told};
 use crate::recipe::{BuildContext, Recipe};
 use crate::registry::Registry;
 
@@ -44,7 +45,8 @@ struct BayesKindConfig {
     off_grid: Option<bool>,
     /// Whether each probe is aimed at all users who share the surface. Default: false.
     together: bool,
-    /// Whether its priors come from the training users of `[channels]` or `[paths]`. Default: true.
+    /// Whether it learns the site's map from the training users of `[paths]`, `[channels]` or a room,
+    /// where it has no `map` and makes no survey. Default: true.
     learn: bool,
     /// With `"recording"` or `"scenario"` it keeps within the codebook, and learns from those
     /// sweeps. Default: `"recording"` with a recording.
@@ -125,7 +127,8 @@ fn bayes(config: &mut BayesKindConfig, context: &Context) -> Result<Recipe, Inva
         }
         let elements = context.sizes().elements;
         let mut teachers = 0;
-        if config.learn {
+        let map = context.map_source(config.learn);
+        if map == Some(MapSource::TrainingUsers) {
             let most = MOST_TRAINING_USERS.min(MOST_TRAINING_VALUES / elements);
             teachers = context.listed_training_users().unwrap_or(0).min(most);
         }
@@ -133,7 +136,7 @@ fn bayes(config: &mut BayesKindConfig, context: &Context) -> Result<Recipe, Inva
         let longest = BayesConfig { budget: budget.max(first_budget.unwrap_or(0)), ..search };
         let cost = Bayes::memory(site, longest, users, teachers);
         let make = move |build: &BuildContext| -> xlris_schemes::Result<Bayes> {
-            let hypotheses = build.shared(hypotheses)?;
+            let hypotheses = build.hypotheses()?;
             let scheme = Bayes::sharing(hypotheses.clone(), search)?;
             match build.training_channels(teachers) {
                 Some(channels) if teachers > 0 => {
@@ -142,10 +145,12 @@ fn bayes(config: &mut BayesKindConfig, context: &Context) -> Result<Recipe, Inva
                 _ => Ok(scheme),
             }
         };
-        let Some(first_budget) = first_budget else { return Ok(Recipe::later(make).costing(cost)) };
+        let Some(first_budget) = first_budget else {
+            return Ok(Recipe::later(make).mapped(map).costing(cost));
+        };
         Tracker::check(&search, first_budget)?;
         let recipe = Recipe::later(move |build| Ok(Tracker::new(make(build)?, first_budget)?));
-        return Ok(recipe.costing(Tracker::memory(site, cost, users)));
+        return Ok(recipe.mapped(map).costing(Tracker::memory(site, cost, users)));
     }
 
     let prior = *config.prior.insert(context.prior(prior)?);
@@ -181,7 +186,7 @@ fn bayes(config: &mut BayesKindConfig, context: &Context) -> Result<Recipe, Inva
             Ok(CodebookSearch::new(mixture, &sweeps, search)?)
         })
     };
-    Ok(recipe.costing(cost))
+    Ok(recipe.told(Told::TrainingUsers).costing(cost))
 }
 
 fn gaussian(config: &mut GaussianConfig, context: &Context) -> Result<Recipe, Invalid> {
@@ -194,13 +199,13 @@ fn gaussian(config: &mut GaussianConfig, context: &Context) -> Result<Recipe, In
         let gaussian = RecordedPrior::gaussian(&sweeps, build.site().shape());
         Ok(CodebookSearch::new(gaussian, &sweeps, search)?)
     });
-    Ok(recipe.costing(cost_within_codebook(context, prior)))
+    Ok(recipe.told(Told::TrainingUsers).costing(cost_within_codebook(context, prior)))
 }
 
 fn random_probes(config: &mut BudgetConfig, context: &Context) -> Result<Recipe, Invalid> {
     let budget = within("budget", config.budget, 1..=MAX_BUDGET)?;
     let recipe = Recipe::later(move |build| {
-        Ok(RandomProbes::new(build.shared(hypotheses)?, budget, &mut build.rng())?)
+        Ok(RandomProbes::new(build.hypotheses()?, budget, &mut build.rng())?)
     });
     Ok(recipe.costing(RandomProbes::memory(context.site().geometric()?, budget)))
 }
@@ -216,13 +221,8 @@ fn parametric_ml(keys: &mut ParametricKindConfig, context: &Context) -> Result<R
         site.codebook()?;
     }
     within("budget", config.budget, 1..=MAX_BUDGET)?;
-    let recipe =
-        Recipe::later(move |build| Ok(ParametricMl::new(build.shared(hypotheses)?, config)?));
+    let recipe = Recipe::later(move |build| Ok(ParametricMl::new(build.hypotheses()?, config)?));
     Ok(recipe.costing(ParametricMl::memory(site, config)))
-}
-
-fn hypotheses(site: &Site) -> Result<Hypotheses, Invalid> {
-    Ok(Hypotheses::new(site.geometric()?))
 }
 
 fn cost_within_codebook(context: &Context, prior: Prior) -> SchemeMemory {

@@ -7,8 +7,6 @@ mod schemes;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -24,7 +22,8 @@ use crate::conditions::Conditions;
 use crate::context::Context;
 use crate::data::Loader;
 use crate::document::{
-    Combination, Document, Fault, MAX_VARIANTS, Node, VisibleKeys, decode, expand,
+    Combination, Document, Fault, MAX_STUDY_BYTES, MAX_VARIANTS, Node, VisibleKeys, decode, expand,
+    read_text,
 };
 use crate::error::{Error, Result};
 use crate::experiment::LastSite;
@@ -33,9 +32,6 @@ use crate::forecast::{BASE_BYTES, figure_bytes};
 use crate::parameters::{KeyNames, Parameters};
 use crate::registry::Registry;
 use crate::study::Study;
-
-/// The largest study file, in bytes.
-pub const MAX_STUDY_BYTES: usize = 1 << 18;
 
 /// The most rows of results: variants times SNRs.
 const MAX_ROWS: usize = 100_000;
@@ -53,12 +49,7 @@ impl Study {
     }
 
     fn read_file(path: &Path, registry: &Registry, is_tracking: bool) -> Result<Self> {
-        // Enough to see that a file in UTF-16, after its mark, is too long.
-        let most_bytes = 2 * MAX_STUDY_BYTES as u64 + 4;
-        let file = File::open(path).map_err(Error::io("read", path))?;
-        let mut bytes = Vec::new();
-        file.take(most_bytes).read_to_end(&mut bytes).map_err(Error::io("read", path))?;
-        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        let text = read_text(path).map_err(Error::io("read", path))?;
         let mut study = Self::read_text(&text, path, registry, is_tracking)?;
         let file = std::path::absolute(path).map_err(Error::io("find", path))?;
         study.inputs.insert(0, file.clone());

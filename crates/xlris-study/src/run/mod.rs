@@ -1,5 +1,6 @@
 //! Running a study: training, then scoring.
 
+mod maps;
 mod measure;
 mod networks;
 mod own_metrics;
@@ -21,8 +22,10 @@ use std::sync::atomic::AtomicUsize;
 
 use xlris_dataset::Dataset;
 use xlris_schemes::Scheme;
+use xlris_schemes::bayes::map::SiteMap;
 use xlris_sim::Aligner;
 
+use self::maps::CaseMaps;
 use self::measure::Measurer;
 use self::networks::LoadedNetworks;
 use self::router::RecordRouter;
@@ -162,6 +165,13 @@ impl Runner {
             self.observer.remark(&format!("note: a rerun will score some trials again: {cause}"));
         }
         Ok(results)
+    }
+
+    /// The map of the site that a variant uses, if it uses one.
+    pub fn map(&mut self, case: &Case, variant: &Variant) -> Result<Option<Arc<SiteMap>>> {
+        let experiment = self.last_site.open(&case.conditions)?;
+        let mapped = CaseMaps::new(case, &experiment, &self.cache).of(variant)?;
+        Ok(mapped.map(|mapped| mapped.map.clone()))
     }
 
     /// One variant, trained and ready to align users at its experiment's site. `oracle` and

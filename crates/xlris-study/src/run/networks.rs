@@ -36,7 +36,7 @@ fn load(bytes: &[u8], job: &Job) -> Option<Network> {
 
 /// The networks of one case. Each is read once, and its variants share it.
 pub(super) struct LoadedNetworks {
-    cache: Cache,
+    pub cache: Cache,
     by_path: HashMap<PathBuf, Network>,
 }
 

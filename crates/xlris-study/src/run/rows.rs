@@ -5,6 +5,7 @@ use std::sync::Arc;
 use xlris_schemes::Scheme;
 use xlris_sim::Aligner;
 
+use super::maps::CaseMaps;
 use super::networks::LoadedNetworks;
 use super::steps::Task;
 use crate::case::{Case, Variant};
@@ -17,6 +18,7 @@ pub(super) struct CaseRows<'a> {
     pub case: &'a Case,
     pub experiment: &'a Experiment,
     networks: &'a mut LoadedNetworks,
+    maps: CaseMaps<'a>,
     observer: &'a Arc<dyn Observer>,
     /// For each variant.
     built: Vec<Option<Aligner<Arc<dyn Scheme>>>>,
@@ -29,7 +31,8 @@ impl<'a> CaseRows<'a> {
         networks: &'a mut LoadedNetworks,
         observer: &'a Arc<dyn Observer>,
     ) -> Self {
-        Self { case, experiment, networks, observer, built: vec![None; case.variants.len()] }
+        let maps = CaseMaps::new(case, experiment, &networks.cache);
+        Self { case, experiment, networks, maps, observer, built: vec![None; case.variants.len()] }
     }
 
     /// The task of a row, which counts through the variants and each one's SNRs.
@@ -59,6 +62,7 @@ impl<'a> CaseRows<'a> {
             experiment: self.experiment,
             seed: self.case.conditions.seed(),
             networks: networks.collect::<Result<_>>()?,
+            mapped: self.maps.of(variant)?,
             observer: self.observer,
         };
         match make(&context) {

@@ -7,6 +7,7 @@ mod channel_model;
 mod figures;
 mod gains;
 mod keys;
+mod map;
 mod memory;
 mod models;
 mod motion;

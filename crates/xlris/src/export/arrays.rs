@@ -46,7 +46,9 @@ pub fn arrays(
         What::NearCodebook => exporter.codebook(BookId::Near)?,
         What::Channels => exporter.channels()?,
         What::Dataset => exporter.dataset()?,
-        What::Models => return Err(refusal("models are files, and no arrays")),
+        What::Models | What::Map => {
+            return Err(refusal("models and maps are files, and no arrays"));
+        }
     };
     if !is_codebook {
         let unit = if case.conditions.link_budget().is_some() { "sqrt(mW)" } else { "relative" };

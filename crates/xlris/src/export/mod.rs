@@ -1,6 +1,7 @@
 //! A study's codebooks, channels and datasets as arrays, and `xlris export`.
 
 mod arrays;
+pub(crate) mod map;
 mod request;
 
 use std::path::PathBuf;
@@ -28,7 +29,7 @@ pub(crate) struct ExportOptions {
     pub study: PathBuf,
     #[command(flatten)]
     request: Request,
-    /// A .npz, .mat or .csv file; for `models`, a folder
+    /// A .npz, .mat or .csv file; for `models`, a folder; for `map`, a .toml file
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     #[command(flatten)]
@@ -42,6 +43,10 @@ pub(crate) fn export(
 ) -> Result<()> {
     if options.request.what == What::Models {
         return export_models(study, options, observer);
+    }
+    if options.request.what == What::Map {
+        let scheme = options.request.scheme.as_deref();
+        return map::export_map(study, scheme, &options.out, &options.machine, observer);
     }
     let format = Format::of(&options.out)?;
     guard_inputs(&options.out, study.inputs())?;

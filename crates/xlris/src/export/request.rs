@@ -18,6 +18,8 @@ pub enum What {
     Dataset,
     /// A scheme's trained networks, as safetensors.
     Models,
+    /// The map of the site that a scheme uses.
+    Map,
 }
 
 /// How a codebook's weights are written.
@@ -37,7 +39,7 @@ pub enum Values {
 pub struct Request {
     /// What to export.
     pub what: What,
-    /// The learned scheme whose dataset or models these are, if there are several.
+    /// The scheme whose dataset, models or map these are, if there are several.
     #[arg(long, value_name = "NAME")]
     pub scheme: Option<String>,
     /// How a codebook's weights are written.
