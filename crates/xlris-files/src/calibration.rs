@@ -6,8 +6,8 @@ use xlris_base::{Complex32, Matrix};
 use xlris_geometry::MAX_ELEMENTS;
 
 use crate::input::{FileError, InputFile, Origin};
-use crate::report::{LoadReport, counted, quoted};
-use crate::text::{CellValue, TextColumn, for_each_record};
+use crate::report::{LoadReport, counted};
+use crate::text::for_each_numbers;
 
 const NAMES: [&str; 4] = ["column", "row", "gain", "phase_deg"];
 /// 40 dB above the typical element.
@@ -25,29 +25,16 @@ pub fn element_factors(origin: Origin, file: &Path) -> Result<(Matrix, LoadRepor
 }
 
 fn read(input: InputFile) -> Result<Matrix, String> {
-    let columns = NAMES.map(|name| TextColumn::Name(name.to_owned()));
     let mut factors = Vec::new();
     let mut cells = Vec::new();
-    for_each_record(input, &columns, None, |record, places| {
+    for_each_numbers(input, NAMES, "", |[column, row, gain, phase_deg], place| {
         if factors.len() == MAX_ELEMENTS {
             return Err(format!("has more than the limit of {MAX_ELEMENTS} elements"));
         }
-        let mut numbers = [0.0; NAMES.len()];
-        for ((number, &place), name) in numbers.iter_mut().zip(places).zip(NAMES) {
-            let field = record.fields.get(place).copied().unwrap_or_default();
-            *number = match CellValue::parse(field) {
-                CellValue::Number(value) if value.is_finite() => value,
-                _ => {
-                    let place = record.place(place);
-                    return Err(format!("{place} (`{name}`) is not a number: {}", quoted(field)));
-                }
-            };
-        }
-        let [column, row, gain, phase_deg] = numbers;
         if !(0.0..=MAX_GAIN).contains(&gain) {
             return Err(format!(
-                "{} (`gain`) is {gain}: give a ratio of amplitudes from 0 to {MAX_GAIN}, not dB",
-                record.place(places[2])
+                "{} is {gain}: give a ratio of amplitudes from 0 to {MAX_GAIN}, not dB",
+                place(2)
             ));
         }
         cells.push([column, row]);

@@ -133,19 +133,39 @@ pub fn named_columns<const N: usize>(
     names: [&str; N],
 ) -> Result<[Vec<f64>; N], FileError> {
     let input = InputFile { origin, name: file };
-    let columns = names.map(|name| TextColumn::Name(name.to_owned()));
     let mut values = names.map(|_| Vec::new());
-    let read = for_each_record(input, &columns, None, |row, places| {
-        for ((values, &place), name) in values.iter_mut().zip(places).zip(names) {
-            let field = row.fields.get(place).copied().unwrap_or_default();
-            let CellValue::Number(value) = CellValue::parse(field) else {
-                let place = row.place(place);
-                return Err(format!("{place} (`{name}`) is not a number: {}", quoted(field)));
-            };
-            values.push(value);
-        }
+    let read = for_each_numbers(input, names, "", |numbers, _| {
+        values.iter_mut().zip(numbers).for_each(|(values, number)| values.push(number));
         Ok(())
     });
     read.map_err(|problem| input.error(problem))?;
     Ok(values)
+}
+
+/// Visits the numbers that each row has below the headers `names`, with what words a number's place.
+///
+/// The `unit` may follow each number, and may stand in a row of its own.
+pub fn for_each_numbers<const N: usize>(
+    input: InputFile,
+    names: [&str; N],
+    unit: &str,
+    mut visit: impl FnMut([f64; N], &dyn Fn(usize) -> String) -> Result<(), String>,
+) -> Result<(), String> {
+    let columns = names.map(|name| TextColumn::Name(name.to_owned()));
+    for_each_record(input, &columns, None, |row, places| {
+        let field = |column: usize| row.fields.get(places[column]).copied().unwrap_or_default();
+        let place = |column: usize| format!("{} (`{}`)", row.place(places[column]), names[column]);
+        let names_the_unit = |column| field(column).trim_matches(['[', ']', '(', ')']) == unit;
+        if !unit.is_empty() && (0..N).all(names_the_unit) {
+            return Ok(());
+        }
+        let mut numbers = [0.0; N];
+        for (column, number) in numbers.iter_mut().enumerate() {
+            let digits = field(column).strip_suffix(unit).unwrap_or(field(column)).trim_end();
+            *number = CellValue::parse(digits).number().ok_or_else(|| {
+                format!("{} is not a number: {}", place(column), quoted(field(column)))
+            })?;
+        }
+        visit(numbers, &place)
+    })
 }
