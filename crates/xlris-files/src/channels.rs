@@ -61,32 +61,15 @@ impl ChannelsConfig {
     ///
     /// Refuses what would need more than `memory_limit_bytes`, and channels that fit `layout` far
     /// better in other conventions, unless a key or the file says which they are in.
+    ///
+    /// Where each row is the step after the last, it also refuses a row without a path in the file that
+    /// tests, since time would skip where that is left out.
     pub fn load(
         &self,
         origin: Origin,
         layout: &Layout,
-        memory_limit_bytes: f64,
-    ) -> Result<(ImportedChannels, LoadReport), FileError> {
-        self.load_rows(origin, layout, memory_limit_bytes, false)
-    }
-
-    /// The same for rows in time order. It refuses a row without a path in the file that tests, since
-    /// time would skip where that is left out.
-    pub fn load_steps(
-        &self,
-        origin: Origin,
-        layout: &Layout,
-        memory_limit_bytes: f64,
-    ) -> Result<(ImportedChannels, LoadReport), FileError> {
-        self.load_rows(origin, layout, memory_limit_bytes, true)
-    }
-
-    fn load_rows(
-        &self,
-        origin: Origin,
-        layout: &Layout,
-        memory_limit_bytes: f64,
         is_in_time_order: bool,
+        memory_limit_bytes: f64,
     ) -> Result<(ImportedChannels, LoadReport), FileError> {
         let mut memory = MemoryBudget::new(memory_limit_bytes);
         let mut surveys = Vec::new();
@@ -97,7 +80,13 @@ impl ChannelsConfig {
         if is_in_time_order && let Some(tested) = surveys.last() {
             tested.check_no_gap().map_err(|problem| tested.input.error(problem))?;
         }
-        let mut parts = self.parts(&surveys)?;
+        // The file and the rows of the training users, and then of the test users.
+        let mut parts: Vec<_> = surveys.iter().map(|it| it.users.clone()).enumerate().collect();
+        if let [only] = &surveys[..] {
+            let divided = self.split.unwrap_or_default().divide(only.users.clone(), "user");
+            let (training, test) = divided.map_err(|problem| only.input.error(problem))?;
+            parts = vec![(0, training), (0, test)];
+        }
         let mut sum = 0.0;
         for (file, rows) in &parts {
             sum = rows.iter().fold(sum, |sum, &row| sum + surveys[*file].powers[row]);
@@ -108,7 +97,7 @@ impl ChannelsConfig {
 
         let width = tones * layout.surface().elements();
         let mut matrices = Vec::new();
-        for (file, rows) in parts.drain(..) {
+        for (file, rows) in parts {
             let survey = &mut surveys[file];
             let matrix = survey.scaled_rows(&rows, width, rms);
             matrices.push(matrix.map_err(|problem| survey.input.error(problem))?);
@@ -194,16 +183,6 @@ impl ChannelsConfig {
             notes.push(format!("left out {left_out} with no path"));
         }
         Ok(ChannelFile { input, array, powers, users, notes })
-    }
-
-    /// The file and the rows of the training users, and then of the test users.
-    fn parts(&self, surveys: &[ChannelFile]) -> Result<Vec<(usize, Vec<usize>)>, FileError> {
-        let [only] = surveys else {
-            return Ok(surveys.iter().map(|survey| survey.users.clone()).enumerate().collect());
-        };
-        let parts = self.split.unwrap_or_default().divide(only.users.clone(), "user");
-        let (training, test) = parts.map_err(|problem| only.input.error(problem))?;
-        Ok(vec![(0, training), (0, test)])
     }
 
     /// Refuses `users` that were read in the wrong way, or gives a doubt about them.

@@ -279,10 +279,9 @@ impl Loader {
         }
         if let Some(table) = &config.channels {
             let has_steps = config.motion.is_some();
-            let load = if has_steps { ChannelsConfig::load_steps } else { ChannelsConfig::load };
             let key = (directory.to_owned(), table.clone(), layout.clone(), has_steps);
             let loaded = self.channels.get(key, &mut self.usage, || {
-                let (channels, report) = load(table, origin, layout, limit_bytes)?;
+                let (channels, report) = table.load(origin, layout, has_steps, limit_bytes)?;
                 let [digest, test_digest] = [channels.training(), channels.test()]
                     .map(|users| digest(users.rows().map(bytemuck::cast_slice)));
                 Ok(Loaded { digest, test_digest, content: Arc::new(channels), report })

@@ -21,7 +21,7 @@ fn load(format: Format, name: &'static str, more: &[NamedArray], site: &str) -> 
     let file = format!("a.{format:?}").into();
     if name == "channels" {
         let config = ChannelsConfig { file, ..ChannelsConfig::default() };
-        config.load(Origin::Bytes(&bytes), &layout, MEMORY_BYTES).map(drop)
+        config.load(Origin::Bytes(&bytes), &layout, false, MEMORY_BYTES).map(drop)
     } else {
         let config = CodebookConfig { file, ..CodebookConfig::default() };
         config.load(Origin::Bytes(&bytes), &layout, MEMORY_BYTES).map(drop)
