@@ -223,16 +223,6 @@ impl<'a> Driver<'a> {
         received
     }
 
-    /// They are complex if `wanted` and the driver's both are.
-    fn readings(&self, means: &[Measurement], wanted: ReadingKind) -> Readings {
-        if wanted == ReadingKind::Power || self.answers_dbm() {
-            return Readings::Power(means.iter().map(|mean| mean.power as f32).collect());
-        }
-        let narrowed =
-            |mean: &Measurement| Complex32::new(mean.amplitude.re as f32, mean.amplitude.im as f32);
-        Readings::Complex(means.iter().map(narrowed).collect())
-    }
-
     fn log(&mut self, entry: &LogEntry) -> Result<()> {
         self.config.log.as_mut().map_or(Ok(()), |log| log.add(entry))
     }
@@ -242,12 +232,14 @@ impl Sounder for Driver<'_> {
     fn sound(&mut self, probes: &[Probe]) -> std::result::Result<Readings, SoundError> {
         let mut means = Vec::with_capacity(probes.len());
         for probe in probes {
-            means.extend(self.measure_tones(probe).map_err(failed)?);
+            let tones = self.measure_tones(probe);
+            means.extend(tones.map_err(|cause| SoundError::Failed(cause.into()))?);
         }
-        Ok(self.readings(&means, self.site.tone_readings()))
+        if self.site.tone_readings() == ReadingKind::Power || self.answers_dbm() {
+            return Ok(Readings::Power(means.iter().map(|mean| mean.power as f32).collect()));
+        }
+        let narrowed =
+            |mean: &Measurement| Complex32::new(mean.amplitude.re as f32, mean.amplitude.im as f32);
+        Ok(Readings::Complex(means.iter().map(narrowed).collect()))
     }
-}
-
-fn failed(cause: Error) -> SoundError {
-    SoundError::Failed(cause.into())
 }

@@ -57,7 +57,7 @@ impl Log {
         let file = File::options().create(true).append(true).open(path).map_err(failed)?;
         let mut log = Self { file, path: path.to_owned(), start: Instant::now() };
         let unix_s = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs());
-        log.write(&Start { xlris_log: FORMAT, unix_s })?;
+        log.add(&Start { xlris_log: FORMAT, unix_s })?;
         Ok(log)
     }
 
@@ -74,11 +74,7 @@ impl Log {
         })
     }
 
-    pub(crate) fn add(&mut self, entry: &LogEntry) -> Result<()> {
-        self.write(entry)
-    }
-
-    fn write(&mut self, fields: &impl Serialize) -> Result<()> {
+    pub(crate) fn add(&mut self, fields: &impl Serialize) -> Result<()> {
         let mut line = serde_json::json!(fields);
         line["t_s"] = (self.start.elapsed().as_micros() as f64 / 1e6).into();
         self.file

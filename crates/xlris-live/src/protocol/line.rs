@@ -62,11 +62,7 @@ impl Line {
     /// A driver's reading of the probe `number`.
     pub fn reading(&self, number: u64) -> Result<Reading> {
         let answer: Answer = self.answer(number)?;
-        self.possible(match (answer.re, answer.im, answer.dbm) {
-            (Some(re), Some(im), _) => Some(Reading::Complex(Complex64::new(re, im))),
-            (None, None, Some(dbm)) => Some(Reading::Dbm(dbm)),
-            _ => None,
-        })
+        self.reading_of([answer.re, answer.im, answer.dbm])
     }
 
     /// A driver's readings of the probe `number`: one on each of the `tones`, or one for all.
@@ -75,7 +71,8 @@ impl Line {
             return Ok(vec![self.reading(number)?]);
         }
         let answer: Answer<Vec<f64>> = self.answer(number)?;
-        for list in [&answer.re, &answer.im, &answer.dbm].into_iter().flatten() {
+        let lists = [&answer.re, &answer.im, &answer.dbm];
+        for list in lists.into_iter().flatten() {
             if list.len() != tones {
                 return Err(self.refusal(&format!(
                     "which is no reading: it lists {} values, and the study's `tones` is {tones}",
@@ -83,12 +80,8 @@ impl Line {
                 )));
             }
         }
-        let on_tone = |tone: usize| match (&answer.re, &answer.im, &answer.dbm) {
-            (Some(re), Some(im), _) => Some(Reading::Complex(Complex64::new(re[tone], im[tone]))),
-            (None, None, Some(dbm)) => Some(Reading::Dbm(dbm[tone])),
-            _ => None,
-        };
-        (0..tones).map(|tone| self.possible(on_tone(tone))).collect()
+        let on_tone = |tone: usize| lists.map(|list| Some(list.as_ref()?[tone]));
+        (0..tones).map(|tone| self.reading_of(on_tone(tone))).collect()
     }
 
     fn answer<T: DeserializeOwned>(&self, number: u64) -> Result<Answer<T>> {
@@ -101,7 +94,13 @@ impl Line {
         Ok(answer)
     }
 
-    fn possible(&self, reading: Option<Reading>) -> Result<Reading> {
+    /// From an answer's `re`, `im` and `dbm`.
+    fn reading_of(&self, numbers: [Option<f64>; 3]) -> Result<Reading> {
+        let reading = match numbers {
+            [Some(re), Some(im), _] => Some(Reading::Complex(Complex64::new(re, im))),
+            [None, None, Some(dbm)] => Some(Reading::Dbm(dbm)),
+            _ => None,
+        };
         match reading {
             Some(reading) if reading.is_possible() => Ok(reading),
             _ => Err(self.refusal(&format!(

@@ -100,7 +100,12 @@ impl JobTrainer<'_> {
         for job in &jobs {
             workers = job.training_memory().workers(workers);
         }
-        let queue = Queue::new(jobs, SpareThreads::new(self.pool.current_num_threads(), workers));
+        let queue = Queue {
+            threads: SpareThreads::new(self.pool.current_num_threads(), workers),
+            jobs,
+            taken: AtomicUsize::new(0),
+            has_failed: AtomicBool::new(false),
+        };
 
         self.observer.begin(&title);
         let mut errors = Vec::new();
@@ -164,34 +169,19 @@ impl JobTrainer<'_> {
 /// The jobs that the training threads take from.
 struct Queue<'a> {
     jobs: Vec<Job<'a>>,
-    flops: f64,
     taken: AtomicUsize,
     has_failed: AtomicBool,
     threads: SpareThreads,
 }
 
 impl<'a> Queue<'a> {
-    fn new(jobs: Vec<Job<'a>>, threads: SpareThreads) -> Self {
-        let flops = jobs.iter().map(Job::training_flops).sum();
-        Self {
-            jobs,
-            flops,
-            taken: AtomicUsize::new(0),
-            has_failed: AtomicBool::new(false),
-            threads,
-        }
-    }
-
     fn next(&self) -> Option<&Job<'a>> {
         self.jobs.get(self.taken.fetch_add(1, Ordering::Relaxed))
     }
 
     /// A job's part of the stage: an equal one where no learner gives its cost.
     fn share_of(&self, job: &Job) -> f64 {
-        if self.flops > 0.0 {
-            job.training_flops() / self.flops
-        } else {
-            1.0 / self.jobs.len() as f64
-        }
+        let flops: f64 = self.jobs.iter().map(Job::training_flops).sum();
+        if flops > 0.0 { job.training_flops() / flops } else { 1.0 / self.jobs.len() as f64 }
     }
 }

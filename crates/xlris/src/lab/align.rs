@@ -139,40 +139,22 @@ pub(crate) fn align(
 }
 
 /// An alignment that ran to its end, and has no beam to trust there.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub(crate) enum Untrusted {
-    /// It found none.
+    #[error(
+        "no beam is trusted. Likely cause: {cause}\nNothing was applied or written, and the surface \
+         was left at the last probe.{}",
+        if out.exists() { format!(" {} is from an earlier run.", out.display()) } else { String::new() }
+    )]
     Refused { cause: Cause, out: PathBuf },
-    /// It tracked one, and did not trust its last steps.
+    #[error(
+        "tracking ended while the receiver was lost (steps since the last trusted one: {lost_steps}). \
+         The beam of that step was applied, and is in {}.",
+        out.display()
+    )]
     Lost { lost_steps: usize, out: PathBuf },
 }
 
 impl Untrusted {
     pub const EXIT_STATUS: u8 = 3;
 }
-
-impl fmt::Display for Untrusted {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Refused { cause, out } => {
-                writeln!(f, "no beam is trusted. Likely cause: {cause}")?;
-                write!(
-                    f,
-                    "Nothing was applied or written, and the surface was left at the last probe."
-                )?;
-                if out.exists() {
-                    write!(f, " {} is from an earlier run.", out.display())?;
-                }
-                Ok(())
-            }
-            Self::Lost { lost_steps, out } => write!(
-                f,
-                "tracking ended while the receiver was lost (steps since the last trusted one: \
-                 {lost_steps}). The beam of that step was applied, and is in {}.",
-                out.display()
-            ),
-        }
-    }
-}
-
-impl std::error::Error for Untrusted {}
