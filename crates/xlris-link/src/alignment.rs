@@ -23,6 +23,8 @@ pub struct Alignment {
     pub beliefs: Vec<Option<Belief>>,
     /// Where it takes each user to be, if it says, with a belief or without.
     pub positions: Vec<Option<Point>>,
+    /// The Cramér–Rao bound on each of those positions, where the sounder knows it.
+    pub position_bounds_m: Vec<Option<f64>>,
     /// Its estimate of each user's channel, where it gives one.
     pub estimates: Vec<Option<Arc<Estimate>>>,
     /// What it recorded for each user. A step that only holds the beams has nothing.
@@ -38,6 +40,7 @@ impl Alignment {
             cost: Cost::default(),
             beliefs: vec![None; users],
             positions: vec![None; users],
+            position_bounds_m: vec![None; users],
             estimates: vec![None; users],
             own_metrics: vec![OwnMetrics::new(); users],
         }

@@ -147,6 +147,9 @@ impl EpisodeState<'_> {
             Dispatch::Sessions(sessions) => {
                 for (session, links) in sessions.iter_mut().zip(links.chunks_mut(self.user_count)) {
                     answers.extend(one_each(session.align(links)?, self.user_count)?);
+                    for link in links {
+                        link.close();
+                    }
                 }
             }
         }
@@ -156,12 +159,13 @@ impl EpisodeState<'_> {
             trail.is_latest_trusted = link.belief().is_none_or(|belief| belief.fits_model);
         }
 
-        let episodes = answers.chunks(self.user_count).zip(links.chunks(self.user_count));
-        let alignment = |(beams, links): (&[Probe], &[Link])| Alignment {
+        let episodes = answers.chunks(self.user_count).zip(links.chunks_mut(self.user_count));
+        let alignment = |(beams, links): (&[Probe], &mut [Link])| Alignment {
             beams: beams.to_vec(),
             cost: cost(links),
             beliefs: links.iter().map(Link::belief).collect(),
             positions: links.iter().map(Link::position).collect(),
+            position_bounds_m: links.iter_mut().map(Link::close).collect(),
             estimates: links.iter().map(Link::estimated).collect(),
             own_metrics: links.iter().map(|link| link.own_metrics().clone()).collect(),
         };

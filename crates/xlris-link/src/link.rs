@@ -22,6 +22,8 @@ use crate::watcher::Watcher;
 pub const MAX_PILOTS: usize = 10_000_000;
 /// The most probes of a lazy round that are held at a time.
 pub const PROBES_AT_ONCE: usize = 16;
+/// A link keeps its beams for the bound on the position until they hold more weights than this.
+const MOST_KEPT_WEIGHTS: usize = 1 << 20;
 
 /// What a scheme has measured of its own work for one user, by name.
 pub type OwnMetrics = BTreeMap<String, f64>;
@@ -44,6 +46,9 @@ pub struct Link<'a> {
     watcher: Option<&'a dyn Watcher>,
     /// Each probe with its readings on all tones, while a scheme listens in on another.
     heard: Option<Vec<(Probe, Readings)>>,
+    /// All that has been sent, until a sweep, a lazy round or its size makes that too much to hold.
+    sent: Option<Vec<Probe>>,
+    position_bound_m: Option<f64>,
 }
 
 impl<'a> Link<'a> {
@@ -64,6 +69,8 @@ impl<'a> Link<'a> {
             own_metrics: OwnMetrics::new(),
             watcher: None,
             heard: None,
+            sent: Some(Vec::new()),
+            position_bound_m: None,
         }
     }
 
@@ -178,6 +185,15 @@ impl<'a> Link<'a> {
         self.belief.and_then(|belief| belief.position).or(self.position)
     }
 
+    /// Ends the alignment, and forgets its probes. It gives their bound on the position, if the scheme
+    /// has placed its user and the sounder knows the truth.
+    pub(crate) fn close(&mut self) -> Option<f64> {
+        if let (Some(sent), Some(_)) = (self.sent.take(), self.position()) {
+            self.position_bound_m = self.sounder.position_bound_m(&sent);
+        }
+        self.position_bound_m
+    }
+
     /// Has a watcher see what the scheme [shows](Self::show).
     pub fn watched_by(self, watcher: Option<&'a dyn Watcher>) -> Self {
         Self { watcher, ..self }
@@ -229,6 +245,11 @@ impl<'a> Link<'a> {
         let readings = self.spend(admitted.iter().map(probe_hash), |sounder| {
             checked(sounder.sound(&admitted)?, probes.len(), tones)
         })?;
+        let elements = self.site.geometry().map_or(0, |site| site.elements());
+        self.sent.take_if(|sent| (sent.len() + probes.len()) * elements > MOST_KEPT_WEIGHTS);
+        if let Some(sent) = &mut self.sent {
+            sent.extend_from_slice(&admitted);
+        }
         if let Some(heard) = &mut self.heard
             && readings.len() == probes.len() * tones
         {
@@ -261,6 +282,7 @@ impl<'a> Link<'a> {
         sound: fn(&mut Self, &[Probe]) -> Result<T>,
     ) -> Result<Vec<T>> {
         self.check_budget(probes.len())?;
+        self.sent = None;
         let mut parts = Vec::new();
         while probes.len() > 0 {
             let part: Vec<Probe> = probes.by_ref().take(PROBES_AT_ONCE).collect();
@@ -309,6 +331,7 @@ impl<'a> Link<'a> {
     ) -> Result<T> {
         let count = self.site.codewords(book)?;
         let hashes = (0..count as u32).map(|index| probe_hash(&Probe::Word(book, index)));
+        self.sent = None;
         self.spend(hashes, |sounder| sweep(sounder, count))
     }
 

@@ -17,7 +17,13 @@ pub trait Scheme: Send + Sync {
 
     /// Finds the beams of users who know nothing of one another. Override it to batch the work.
     fn align_all(&self, links: &mut [Link]) -> Result<Vec<Probe>> {
-        links.iter_mut().map(|link| self.align(link)).collect()
+        let mut beams = Vec::with_capacity(links.len());
+        for link in links {
+            beams.push(self.align(link)?);
+            // Only one user's probes are then held at a time.
+            link.close();
+        }
+        Ok(beams)
     }
 
     /// Starts an episode, for a scheme that keeps something through it or serves its users together.

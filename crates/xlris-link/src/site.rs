@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rand::rngs::ChaCha8Rng;
+use xlris_base::random::unit_phasor;
 use xlris_base::{Complex32, Invalid};
 use xlris_codebook::conventions::Conventions;
 use xlris_codebook::{Alphabet, Beam, BookId, Codebook, Codebooks, PolarPoint, best_beam};
@@ -188,6 +190,12 @@ impl Geometric {
             Probe::Word(book, index) => self.books().book(*book).beam(*index),
             Probe::Beam(beam) => self.alphabet().round(beam),
         }
+    }
+
+    /// A beam of uniform phases, rounded to the hardware's states.
+    pub fn random_beam(&self, rng: &mut ChaCha8Rng) -> Beam {
+        let phases = (0..self.elements()).map(|_| unit_phasor(rng)).collect();
+        self.alphabet().round(&Beam::phase_of(phases))
     }
 
     /// The beam that focuses on `point`, made to diverge over `widths` in x/r and z/r.

@@ -36,6 +36,12 @@ pub trait Sounder {
     fn strongest_in_sweep(&mut self, _book: BookId, _count: usize) -> Option<u32> {
         None
     }
+
+    /// The Cramér–Rao bound that these pilots set on the user's position, in metres, if it knows the
+    /// user's paths. The driver asks once the scheme has answered.
+    fn position_bound_m(&self, _sent: &[Probe]) -> Option<f64> {
+        None
+    }
 }
 
 /// Lends a sounder to one step after another.
@@ -54,5 +60,9 @@ impl<S: Sounder + ?Sized> Sounder for &mut S {
 
     fn strongest_in_sweep(&mut self, book: BookId, count: usize) -> Option<u32> {
         (**self).strongest_in_sweep(book, count)
+    }
+
+    fn position_bound_m(&self, sent: &[Probe]) -> Option<f64> {
+        (**self).position_bound_m(sent)
     }
 }

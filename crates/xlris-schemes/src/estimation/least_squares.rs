@@ -4,7 +4,9 @@ use num_complex::Complex32;
 use xlris_base::simd::wrapped_phasor;
 use xlris_base::{Invalid, Matrix, add_scaled, argmax};
 use xlris_codebook::{BandChannel, Beam, Goal, best_flat_beam};
-use xlris_link::{Geometric, Link, Probe, ReadingKind, Readings, Result, Scheme, SchemeMemory};
+use xlris_link::{
+    Estimate, Geometric, Link, Probe, ReadingKind, Readings, Result, Scheme, SchemeMemory,
+};
 
 const MAX_BUDGET: usize = 1 << 20;
 
@@ -131,7 +133,9 @@ impl Scheme for LeastSquares {
         let probe = |pilot| Probe::Beam(Beam::from_weights(&self.row(self.cycle.weights(), pilot)));
         let (cascaded, direct) = self.solve(&link.sound_tones_lazily((0..self.pilots).map(probe))?);
         let channel = BandChannel { band: self.site.band(), cascaded: &cascaded, direct: &direct };
-        Ok(Probe::Beam(best_flat_beam(self.site.alphabet(), channel, Goal::Power)))
+        let beam = best_flat_beam(self.site.alphabet(), channel, Goal::Power);
+        link.estimate(Estimate::new(cascaded, true).with_direct(direct));
+        Ok(Probe::Beam(beam))
     }
 
     fn budget(&self) -> Option<usize> {

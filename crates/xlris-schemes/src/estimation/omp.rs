@@ -2,12 +2,14 @@
 
 use num_complex::Complex32;
 use rand::rngs::ChaCha8Rng;
-use xlris_base::random::unit_phasor;
-use xlris_base::{Invalid, Matrix, add_scaled, argmax, dot, inner, power, within};
-use xlris_codebook::{Beam, PolarPoint, best_beam};
-use xlris_link::{Link, Probe, ReadingKind, Result, Scheme, SchemeMemory};
+use xlris_base::{Invalid, Matrix, add_scaled, argmax, inner, power, within};
+use xlris_codebook::{
+    BandChannel, Beam, Goal, PolarPoint, best_band_beam, mean_power, unit_range_m,
+};
+use xlris_geometry::{Band, Field};
+use xlris_link::{Estimate, Link, Probe, ReadingKind, Readings, Result, Scheme, SchemeMemory};
 
-use super::pattern::{amplitude_match, coherent_match, scaled};
+use super::pattern::{amplitude_gain, amplitude_match, noise_chance, scaled, simultaneous_match};
 use crate::search::Polar;
 
 const MAX_BUDGET: usize = 4096;
@@ -22,6 +24,9 @@ const SWEEPS: usize = 16;
 const FALSE_ALARM: f32 = 0.2;
 /// The prior odds that a receiver which reports a phase holds it through a round.
 const STABLE_ODDS: f32 = 20.0;
+/// A path's pattern counts as the same over the tones on which its beam moves by this many widths.
+const SPLIT_A_SUBBAND: f64 = 0.5;
+const MOST_SUBBANDS: usize = 8;
 
 /// How [`Omp`] works.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,7 +50,7 @@ impl OmpConfig {
     pub fn check(&self, polar: &Polar) -> std::result::Result<(), Invalid> {
         within("budget", self.budget, 1..=MAX_BUDGET)?;
         within("paths", self.paths, 1..=MAX_PATHS)?;
-        let weights = Omp::atoms(polar) as f64 * polar.site.elements() as f64;
+        let weights = Omp::weights(polar);
         if weights > MAX_WEIGHTS {
             let problem = format!(
                 "gives a dictionary of {weights:.1e} weights, and the limit is {MAX_WEIGHTS:.1e}: \
@@ -62,6 +67,9 @@ impl OmpConfig {
 /// With the probes as rows of Φ, it fits y = d + Σₗ αₗ·Φ·(f ⊙ a(pₗ)) by adding the path that explains
 /// most of what is left. Readings without a phase do not add up, and give a single path. So do
 /// those whose phase wanders from pilot to pilot, which it tells by the two models' likelihoods.
+///
+/// Over a band it is simultaneous OMP: the tones share the paths, and each has gains of its own.
+/// Where the beams split, each part of the band has its own dictionary.
 #[derive(Clone, Debug)]
 pub struct Omp {
     polar: Polar,
@@ -74,21 +82,36 @@ pub struct Omp {
     /// The first so many atoms are the users' own. The first path is sought among them alone, which
     /// gives noise fewer chances.
     own_atoms: usize,
-    /// A row for each atom.
+    /// The band, with one tone for each of its parts.
+    subbands: Band,
+    /// A row for each atom, with its pattern in one part after another.
     patterns: Matrix,
 }
 
 /// One term of the fit. The direct path has no place, and every probe reads it alike.
 struct Term {
     place: Option<PolarPoint>,
-    pattern: Vec<Complex32>,
-    gain: Complex32,
+    /// A row for each tone.
+    patterns: Matrix,
+    gains: Vec<Complex32>,
 }
 
 impl Omp {
-    /// The size of its dictionary.
-    pub fn atoms(polar: &Polar) -> usize {
+    fn atoms(polar: &Polar) -> usize {
         polar.beams() + polar.narrowed().map_or(0, |own| own.beams())
+    }
+
+    /// The size of its dictionaries: atoms × elements × the parts of the band.
+    pub fn weights(polar: &Polar) -> f64 {
+        (Self::atoms(polar) * Self::subband_count(polar)) as f64 * polar.site.elements() as f64
+    }
+
+    fn subband_count(polar: &Polar) -> usize {
+        if polar.site.tone_readings() == ReadingKind::Power {
+            return 1;
+        }
+        let needed = (polar.site.layout().widest_split() / SPLIT_A_SUBBAND).ceil() as usize;
+        needed.clamp(1, MOST_SUBBANDS.min(polar.site.band().tones()))
     }
 
     /// Draws the probes that every user gets.
@@ -99,43 +122,77 @@ impl Omp {
     ) -> std::result::Result<Self, Invalid> {
         config.check(&polar)?;
         let site = &polar.site;
-        let mut beams = Vec::with_capacity(config.budget);
-        for _ in 0..config.budget {
-            let phases = (0..site.elements()).map(|_| unit_phasor(rng)).collect();
-            beams.push(site.alphabet().round(&Beam::phase_of(phases)));
-        }
-        let coefficients = Matrix::from_rows(site.elements(), beams.iter().map(Beam::coefficients));
-        let illumination = site.optics().illumination(site.layout());
+        let beams: Vec<Beam> = (0..config.budget).map(|_| site.random_beam(rng)).collect();
         let narrowed = polar.narrowed();
-        let own_atoms = narrowed.as_ref().unwrap_or(&polar).beams();
-        let atoms: Vec<PolarPoint> =
-            narrowed.iter().chain([&polar]).flat_map(Polar::places).collect();
-        let mut patterns = Vec::with_capacity(atoms.len() * config.budget);
-        for block in atoms.chunks(ATOMS_A_BLOCK) {
-            let channels = block.iter().map(|atom| atom.channel(site.layout(), &illumination));
-            let channels = Matrix::from_rows(site.elements(), channels);
-            patterns.extend_from_slice(channels.times_transposed(&coefficients).values());
+        let [carrier_ghz, bandwidth_ghz] =
+            [site.band().carrier_hz(), site.band().bandwidth_hz()].map(|hertz| hertz / 1e9);
+        let mut omp = Self {
+            config,
+            coefficients: Matrix::from_rows(site.elements(), beams.iter().map(Beam::coefficients)),
+            probes: beams.into_iter().map(Probe::Beam).collect(),
+            illumination: site.optics().illumination(site.layout()),
+            atoms: narrowed.iter().chain([&polar]).flat_map(Polar::places).collect(),
+            own_atoms: narrowed.as_ref().unwrap_or(&polar).beams(),
+            subbands: Band::new(carrier_ghz, bandwidth_ghz, Self::subband_count(&polar))?,
+            patterns: Matrix::zeros(0, 1),
+            polar,
+        };
+        omp.patterns = omp.dictionary();
+        Ok(omp)
+    }
+
+    fn dictionary(&self) -> Matrix {
+        let width = self.subbands.tones() * self.config.budget;
+        let mut patterns = Vec::with_capacity(self.atoms.len() * width);
+        for block in self.atoms.chunks(ATOMS_A_BLOCK) {
+            let channels: Vec<Matrix> =
+                block.iter().map(|&atom| self.channel(atom, self.subbands)).collect();
+            let channels =
+                Matrix::from_rows(self.illumination.len(), channels.iter().flat_map(Matrix::rows));
+            patterns.extend_from_slice(channels.times_transposed(&self.coefficients).values());
         }
-        let patterns = Matrix::new(config.budget, patterns);
-        let probes = beams.into_iter().map(Probe::Beam).collect();
-        Ok(Self { polar, config, probes, coefficients, illumination, atoms, own_atoms, patterns })
+        Matrix::new(width, patterns)
     }
 
-    fn channel(&self, place: PolarPoint) -> Vec<Complex32> {
-        place.channel(self.polar.site.layout(), &self.illumination)
+    /// f ⊙ a(p) on each tone of a `band`.
+    fn channel(&self, place: PolarPoint, band: Band) -> Matrix {
+        let layout = self.polar.site.layout();
+        let at_carrier = place.channel(layout, &self.illumination);
+        if !band.is_wide() {
+            return Matrix::new(at_carrier.len(), at_carrier);
+        }
+        let range_m = unit_range_m(layout, place.direction) / place.spread.max(1e-4);
+        let source = layout.array().centroid() + place.direction.vector() * range_m;
+        let mut delays_s = layout.surface().delays_s(source, Field::Near);
+        if let Some(base_station) = layout.base_station() {
+            let ways_in_s = layout.surface().delays_s(base_station, self.polar.site.optics().field);
+            delays_s.iter_mut().zip(ways_in_s).for_each(|(delay_s, way_in_s)| *delay_s += way_in_s);
+        }
+        let mut channel = Matrix::zeros(0, at_carrier.len());
+        band.for_each_tone(&at_carrier, &delays_s, |_, on_tone| channel.push(on_tone));
+        channel
     }
 
-    fn pattern(&self, place: PolarPoint) -> Vec<Complex32> {
-        let channel = self.channel(place);
-        self.coefficients.rows().map(|probe| dot(probe, &channel)).collect()
+    fn pattern(&self, place: PolarPoint, band: Band) -> Matrix {
+        self.channel(place, band).times_transposed(&self.coefficients)
+    }
+
+    fn term(&self, place: Option<PolarPoint>) -> Term {
+        let band = self.polar.site.band();
+        let budget = self.config.budget;
+        let patterns = match place {
+            Some(place) => self.pattern(place, band),
+            None => Matrix::new(budget, vec![Complex32::ONE; band.tones() * budget]),
+        };
+        Term { place, patterns, gains: vec![Complex32::ZERO; band.tones()] }
     }
 
     fn refined(&self, place: PolarPoint, matching: impl Fn(&[Complex32]) -> f32) -> PolarPoint {
         if !self.config.off_grid {
             return place;
         }
-        let spans = self.polar.directions.spans;
-        place.refined(self.polar.site.layout(), spans, |place| matching(&self.pattern(place)))
+        let score = |place| matching(self.pattern(place, self.subbands).values());
+        place.refined(self.polar.site.layout(), self.polar.directions.spans, score)
     }
 
     fn best_place(&self, is_first: bool, matching: impl Fn(&[Complex32]) -> f32) -> PolarPoint {
@@ -144,18 +201,16 @@ impl Omp {
     }
 
     /// The terms that explain the readings, and what they leave. At least one has a place.
-    fn pursue(&self, mut residual: Vec<Complex32>) -> (Vec<Term>, Vec<Complex32>) {
+    fn pursue(&self, mut residual: Matrix) -> (Vec<Term>, Matrix) {
         let mut terms: Vec<Term> = Vec::new();
-        let constant = vec![Complex32::ONE; residual.len()];
         let mut paths = 0;
         while paths < self.config.paths {
-            let place = self.best_place(paths == 0, |pattern| coherent_match(pattern, &residual));
-            let mut term =
-                Term { place: Some(place), pattern: self.pattern(place), gain: Complex32::ZERO };
-            if paths == terms.len()
-                && coherent_match(&constant, &residual) > coherent_match(&term.pattern, &residual)
-            {
-                term = Term { place: None, pattern: constant.clone(), ..term };
+            let place =
+                self.best_place(paths == 0, |patterns| simultaneous_match(patterns, &residual));
+            let mut term = self.term(Some(place));
+            let direct = self.term(None);
+            if paths == terms.len() && direct.explained(&residual) > term.explained(&residual) {
+                term = direct;
             }
             if paths > 0 && !self.is_significant(&term, &residual, terms.len()) {
                 break;
@@ -163,38 +218,65 @@ impl Omp {
             paths += usize::from(term.place.is_some());
             terms.push(term);
             fit_gains(&mut terms, &mut residual);
+            // Many tones would show a slight misplacement as one more path.
+            if residual.height() > 1 && terms.len() > 1 {
+                self.place_again(&mut terms, &mut residual);
+            }
         }
-        // Each path was placed while the later ones still disturbed it.
-        for term in &mut terms {
-            let Some(place) = term.place else { continue };
-            add_scaled(&mut residual, term.gain, &term.pattern);
-            let place = self.refined(place, |pattern| coherent_match(pattern, &residual));
-            *term =
-                Term { place: Some(place), pattern: self.pattern(place), gain: Complex32::ZERO };
-            fit_gains(std::slice::from_mut(term), &mut residual);
-        }
-        fit_gains(&mut terms, &mut residual);
+        self.place_again(&mut terms, &mut residual);
         (terms, residual)
     }
 
-    /// Of G atoms, one explains the share ρ of m readings of noise with the chance G·(1 − ρ)^(m − 1).
-    /// Each earlier term has used up about two readings.
-    fn is_significant(&self, term: &Term, residual: &[Complex32], earlier: usize) -> bool {
-        let freedom = residual.len().saturating_sub(2 * earlier + 1) as f32;
-        let share = coherent_match(&term.pattern, residual) / power(residual);
-        self.atoms.len() as f32 * (1.0 - share).powf(freedom) < FALSE_ALARM
+    /// Each path was placed while the later ones still disturbed it.
+    fn place_again(&self, terms: &mut [Term], residual: &mut Matrix) {
+        for term in terms.iter_mut() {
+            let Some(place) = term.place else { continue };
+            for (tone, left) in residual.rows_mut().enumerate() {
+                add_scaled(left, term.gains[tone], term.patterns.row(tone));
+            }
+            *term = self
+                .term(Some(self.refined(place, |patterns| simultaneous_match(patterns, residual))));
+            fit_gains(std::slice::from_mut(term), residual);
+        }
+        fit_gains(terms, residual);
+    }
+
+    /// Whether any of the atoms is unlikely to explain as much of mere noise. Each earlier term has used
+    /// up a reading on each tone for its gains, and about one more for its place.
+    fn is_significant(&self, term: &Term, residual: &Matrix, earlier: usize) -> bool {
+        let tones = residual.height();
+        let readings = residual.values().len().saturating_sub(earlier * (tones + 1));
+        let share = term.explained(residual) / power(residual.values());
+        self.atoms.len() as f64 * noise_chance(share, tones, readings) < FALSE_ALARM.into()
     }
 
     /// Whether one path's amplitudes are much better evidence against mere noise than the coherent fit.
     ///
     /// A fit that leaves the share q of m real values gains −(m/2)·ln q in log likelihood. Each of the
-    /// coherent `terms` after the first is charged what the best of G atoms gains by chance, ln(G/α).
-    fn is_phase_unstable(&self, amplitudes: &[f32], terms: usize, residual: &[Complex32]) -> bool {
+    /// coherent `terms` after the first is charged what the best of G atoms gains by chance, ln(G/α),
+    /// unless the first does better alone.
+    /// The tones share a pilot's phase, so they count as one reading, combined for the first term.
+    fn is_phase_unstable(
+        &self,
+        amplitudes: &[f32],
+        readings: &Matrix,
+        terms: &[Term],
+        residual: &Matrix,
+    ) -> bool {
+        let combined_power = |tones: &Matrix| {
+            let mut sum = vec![Complex32::ZERO; tones.width()];
+            for (gain, tone) in terms[0].gains.iter().zip(tones.rows()) {
+                add_scaled(&mut sum, gain.conj(), tone);
+            }
+            power(&sum)
+        };
         let count = amplitudes.len() as f32;
-        let squares: f32 = amplitudes.iter().map(|amplitude| amplitude * amplitude).sum();
+        let gain = |left: &Matrix| -count * (combined_power(left) / combined_power(readings)).ln();
         let chance_gain = (self.atoms.len() as f32 / FALSE_ALARM).ln();
+        let mut beside_first = readings.clone();
+        fit_gains(&mut [self.term(terms[0].place)], &mut beside_first);
         let coherent_gain =
-            -count * (power(residual) / squares).ln() - (terms - 1) as f32 * chance_gain;
+            gain(&beside_first).max(gain(residual) - (terms.len() - 1) as f32 * chance_gain);
 
         let mean = amplitudes.iter().sum::<f32>() / count;
         let variation: f32 = amplitudes.iter().map(|amplitude| (amplitude - mean).powi(2)).sum();
@@ -204,48 +286,74 @@ impl Omp {
         amplitude_gain > coherent_gain + STABLE_ODDS.ln()
     }
 
-    fn answer_from_amplitudes(&self, amplitudes: &[f32], link: &mut Link) -> Probe {
+    /// The readings were divided by their `unit`, here and below.
+    fn answer_from_amplitudes(&self, amplitudes: &[f32], unit: f32, link: &mut Link) -> Probe {
         let site = &self.polar.site;
         let place = self.best_place(true, |pattern| amplitude_match(pattern, amplitudes));
+        let gain = amplitude_gain(&self.pattern(place, self.subbands), amplitudes) * unit;
+        let channel = self.channel(place, site.band()).values().iter().map(|h| h * gain).collect();
+        link.estimate(Estimate::new(Matrix::new(site.elements(), channel), false));
         link.locate(place.point(site.layout()));
         site.best_probe(place, &self.illumination)
     }
 
+    fn answer(&self, terms: &[Term], residual: &Matrix, unit: f32, link: &mut Link) -> Probe {
+        let site = &self.polar.site;
+        let band = site.band();
+        let mut cascaded = Matrix::zeros(band.tones(), site.elements());
+        let mut direct = vec![Complex32::ZERO; band.tones()];
+        for term in terms {
+            let Some(place) = term.place else {
+                direct = term.gains.iter().map(|gain| gain * unit).collect();
+                continue;
+            };
+            for (tone, path) in self.channel(place, band).rows().enumerate() {
+                add_scaled(cascaded.row_mut(tone), term.gains[tone] * unit, path);
+            }
+        }
+        if let Some(first) = terms.iter().find_map(|term| term.place) {
+            link.locate(first.point(site.layout()));
+        }
+        let noise = mean_power(residual.values()) * f64::from(unit).powi(2);
+        let channel = BandChannel { band, cascaded: &cascaded, direct: &direct };
+        let beam =
+            best_band_beam(site.alphabet(), channel, Goal::Rate { snr: noise.max(1e-60).recip() });
+        link.estimate(Estimate::new(cascaded, true).with_direct(direct));
+        Probe::Beam(beam)
+    }
+
     /// Its memory: each probe's commands, coefficients and row of Φ, and each atom's place and responses.
+    /// A user takes each term's patterns, and a few channels.
     pub fn memory(polar: &Polar, config: OmpConfig) -> SchemeMemory {
-        let mut memory = SchemeMemory::of_beams(3 * config.budget, polar.site.elements());
-        let atom_bytes = size_of::<PolarPoint>() + config.budget * size_of::<Complex32>();
+        let site = &polar.site;
+        let mut memory = SchemeMemory::of_beams(3 * config.budget, site.elements());
+        let responses = Self::subband_count(polar) * config.budget;
+        let atom_bytes = size_of::<PolarPoint>() + responses * size_of::<Complex32>();
         memory.bytes += Self::atoms(polar) as f64 * atom_bytes as f64;
+        let a_tone = (config.paths + 4) * config.budget + 3 * site.elements();
+        memory.trial_bytes += SchemeMemory::of_beams(site.band().tones(), a_tone).bytes;
         memory
     }
 }
 
 impl Scheme for Omp {
     fn align(&self, link: &mut Link) -> Result<Probe> {
-        let site = &self.polar.site;
-        let readings = link.sound(&self.probes)?;
-        let values = scaled(&readings);
-        let amplitudes: Vec<f32> = values.iter().map(|value| value.norm()).collect();
-        if readings.kind() == ReadingKind::Power {
-            return Ok(self.answer_from_amplitudes(&amplitudes, link));
+        // A meter that cannot tell the tones apart is not heard, and its mean powers still serve.
+        link.listen();
+        let means = link.sound(&self.probes)?;
+        let heard: Vec<Readings> = link.take_heard().into_iter().map(|(_, tones)| tones).collect();
+        let unit = means.amplitude(means.strongest()).norm().max(f32::MIN_POSITIVE);
+        let amplitudes: Vec<f32> = scaled(&means).iter().map(|value| value.norm()).collect();
+        if heard.first().is_none_or(|tones| tones.kind() == ReadingKind::Power) {
+            return Ok(self.answer_from_amplitudes(&amplitudes, unit, link));
         }
-        let (terms, residual) = self.pursue(values);
-        if self.is_phase_unstable(&amplitudes, terms.len(), &residual) {
-            return Ok(self.answer_from_amplitudes(&amplitudes, link));
+        let on_tone = |tone| heard.iter().map(move |probe| probe.amplitude(tone) / unit);
+        let readings = Matrix::new(heard.len(), (0..heard[0].len()).flat_map(on_tone).collect());
+        let (terms, residual) = self.pursue(readings.clone());
+        if self.is_phase_unstable(&amplitudes, &readings, &terms, &residual) {
+            return Ok(self.answer_from_amplitudes(&amplitudes, unit, link));
         }
-
-        let mut channel = vec![Complex32::ZERO; site.elements()];
-        let mut direct = Complex32::ZERO;
-        for term in &terms {
-            match term.place {
-                Some(place) => add_scaled(&mut channel, term.gain, &self.channel(place)),
-                None => direct = term.gain,
-            }
-        }
-        if let Some(first) = terms.iter().find_map(|term| term.place) {
-            link.locate(first.point(site.layout()));
-        }
-        Ok(Probe::Beam(best_beam(site.alphabet(), &channel, direct)))
+        Ok(self.answer(&terms, &residual, unit, link))
     }
 
     fn budget(&self) -> Option<usize> {
@@ -253,13 +361,23 @@ impl Scheme for Omp {
     }
 }
 
-/// Moves the gains to those of least squares, and keeps the `residual` what they leave.
-fn fit_gains(terms: &mut [Term], residual: &mut [Complex32]) {
-    for _ in 0..SWEEPS {
-        for Term { pattern, gain, .. } in terms.iter_mut() {
-            let change = inner(pattern, residual) / power(pattern).max(f32::MIN_POSITIVE);
-            *gain += change;
-            add_scaled(residual, -change, pattern);
+impl Term {
+    /// The energy of the `residual` that its best gains explain.
+    fn explained(&self, residual: &Matrix) -> f32 {
+        simultaneous_match(self.patterns.values(), residual)
+    }
+}
+
+/// Moves each tone's gains to those of least squares, and keeps the `residual` what they leave.
+fn fit_gains(terms: &mut [Term], residual: &mut Matrix) {
+    for (tone, left) in residual.rows_mut().enumerate() {
+        for _ in 0..SWEEPS {
+            for Term { patterns, gains, .. } in terms.iter_mut() {
+                let pattern = patterns.row(tone);
+                let change = inner(pattern, left) / power(pattern).max(f32::MIN_POSITIVE);
+                gains[tone] += change;
+                add_scaled(left, -change, pattern);
+            }
         }
     }
 }

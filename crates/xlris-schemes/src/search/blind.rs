@@ -1,4 +1,4 @@
-//! The level that a search must beat.
+//! The levels that a search must beat.
 
 use xlris_link::{Link, Probe, Result, Scheme, SchemeMemory, TrainingSweeps};
 
@@ -22,5 +22,15 @@ impl Blind {
 impl Scheme for Blind {
     fn align(&self, _: &mut Link) -> Result<Probe> {
         Ok(Probe::near(self.0))
+    }
+}
+
+/// Spends no pilot, and answers with random phases.
+#[derive(Clone, Copy, Debug)]
+pub struct RandomPhases;
+
+impl Scheme for RandomPhases {
+    fn align(&self, link: &mut Link) -> Result<Probe> {
+        Ok(Probe::Beam(link.site().geometric()?.random_beam(link.rng())))
     }
 }

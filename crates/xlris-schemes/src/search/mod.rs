@@ -10,7 +10,7 @@ mod rectangle;
 mod sweep;
 mod two_phase;
 
-pub use blind::Blind;
+pub use blind::{Blind, RandomPhases};
 pub use hierarchical::{Hierarchical, HierarchicalConfig};
 pub use multi_resolution::MultiResolution;
 pub use neighbours::Neighbours;

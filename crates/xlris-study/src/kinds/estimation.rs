@@ -76,8 +76,7 @@ fn dictionary(keys: &mut OmpKindConfig, context: &Context) -> Result<Polar, Inva
     let mut chosen = choices[0];
     for choice in choices {
         chosen = choice;
-        let atoms = Omp::atoms(&Polar::sampled(site, choice)?);
-        if atoms as f64 * site.elements() as f64 <= QUICK_WEIGHTS {
+        if Omp::weights(&Polar::sampled(site, choice)?) <= QUICK_WEIGHTS {
             break;
         }
     }

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use xlris_base::{Invalid, within};
 use xlris_codebook::BookId;
 use xlris_schemes::search::{
-    Blind, Hierarchical, HierarchicalConfig, MultiResolution, Rainbow, RainbowConfig, Sweep,
+    Blind, Hierarchical, HierarchicalConfig, MultiResolution, Rainbow, RainbowConfig, RandomPhases,
+    Sweep,
 };
 use xlris_schemes::{MAX_PILOTS, Scheme};
 use xlris_sim::PerfectBeam;
@@ -31,6 +32,7 @@ pub(super) fn register(registry: &mut Registry) {
     registry.register("oracle", |_: &mut EmptyConfig, _| Ok(Recipe::oracle()));
     registry.register_for_any_grid("perfect", perfect);
     registry.register("blind", blind);
+    registry.register_for_any_grid("random-phases", random_phases);
     registry.register("sweep", sweep);
     registry.register_for_any_grid("far-sweep", far_sweep);
     registry.register("subset", subset);
@@ -47,6 +49,11 @@ fn blind(_: &mut EmptyConfig, context: &Context) -> Result<Recipe, Invalid> {
     let prior = context.prior(None)?;
     let cost = Blind::memory(context.sweep_count(prior), context.sizes().distinct);
     Ok(Recipe::later(move |build| Ok(Blind::new(&build.sweeps(prior)?))).costing(cost))
+}
+
+fn random_phases(_: &mut EmptyConfig, context: &Context) -> Result<Recipe, Invalid> {
+    context.site().geometric()?;
+    Ok(Recipe::ready(RandomPhases))
 }
 
 fn sweep(_: &mut EmptyConfig, _: &Context) -> Result<Recipe, Invalid> {

@@ -90,6 +90,19 @@ fn least_squares_solves_each_tone_of_a_band() {
 }
 
 #[test]
+fn omp_shares_its_paths_between_the_tones_of_a_band() {
+    // Three equal paths, whose beams split by up to two widths, and whose sum the mean power hides.
+    let band = "scenario.bandwidth_ghz = 2\nscenario.tones = 16";
+    let text = study("columns = 64, rows = 1", band, "{ kind = 'omp', budget = 16 }")
+        .replace("paths = 1, fading = 'none'", "paths = 3, weak_path_power = 1")
+        .replace("base_station_m = [1, 3, 1]", "transmitter = 'array'")
+        .replace("snr_db = 30", "snr_db = 10");
+    let on_tones = means(&run(&text), Efficiency)[0];
+    let from_powers = means(&run(&format!("scenario.readings = 'power'\n{text}")), Efficiency)[0];
+    assert!(on_tones > 0.9 && on_tones > from_powers + 0.05, "{on_tones}, {from_powers}");
+}
+
+#[test]
 fn those_that_estimate_a_range_say_where_the_user_is() {
     let schemes = "{ kind = ['omp', 'dft-range', 'parametric-ml', 'multi-resolution'] }";
     let text = study("columns = 64, rows = 1", "", schemes).replace("[-0.5, 0.5]", "0");
