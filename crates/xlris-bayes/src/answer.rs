@@ -1,10 +1,10 @@
 //! The beam that a posterior calls for, and what is expected of it.
 
 use num_complex::Complex32;
-use xlris_base::{add_scaled, argmax, dot, inner, power, widen};
+use xlris_base::{Matrix, add_scaled, argmax, dot, inner, power, widen};
 use xlris_codebook::{best_beam, best_power};
 use xlris_geometry::Point;
-use xlris_link::{Belief, Probe};
+use xlris_link::{Belief, Estimate, Probe};
 
 use crate::candidate::heaviest;
 use crate::diffuse;
@@ -122,6 +122,16 @@ impl ChannelEstimate {
     pub fn beam(&self, search: &PathSearch) -> Probe {
         let aperture = &search.hypotheses.aperture;
         Probe::Beam(best_beam(&aperture.alphabet, &aperture.channel(&self.response), self.direct))
+    }
+
+    /// The channel in the readings' unit. Before any path is sure, its phase is open.
+    pub fn reported(&self, search: &PathSearch) -> Estimate {
+        let unit = search.record.unit() as f32;
+        let channel: Vec<Complex32> =
+            search.hypotheses.aperture.channel(&self.response).iter().map(|h| h * unit).collect();
+        let has_phase = search.known.as_ref().is_some_and(|known| known.fit.is_coherent);
+        Estimate::new(Matrix::new(channel.len(), channel), has_phase)
+            .with_direct(vec![self.direct * unit])
     }
 
     /// The near codewords of the highest expected power, the best first.

@@ -62,6 +62,10 @@ pub(crate) struct Observations {
 }
 
 impl Observations {
+    pub fn unit(&self) -> f64 {
+        self.unit
+    }
+
     pub fn len(&self) -> usize {
         self.readings.len()
     }

@@ -224,6 +224,9 @@ impl Bayes {
         };
         link.show(true, &|count| places::draws(search, count));
         link.report(estimate.belief(search, &answer));
+        if self.band.is_none() {
+            link.estimate(estimate.reported(search));
+        }
         Ok(answer)
     }
 }

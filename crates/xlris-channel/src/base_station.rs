@@ -1,12 +1,15 @@
 //! A base station of several antennas, with one beam on the surface.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use num_complex::Complex32;
+use xlris_base::simd::wrapped_phasor;
 use xlris_base::{Invalid, add_scaled, energy, inner, within};
 use xlris_geometry::{Amplitudes, Array, Field, Horn, Lattice, Layout, Point, Surface};
 
-use crate::path::Path;
+use crate::model::{ChannelModel, Draw, UserCounts};
+use crate::path::{Path, Paths};
+use crate::render::render;
 
 const KEY: &str = "base_station_array";
 /// The gain takes a wave at every element from every antenna, some times over.
@@ -69,6 +72,11 @@ impl BaseStationArray {
         }))
     }
 
+    /// Where each antenna stands, from the array's centre.
+    pub fn offsets(&self) -> impl Iterator<Item = Point> {
+        self.antennas.array().points()
+    }
+
     /// Turns one antenna's paths, of which the first is the line of sight, into those of the beam.
     ///
     /// A scattered path is multiplied by wᴴt: t is the array's response to it, and w to the surface.
@@ -86,53 +94,139 @@ impl BaseStationArray {
             path.gain *= overlap / response.len() as f32;
         }
         if self.has_gain {
-            let gain = self.remembered_gain(place, horn);
+            let gain = self.remembered_gain(place, horn, || self.gain(place, horn));
             for path in incoming {
                 path.gain *= gain;
             }
         }
     }
 
-    fn remembered_gain(&self, place: Point, horn: Horn) -> f32 {
+    fn remembered_gain(&self, place: Point, horn: Horn, mut find: impl FnMut() -> f32) -> f32 {
         if place == self.nominal_place {
-            let (first, gain) = *self.nominal_gain.get_or_init(|| (horn, self.gain(place, horn)));
+            let (first, gain) = *self.nominal_gain.get_or_init(|| (horn, find()));
             if first == horn {
                 return gain;
             }
         }
-        self.gain(place, horn)
+        find()
     }
 
-    /// σ₁(G)/‖f‖, where column m of G is antenna m's line of sight to the elements, and f that of one
-    /// antenna at the array's centre. It is √M where G has rank one, and less nearby.
-    ///
-    /// Power iteration on G·Gᴴ finds σ₁², from f on and with one column of G at a time.
+    /// The [`array_gain`] of the lines of sight.
     fn gain(&self, place: Point, horn: Horn) -> f32 {
         if self.field == Field::Far {
             return (self.antennas.elements() as f32).sqrt();
         }
-        let wave = |antenna| self.surface.wave(antenna, horn, Field::Near, Amplitudes::Aperture);
-        let mut vector = wave(place);
-        let of_one_antenna = energy(&vector);
-        if of_one_antenna == 0.0 {
-            return 1.0;
-        }
-        let mut eigenvalue = 0.0;
-        for _ in 0..MOST_PASSES {
-            let norm = energy(&vector).sqrt() as f32;
-            let mut product = vec![Complex32::ZERO; vector.len()];
-            for offset in self.antennas.array().points() {
-                let column = wave(place + offset);
-                // A wave has the amplitude 1 at the centre, however far away its antenna is.
-                let path_loss = (place.norm() / (place + offset).norm()).powi(2) as f32;
-                add_scaled(&mut product, inner(&column, &vector) * path_loss / norm, &column);
-            }
-            let before = std::mem::replace(&mut eigenvalue, energy(&product).sqrt());
-            if eigenvalue - before < LEAST_RISE * eigenvalue {
-                break;
-            }
-            vector = product;
-        }
-        (eigenvalue / of_one_antenna).sqrt() as f32
+        let wave = |antenna: Point| {
+            // A wave has the amplitude 1 at the centre, however far away its antenna is.
+            let path = Path { horn, ..Path::new(antenna, Complex32::ONE) };
+            let path = path.times((place.norm() / antenna.norm()) as f32);
+            render(&[path], &self.surface, Field::Near, Amplitudes::Aperture)
+        };
+        array_gain(&wave(place), || self.offsets().map(|offset| wave(place + offset)))
     }
+}
+
+/// A model whose base station is a point, with the gain that an array there has under a link budget.
+pub struct WithArrayGain {
+    model: Arc<dyn ChannelModel>,
+    array: BaseStationArray,
+}
+
+impl WithArrayGain {
+    /// The `model` with the gain of columns × rows antennas. It must draw no random numbers.
+    pub fn around(
+        model: Arc<dyn ChannelModel>,
+        layout: &Layout,
+        shape: [usize; 2],
+        field: Field,
+    ) -> Result<Arc<dyn ChannelModel>, Invalid> {
+        Ok(match BaseStationArray::new(layout, shape, field, true)? {
+            Some(array) => Arc::new(Self { model, array }),
+            None => model,
+        })
+    }
+}
+
+impl ChannelModel for WithArrayGain {
+    fn paths(&self, draw: &mut Draw) -> Paths {
+        let mut paths = self.model.paths(draw);
+        let BaseStationArray { surface, field, nominal_place, .. } = &self.array;
+        let hop = |paths: &[Path]| render(paths, surface, *field, Amplitudes::Aperture);
+        let gain = self.array.remembered_gain(
+            draw.base_station.unwrap_or(*nominal_place),
+            draw.horn,
+            || {
+                let mut columns = Vec::new();
+                for offset in self.array.offsets() {
+                    let mut own = self.model.antenna_paths(draw, offset).incoming;
+                    flatten_if_far(&mut own, &paths.incoming, *field, draw.wavelength_m);
+                    columns.push(hop(&own));
+                }
+                array_gain(&hop(&paths.incoming), || columns.iter())
+            },
+        );
+        for path in &mut paths.incoming {
+            path.gain *= gain;
+        }
+        paths
+    }
+
+    fn antenna_paths(&self, draw: &mut Draw, offset: Point) -> Paths {
+        self.model.antenna_paths(draw, offset)
+    }
+
+    fn counts(&self) -> Option<UserCounts> {
+        self.model.counts()
+    }
+}
+
+/// In the far field, an antenna's `own` paths are the plane waves of the `centre`'s, with other phases.
+pub(crate) fn flatten_if_far(own: &mut [Path], centre: &[Path], field: Field, wavelength_m: f64) {
+    if field == Field::Near {
+        return;
+    }
+    for (path, &Path { source, .. }) in own.iter_mut().zip(centre) {
+        let longer_m = path.source.norm() - source.norm();
+        *path = Path { source, ..path.times(wrapped_phasor(-longer_m / wavelength_m)) };
+    }
+}
+
+/// σ₁(G)/‖f‖, where the `columns` of G are each antenna's hop to the elements, and f is that of one
+/// `port` at the array's centre. It is √M where G has rank one, and less nearby.
+pub(crate) fn array_gain<I>(port: &[Complex32], columns: impl Fn() -> I) -> f32
+where
+    I: Iterator<Item: AsRef<[Complex32]>>,
+{
+    let of_port = energy(port);
+    if of_port == 0.0 {
+        return 1.0;
+    }
+    (strongest_mode(port, columns).0 / of_port).sqrt() as f32
+}
+
+/// σ₁² of G and a multiple of its left singular vector, by power iteration on G·Gᴴ from a `start` on.
+/// It takes one of the `columns` at a time.
+pub(crate) fn strongest_mode<I>(
+    start: &[Complex32],
+    columns: impl Fn() -> I,
+) -> (f64, Vec<Complex32>)
+where
+    I: Iterator<Item: AsRef<[Complex32]>>,
+{
+    let mut vector = start.to_vec();
+    let mut eigenvalue = 0.0;
+    for _ in 0..MOST_PASSES {
+        let norm = energy(&vector).sqrt() as f32;
+        vector.iter_mut().for_each(|value| *value = value.unscale(norm));
+        let mut product = vec![Complex32::ZERO; vector.len()];
+        for column in columns() {
+            add_scaled(&mut product, inner(column.as_ref(), &vector), column.as_ref());
+        }
+        let before = std::mem::replace(&mut eigenvalue, energy(&product).sqrt());
+        if eigenvalue - before < LEAST_RISE * eigenvalue {
+            break;
+        }
+        vector = product;
+    }
+    (eigenvalue, vector)
 }

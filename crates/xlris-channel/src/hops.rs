@@ -46,6 +46,17 @@ impl Hops {
         ChannelTones { cascaded, line_of_sight, direct: self.direct }
     }
 
+    /// scale · `hop` ⊙ the elements' factors: all of the channel but its other hop.
+    pub(crate) fn with_elements(&self, mut hop: Matrix) -> Matrix {
+        for row in hop.rows_mut() {
+            row.iter_mut().for_each(|value| *value *= self.scale);
+            for factors in &self.element_factors {
+                multiply(row, factors, 1.0);
+            }
+        }
+        hop
+    }
+
     /// Σₙ |cₙ| on the first tone, before the norm and the factors: what a beam focused on c gets.
     pub(crate) fn focused_amplitude(&self) -> f32 {
         let (outgoing, incoming) = if self.starts_with_line_of_sight {

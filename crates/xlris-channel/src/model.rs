@@ -11,6 +11,15 @@ pub trait ChannelModel: Send + Sync {
     /// The paths of one user at one step. The same draw must give the same paths.
     fn paths(&self, draw: &mut Draw) -> Paths;
 
+    /// The same for one antenna of the base station's array, which stands `offset` from the centre.
+    fn antenna_paths(&self, draw: &mut Draw, offset: Point) -> Paths {
+        let centre = draw.base_station;
+        draw.base_station = centre.map(|centre| centre + offset);
+        let paths = self.paths(draw);
+        draw.base_station = centre;
+        paths
+    }
+
     /// Whether its gains are those between isotropic antennas. If not, a hop's mean power is 1, and
     /// a wave is equally strong at all elements.
     fn has_path_loss(&self) -> bool {

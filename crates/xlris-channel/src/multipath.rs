@@ -4,7 +4,7 @@ use num_complex::Complex32;
 use rand::rngs::ChaCha8Rng;
 use xlris_base::random::{complex_normal, uniform};
 use xlris_base::{Invalid, within};
-use xlris_geometry::{Field, Layout, Region};
+use xlris_geometry::{Field, Layout, Point, Region};
 
 use crate::base_station::BaseStationArray;
 use crate::model::{ChannelModel, Draw};
@@ -115,17 +115,36 @@ impl MultipathModel {
         }
         paths
     }
+
+    /// Both hops from one antenna.
+    fn scattered(&self, mut paths: Paths, draw: &mut Draw) -> Paths {
+        paths.outgoing = self.hop(paths.outgoing[0], &mut draw.user_rng);
+        if let [line_of_sight] = paths.incoming[..] {
+            paths.incoming = self.hop(line_of_sight, &mut draw.episode_rng);
+        }
+        paths
+    }
 }
 
 impl ChannelModel for MultipathModel {
     fn paths(&self, draw: &mut Draw) -> Paths {
-        let mut paths = draw.line_of_sight();
-        paths.outgoing = self.hop(paths.outgoing[0], &mut draw.user_rng);
-        if let [line_of_sight] = paths.incoming[..] {
-            paths.incoming = self.hop(line_of_sight, &mut draw.episode_rng);
-            if let Some(array) = &self.base_station_array {
-                array.steer(&mut paths.incoming);
-            }
+        let mut paths = self.scattered(draw.line_of_sight(), draw);
+        if let Some(array) = &self.base_station_array {
+            array.steer(&mut paths.incoming);
+        }
+        paths
+    }
+
+    fn antenna_paths(&self, draw: &mut Draw, offset: Point) -> Paths {
+        let mut paths = self.scattered(draw.line_of_sight(), draw);
+        let Some((first, scattered)) = paths.incoming.split_first_mut() else { return paths };
+        let centre = first.source;
+        first.source = centre + offset;
+        if self.has_path_loss {
+            first.gain *= (centre.norm() / first.source.norm()) as f32;
+        }
+        for path in scattered {
+            *path = path.by_way_of(path.source, centre, offset, draw.wavelength_m);
         }
         paths
     }

@@ -57,6 +57,18 @@ impl Path {
         self.gain * pattern * wrapped_phasor(-self.source.norm() / wavelength_m)
     }
 
+    /// The same path by way of a `scatterer`, from an antenna that stands `offset` from the `centre`.
+    pub(crate) fn by_way_of(
+        self,
+        scatterer: Point,
+        centre: Point,
+        offset: Point,
+        wavelength_m: f64,
+    ) -> Self {
+        let longer_m = (scatterer - centre - offset).norm() - (scatterer - centre).norm();
+        self.times(wrapped_phasor(-longer_m / wavelength_m))
+    }
+
     /// Its wave at the elements, without its gain.
     pub(crate) fn wave(
         &self,

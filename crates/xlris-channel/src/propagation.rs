@@ -10,6 +10,7 @@ use xlris_base::simd::wrapped_phasor;
 use xlris_base::{Invalid, Matrix, argmax, energy};
 use xlris_geometry::{Amplitudes, Cascade, Field, Horn, Layout, Point, SPEED_OF_LIGHT};
 
+use crate::base_station::BaseStationArray;
 use crate::channel::Channel;
 use crate::hops::Hops;
 use crate::impairments::Impairments;
@@ -28,11 +29,13 @@ const SCALING_USERS: usize = 1024;
 #[derive(Clone)]
 pub struct Propagation {
     layout: Layout,
-    model: Arc<dyn ChannelModel>,
-    field: Field,
+    pub(crate) model: Arc<dyn ChannelModel>,
+    pub(crate) field: Field,
     amplitudes: Amplitudes,
     budget: Option<LinkBudget>,
     impairments: Impairments,
+    /// Where the base station's antennas stand, from its centre.
+    pub(crate) antennas: Vec<Point>,
     /// The factor on the product of the hops, and on the direct path.
     scale: f32,
     /// The wave from a base station that stands where it should, which most users share.
@@ -67,6 +70,7 @@ impl Propagation {
             amplitudes,
             budget,
             impairments,
+            antennas: vec![Point::ORIGIN],
             scale: 1.0,
             nominal: None,
         };
@@ -77,6 +81,14 @@ impl Propagation {
         }
         propagation.scale = propagation.level()?;
         Ok(propagation)
+    }
+
+    /// The same, with columns × rows antennas in its [`Self::hops_of`].
+    pub fn with_antennas(mut self, shape: [usize; 2]) -> Result<Self, Invalid> {
+        if let Some(array) = BaseStationArray::new(&self.layout, shape, self.field, false)? {
+            self.antennas = array.offsets().collect();
+        }
+        Ok(self)
     }
 
     /// The same, on hardware with `impairments`.
@@ -131,7 +143,11 @@ impl Propagation {
         self.paths_at(streams, id, None)
     }
 
-    fn paths_at(&self, streams: Streams, id: UserId, position: Option<Point>) -> Paths {
+    pub(crate) fn paths_at(&self, streams: Streams, id: UserId, position: Option<Point>) -> Paths {
+        self.model.paths(&mut self.draw(streams, id, position))
+    }
+
+    pub(crate) fn draw(&self, streams: Streams, id: UserId, position: Option<Point>) -> Draw {
         let episode = id.episode as u64;
         let region = self.layout.region();
         let (start, user_rng) = self.draw_start(streams, id);
@@ -140,7 +156,7 @@ impl Propagation {
             .layout
             .base_station()
             .map(|nominal| self.impairments.base_station(nominal, region, streams, id));
-        self.model.paths(&mut Draw {
+        Draw {
             id,
             purpose: streams.purpose(),
             position: self.impairments.user_position(position, streams, id),
@@ -149,7 +165,7 @@ impl Propagation {
             wavelength_m: self.layout.surface().wavelength_m(),
             episode_rng: streams.stream(Part::BaseStationHop, 0, episode),
             user_rng,
-        })
+        }
     }
 
     /// One user's channel: h = scale · incoming ⊙ outgoing ⊙ faults.
@@ -159,13 +175,12 @@ impl Propagation {
 
     /// The same for a user who has moved.
     pub fn channel_at(&self, streams: Streams, id: UserId, moment: Moment) -> Channel {
-        self.render(streams, id, moment, self.layout.surface().band().is_wide()).cascade()
+        self.render(streams, id, moment, self.is_wide()).cascade()
     }
 
     /// The hops of that channel, before they are multiplied.
     pub fn hops_at(&self, streams: Streams, id: UserId, moment: Moment) -> Hops {
-        let rendered = self.render(streams, id, moment, self.layout.surface().band().is_wide());
-        rendered.on_tones.unwrap_or(rendered.at_carrier)
+        self.render(streams, id, moment, self.is_wide()).hops().clone()
     }
 
     /// f, the sum of `incoming` paths at the elements, without their calibration or faults.
@@ -184,7 +199,17 @@ impl Propagation {
         self.bs_ris_hop(&paths, false).whole.into_values()
     }
 
-    fn render(&self, streams: Streams, id: UserId, moment: Moment, with_tones: bool) -> Rendered {
+    pub(crate) fn is_wide(&self) -> bool {
+        self.layout.surface().band().is_wide()
+    }
+
+    pub(crate) fn render(
+        &self,
+        streams: Streams,
+        id: UserId,
+        moment: Moment,
+        with_tones: bool,
+    ) -> Rendered {
         let mut paths = self.paths_at(streams, id, moment.position);
         let clear_gains = first_gains(&paths);
         if let (true, Some(blockage)) = (moment.is_blocked, self.impairments.blockage) {
@@ -204,36 +229,49 @@ impl Propagation {
                 && self.amplitudes == Amplitudes::Equal,
         };
 
-        // Each direct path's value at the carrier, and its delay.
-        let mut direct = Vec::new();
-        for path in &paths.direct {
-            direct.push((path.at_origin(surface.wavelength_m()) * self.scale, path.delay_s()));
-        }
+        let mut stray = None;
         if let Some(decibels) = self.impairments.direct_path_db {
             let focused = at_carrier.focused_amplitude() * clear_gains;
             let mut rng =
                 streams.stream(Part::UserFaults, 2 * id.user as u64 + 1, id.episode as u64);
-            let stray = unit_phasor(&mut rng) * focused * 10f32.powf(decibels as f32 / 20.0);
-            direct.push((stray, straight_delay_s(&paths)));
+            stray = Some(unit_phasor(&mut rng) * focused * 10f32.powf(decibels as f32 / 20.0));
         }
-        at_carrier.direct[0] = direct.iter().map(|(value, _)| value).sum();
+        at_carrier.direct = self.direct(&paths, stray, false);
 
-        // dₖ = Σ value · exp(−j·2π·δₖ·τ).
-        let direct_at = |offset_hz: f64| {
-            direct.iter().map(|(value, delay_s)| value * wrapped_phasor(-offset_hz * delay_s)).sum()
-        };
         let mut on_tones = None;
         if with_tones {
             on_tones = Some(Hops {
                 incoming: self.bs_ris_hop(&paths.incoming, true),
                 outgoing: self.hop(&paths.outgoing, true),
                 element_factors: at_carrier.element_factors.clone(),
-                direct: surface.band().offsets_hz().map(direct_at).collect(),
+                direct: self.direct(&paths, stray, true),
                 has_unit_line_of_sight: false,
                 ..at_carrier
             });
         }
-        Rendered { at_carrier, on_tones, position: paths.position }
+        Rendered { at_carrier, on_tones, paths, stray }
+    }
+
+    /// dₖ = Σ value · exp(−j·2π·δₖ·τ) over the direct paths and a `stray` one, at the carrier or `on_tones`.
+    pub(crate) fn direct(
+        &self,
+        paths: &Paths,
+        stray: Option<Complex32>,
+        on_tones: bool,
+    ) -> Vec<Complex32> {
+        let surface = self.layout.surface();
+        let mut direct = Vec::new();
+        for path in &paths.direct {
+            direct.push((path.at_origin(surface.wavelength_m()) * self.scale, path.delay_s()));
+        }
+        direct.extend(stray.map(|value| (value, straight_delay_s(paths))));
+        if !on_tones {
+            return vec![direct.iter().map(|(value, _)| value).sum()];
+        }
+        let direct_at = |offset_hz: f64| {
+            direct.iter().map(|(value, delay_s)| value * wrapped_phasor(-offset_hz * delay_s)).sum()
+        };
+        surface.band().offsets_hz().map(direct_at).collect()
     }
 
     fn horn(&self, base_station: Point) -> Horn {
@@ -257,7 +295,7 @@ impl Propagation {
     ///
     /// A tone δ above the carrier meets each wave as the carrier does, times exp(−j·2π·δ·rₙ/c). Gains
     /// and patterns are those of the carrier.
-    fn hop(&self, paths: &[Path], on_tones: bool) -> Hop {
+    pub(crate) fn hop(&self, paths: &[Path], on_tones: bool) -> Hop {
         let surface = self.layout.surface();
         let mut hop = self.filled(Complex32::ZERO, on_tones);
         for (number, path) in paths.iter().enumerate() {
@@ -272,7 +310,7 @@ impl Propagation {
         hop
     }
 
-    fn bs_ris_hop(&self, paths: &[Path], on_tones: bool) -> Hop {
+    pub(crate) fn bs_ris_hop(&self, paths: &[Path], on_tones: bool) -> Hop {
         if self.layout.base_station().is_none() {
             return self.filled(Complex32::ONE, on_tones);
         }
@@ -326,20 +364,27 @@ impl Propagation {
 }
 
 /// One user's hops at the carrier, and on the tones if they were asked for.
-struct Rendered {
+pub(crate) struct Rendered {
     at_carrier: Hops,
     on_tones: Option<Hops>,
-    position: Option<Point>,
+    pub paths: Paths,
+    /// The impairments' direct path, at the carrier.
+    pub stray: Option<Complex32>,
 }
 
 impl Rendered {
+    /// On the tones, where it has them.
+    pub fn hops(&self) -> &Hops {
+        self.on_tones.as_ref().unwrap_or(&self.at_carrier)
+    }
+
     fn cascade(self) -> Channel {
         let at_carrier = self.at_carrier.cascade();
         Channel {
             cascaded: at_carrier.cascaded.into_values(),
             line_of_sight: at_carrier.line_of_sight.into_values(),
             direct: at_carrier.direct[0],
-            position: self.position,
+            position: self.paths.position,
             tones: self.on_tones.map(Hops::cascade),
         }
     }
@@ -355,7 +400,7 @@ fn first_gains(paths: &Paths) -> f32 {
 }
 
 /// The time on a straight line between the two ends, as the first path of each hop places them.
-fn straight_delay_s(paths: &Paths) -> f64 {
+pub(crate) fn straight_delay_s(paths: &Paths) -> f64 {
     let end = |hop: &[Path]| hop.first().map_or(Point::ORIGIN, |path| path.source);
     (paths.position.unwrap_or(end(&paths.outgoing)) - end(&paths.incoming)).norm() / SPEED_OF_LIGHT
 }

@@ -70,6 +70,11 @@ impl Receiver {
         self.drift_turns > 0.0
     }
 
+    /// Its factor on every reading.
+    pub fn scale(&self) -> f32 {
+        self.scale
+    }
+
     /// The CN(0, 1) noise of `count` slots from `first_slot` on, with each one's tones side by side.
     pub fn unit_noise(&mut self, first_slot: usize, count: usize) -> &[Complex32] {
         let missing = ((first_slot + count) * self.tones).saturating_sub(self.unit_noise.len());

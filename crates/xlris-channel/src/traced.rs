@@ -79,7 +79,36 @@ impl ChannelModel for TracedModel {
         }
     }
 
+    fn antenna_paths(&self, draw: &mut Draw, offset: Point) -> Paths {
+        let mut paths = self.paths(draw);
+        if let Some(centre) = draw.base_station {
+            for path in &mut paths.incoming {
+                *path = from_antenna(*path, centre, offset, draw.wavelength_m);
+            }
+        }
+        paths
+    }
+
     fn counts(&self) -> Option<UserCounts> {
         Some(UserCounts { training: self.training.len(), test: self.test.len() })
     }
+}
+
+/// A path of the BS–RIS hop, from an antenna that stands `offset` from the base station's `centre`.
+///
+/// A trace does not say which way a path leaves the station, so it is taken to turn once: at its edge or
+/// scatterer, or else in the mirror that carries the station to the path's source.
+fn from_antenna(path: Path, centre: Point, offset: Point, wavelength_m: f64) -> Path {
+    /// A source that is nearer to the station than this share of its range is the station itself.
+    const SAME_PLACE: f64 = 0.02;
+    if let Some(wavefront) = path.wavefront {
+        let scatterer = path.source.direction() * wavefront.radii_m[0];
+        return path.by_way_of(scatterer, centre, offset, wavelength_m);
+    }
+    let across = path.source - centre;
+    let mut source = path.source + offset;
+    if across.norm() > SAME_PLACE * centre.norm() {
+        source = source - across * (2.0 * offset.dot(across) / across.dot(across));
+    }
+    Path { source, ..path }.times((path.source.norm() / source.norm()) as f32)
 }

@@ -134,10 +134,9 @@ impl<'a> SearchCall<'a> {
         let user_count = self.case.conditions.evaluation().user_count;
         let users = trials.start * user_count..trials.end * user_count;
         let site = self.built.experiment.site();
-        let answer = match (self.built.scheme.as_deref(), self.variant.perfect_beam()) {
-            (Some(scheme), _) => Aligner::Scheme(scheme),
-            (None, Some(which)) => Aligner::BestBeam(which),
-            (None, None) => Aligner::BestCodeword,
+        let answer = match self.built.scheme.as_deref() {
+            Some(scheme) => Aligner::Scheme(scheme),
+            None => Aligner::Oracle(self.variant.oracle().context("the scheme was not built")?),
         };
         let mut stepper = Stepper::start(answer, site, self.seed, trials, user_count)
             .every(self.variant.every_steps);

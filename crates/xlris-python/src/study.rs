@@ -155,6 +155,10 @@ impl PyStudy {
         self.arrays(py, &Request { scheme, ..Request::of(What::Dataset) })
     }
 
+    fn hops<'py>(&self, py: Python<'py>) -> Dict<'py> {
+        self.arrays(py, &Request::of(What::Hops))
+    }
+
     fn paths<'py>(&self, py: Python<'py>) -> Dict<'py> {
         let conditions = &self.case()?.conditions;
         Bridge::default().serve(py, |observer| UserPaths::of(conditions, &*observer))?.hops(py)

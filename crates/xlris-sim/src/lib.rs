@@ -1,15 +1,21 @@
 #![doc = include_str!("../README.md")]
 
 mod config;
+mod estimates;
 mod given;
 mod imported;
+mod known_paths;
+mod linear;
 mod meter;
 mod moving;
 mod noise;
 mod perfect;
+mod precoder;
 mod replay;
 mod scenario;
 mod score;
+mod serving;
+mod shared_setting;
 mod simulation;
 mod simulator;
 mod stepper;
@@ -20,16 +26,19 @@ pub use config::{
     ChannelConfig, Fading, Preset, RateBasis, ScenarioConfig, SurfaceConfig, Transmitter,
     UsersConfig,
 };
+pub use estimates::EstimateError;
 pub use given::given_batch;
 pub use imported::ImportedChannels;
 pub use meter::add_direct;
 pub use noise::Noise;
 pub use perfect::PerfectBeam;
+pub use precoder::Precoder;
 pub use replay::{Recording, Replay};
 pub use scenario::Scenario;
 pub use score::Score;
+pub use serving::Downlink;
 pub use simulator::{Simulator, User};
-pub use stepper::{Aligner, Stepper};
+pub use stepper::{Aligner, Oracle, Stepper};
 pub use truth::stacked;
 pub use users::{Batch, TrainingUsers, Trials, Users};
 pub use xlris_channel::{Impairments, Motion};

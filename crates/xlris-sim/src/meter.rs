@@ -8,8 +8,8 @@ use crate::truth::Truth;
 
 /// One user's receiver, at one SNR.
 pub(crate) struct Meter {
-    receiver: Receiver,
-    sigma: f32,
+    pub receiver: Receiver,
+    pub sigma: f32,
     slot: usize,
 }
 

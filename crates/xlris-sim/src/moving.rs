@@ -6,8 +6,9 @@ use num_complex::Complex32;
 use xlris_base::random::{Part, Streams, unit_phasor};
 use xlris_channel::{Moment, Motion, Propagation, Trajectory, UserId};
 use xlris_geometry::Point;
-use xlris_link::{Geometric, Probe, Readings, SoundError, Sounder};
+use xlris_link::{Estimate, Geometric, Probe, Readings, SoundError, Sounder};
 
+use crate::estimates::EstimateError;
 use crate::perfect::PerfectBeam;
 use crate::score::Score;
 use crate::simulation::Simulation;
@@ -159,6 +160,21 @@ impl Batch for Movers<'_> {
 
     fn position(&self, user: usize) -> Option<Point> {
         self.0[user].scored().position(0)
+    }
+
+    /// The receiver's phase is new at each step.
+    fn estimate_error(&self, user: usize, estimate: &Estimate) -> Option<EstimateError> {
+        Some(self.0[user].scored().error_of(0, estimate, false))
+    }
+
+    fn fit_known_paths(
+        &self,
+        user: usize,
+        probes: &[Probe],
+        readings: &Readings,
+    ) -> Option<Estimate> {
+        // The paths are those at the middle of the round.
+        self.0[user].after(self.0[user].spent / 2.0).fit_known_paths(0, probes, readings)
     }
 
     fn is_blocked(&self, user: usize) -> bool {

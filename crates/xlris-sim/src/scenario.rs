@@ -3,7 +3,9 @@
 use std::sync::{Arc, OnceLock};
 
 use xlris_base::{Invalid, Matrix, refuse_given};
-use xlris_channel::{ChannelModel, LinkBudget, MultipathModel, Propagation, RoomModel};
+use xlris_channel::{
+    ChannelModel, LinkBudget, MultipathModel, Propagation, RoomModel, WithArrayGain,
+};
 use xlris_codebook::Alphabet;
 use xlris_geometry::{Amplitudes, Field, Grid, Layout, Point, Surface};
 use xlris_link::{Geometric, Optics};
@@ -23,6 +25,11 @@ pub struct Scenario {
     /// Why there is no near codebook, if its grid is past the limit.
     oversized_grid: Option<Invalid>,
     model: Arc<dyn ChannelModel>,
+    /// The base station's columns and rows: those of the model, and those that the config gave.
+    antennas: [usize; 2],
+    given_antennas: [usize; 2],
+    /// Whether the model leaves the antennas' gain out, as all but drawn paths do.
+    lacks_array_gain: bool,
     /// Kept, since finding its level renders many users.
     propagation: OnceLock<Result<Arc<Propagation>, Invalid>>,
 }
@@ -52,6 +59,7 @@ impl Scenario {
         listed: Option<&[Point]>,
         factors: Option<&Matrix>,
     ) -> Result<Self, Invalid> {
+        let given_antennas = config.channel.base_station_array.unwrap_or([1, 1]);
         let config = config.resolved();
         let band = config.band()?;
         let surface = Surface::of(config.surface.array(band.wavelength_m(), listed)?, band);
@@ -72,12 +80,28 @@ impl Scenario {
                 Arc::new(MultipathModel::new(&layout, law, config.channel.field, has_path_loss)?)
             }
         };
-        Ok(Self { config, layout, alphabet, oversized_grid, model, propagation: OnceLock::new() })
+        Ok(Self {
+            antennas: config.channel.base_station_array.unwrap_or([1, 1]),
+            given_antennas,
+            lacks_array_gain: config.room.is_some(),
+            config,
+            layout,
+            alphabet,
+            oversized_grid,
+            model,
+            propagation: OnceLock::new(),
+        })
     }
 
     /// The same site, with its paths from another model.
     pub fn with_model(&self, model: Arc<dyn ChannelModel>) -> Self {
-        Self { model, propagation: OnceLock::new(), ..self.clone() }
+        Self {
+            model,
+            antennas: self.given_antennas,
+            lacks_array_gain: true,
+            propagation: OnceLock::new(),
+            ..self.clone()
+        }
     }
 
     /// Its keys, with the preset's values and the defaults written out.
@@ -134,13 +158,13 @@ impl Scenario {
     /// Its channels, on ideal hardware.
     pub fn propagation(&self) -> Result<Arc<Propagation>, Invalid> {
         let make = || {
-            Propagation::new(
-                self.layout.clone(),
-                self.model.clone(),
-                self.field(),
-                self.config.link,
-            )
-            .map(Arc::new)
+            let mut model = self.model.clone();
+            if self.lacks_array_gain && self.config.link.is_some() {
+                model = WithArrayGain::around(model, &self.layout, self.antennas, self.field())?;
+            }
+            let propagation =
+                Propagation::new(self.layout.clone(), model, self.field(), self.config.link)?;
+            propagation.with_antennas(self.antennas).map(Arc::new)
         };
         self.propagation.get_or_init(make).clone()
     }

@@ -2,11 +2,14 @@
 
 use xlris_codebook::BookId;
 use xlris_geometry::Point;
-use xlris_link::{Probe, Readings, SoundError, Sounder};
+use xlris_link::{Estimate, Probe, ReadingKind, Readings, SoundError, Sounder};
 
+use crate::estimates::EstimateError;
+use crate::known_paths::KnownPaths;
 use crate::meter::Meter;
 use crate::perfect::PerfectBeam;
 use crate::score::Score;
+use crate::serving::Downlink;
 use crate::truth::Truth;
 use crate::users::Batch;
 
@@ -16,6 +19,18 @@ pub(crate) struct Simulation<'a> {
 }
 
 impl Simulation<'_> {
+    /// The error of an estimate, with a free common phase unless it `has_phase` and so has the receiver.
+    pub fn error_of(&self, user: usize, estimate: &Estimate, has_phase: bool) -> EstimateError {
+        let receiver = &self.meters[user].receiver;
+        let channel = self.truth.cascaded(user);
+        let stretch = match self.truth.site.tone_readings() {
+            // Powers do not tie one tone's phase to another's either.
+            ReadingKind::Power => Some(self.truth.site.elements()),
+            ReadingKind::Complex => (!has_phase || receiver.drifts()).then_some(channel.len()),
+        };
+        EstimateError::of(estimate.cascaded.values(), receiver.scale(), channel, stretch)
+    }
+
     /// One user's sounder, which goes on from the slot that its meter has reached.
     pub fn sounder(&mut self, user: usize) -> impl Sounder {
         SimulatedSounder { truth: &self.truth, user, meter: &mut self.meters[user] }
@@ -55,6 +70,24 @@ impl Batch for Simulation<'_> {
     fn position(&self, user: usize) -> Option<Point> {
         self.truth.position(user)
     }
+
+    fn estimate_error(&self, user: usize, estimate: &Estimate) -> Option<EstimateError> {
+        Some(self.error_of(user, estimate, estimate.has_phase))
+    }
+
+    fn fit_known_paths(
+        &self,
+        user: usize,
+        probes: &[Probe],
+        readings: &Readings,
+    ) -> Option<Estimate> {
+        let known = KnownPaths::new(&self.truth, user, probes)?;
+        Some(known.least_squares(readings, self.truth.site.elements()))
+    }
+
+    fn sinrs(&self, downlink: Downlink) -> Option<Vec<Vec<f64>>> {
+        downlink.sinrs(&self.truth, self.meters[0].receiver.scale())
+    }
 }
 
 struct SimulatedSounder<'a, 'b> {
@@ -74,5 +107,15 @@ impl Sounder for SimulatedSounder<'_, '_> {
 
     fn strongest_in_sweep(&mut self, book: BookId, count: usize) -> Option<u32> {
         if book == BookId::Near { self.meter.strongest(self.truth, self.user, count) } else { None }
+    }
+
+    /// The bound is that of a receiver with a stable phase, and of a model that can move its user.
+    fn position_bound_m(&self, sent: &[Probe]) -> Option<f64> {
+        let is_drawn = self.truth.origin.as_ref()?.propagation.counts().is_none();
+        let has_phase = self.truth.site.tone_readings() == ReadingKind::Complex;
+        if !is_drawn || !has_phase || self.meter.receiver.drifts() {
+            return None;
+        }
+        KnownPaths::new(self.truth, self.user, sent)?.position_bound_m(self.meter.sigma)
     }
 }

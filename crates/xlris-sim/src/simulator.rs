@@ -6,8 +6,8 @@ use std::sync::Arc;
 use xlris_base::random::{Part, Purpose, Streams};
 use xlris_base::{Complex32, Invalid, Matrix};
 use xlris_channel::{
-    Channel, Impairments, LinkBudget, Moment, Motion, Paths, Propagation, Receiver, UserCounts,
-    UserId,
+    Channel, Impairments, LinkBudget, Moment, Motion, Paths, Propagation, Receiver, StationHop,
+    UserCounts, UserHop, UserId,
 };
 use xlris_geometry::Point;
 use xlris_link::{
@@ -23,7 +23,7 @@ use crate::perfect::PerfectBeam;
 use crate::scenario::Scenario;
 use crate::score::Score;
 use crate::simulation::Simulation;
-use crate::truth::{Truth, stacked};
+use crate::truth::{PathOrigin, Truth, stacked};
 use crate::users::{Batch, TrainingUsers, Trials, Users};
 
 /// Training sweeps stop at this many, or at this many readings in all, but not below the least.
@@ -193,6 +193,17 @@ impl Simulator {
         Some(self.test_propagation()?.paths(streams, id))
     }
 
+    /// The BS–RIS matrix of one of the `trials`, and the rest of each of its users' channels, at their
+    /// first step. An array that radiates has none, nor have given channels.
+    pub fn test_hops(&self, trials: Trials, trial: usize) -> Option<(StationHop, Vec<UserHop>)> {
+        self.geometry.layout().base_station()?;
+        let propagation = self.test_propagation()?;
+        let streams = Streams::new(self.seed, Purpose::Test);
+        let ids: Vec<UserId> =
+            self.test_starts(trials, trials.users_of(trial..trial + 1)).collect();
+        Some(propagation.hops_of(streams, &ids))
+    }
+
     /// Where a test user is, if that is known: a file's `row`, or the only user of that episode.
     pub fn test_position(&self, row: usize) -> Option<Point> {
         let ChannelSource::Modelled { test, .. } = &self.origin else { return None };
@@ -231,13 +242,26 @@ impl Simulator {
 
     fn simulation(&self, trials: Trials, episodes: Range<usize>, step: usize) -> Simulation<'_> {
         let streams = Streams::new(self.seed, Purpose::Test);
-        let mut channels = Vec::new();
-        let mut meters = Vec::new();
-        for id in trials.ids(trials.users_of(episodes), step, streams, self.counts()) {
-            channels.push(self.channel(streams, id));
-            meters.push(self.meter(streams, id));
-        }
-        Simulation { truth: Truth::new(&self.geometry, self.rate_basis, &channels), meters }
+        let ids = trials.ids(trials.users_of(episodes), step, streams, self.counts());
+        self.simulation_of(ids.collect(), Moment::default())
+    }
+
+    fn simulation_of(&self, ids: Vec<UserId>, moment: Moment) -> Simulation<'_> {
+        let streams = Streams::new(self.seed, Purpose::Test);
+        let channel = |&id: &UserId| match self.test_propagation() {
+            Some(test) => test.channel_at(streams, id, moment),
+            None => self.channel(streams, id),
+        };
+        let channels: Vec<Channel> = ids.iter().map(channel).collect();
+        let meters = ids.iter().map(|&id| self.meter(streams, id)).collect();
+        let mut truth = Truth::new(&self.geometry, self.rate_basis, &channels);
+        truth.origin = self.test_propagation().map(|propagation| PathOrigin {
+            propagation,
+            streams,
+            ids,
+            moment,
+        });
+        Simulation { truth, meters }
     }
 
     fn meter(&self, streams: Streams, id: UserId) -> Meter {
@@ -260,13 +284,7 @@ impl Scene for Simulator {
     }
 
     fn simulation_at(&self, id: UserId, moment: Moment) -> Simulation<'_> {
-        let streams = Streams::new(self.seed, Purpose::Test);
-        let channel = match self.test_propagation() {
-            Some(test) => test.channel_at(streams, id, moment),
-            None => self.channel(streams, id),
-        };
-        let truth = Truth::new(&self.geometry, self.rate_basis, &[channel]);
-        Simulation { truth, meters: vec![self.meter(streams, id)] }
+        self.simulation_of(vec![id], moment)
     }
 }
 

@@ -3,8 +3,9 @@
 use std::cell::{OnceCell, RefCell};
 
 use num_complex::Complex32;
+use xlris_base::random::Streams;
 use xlris_base::{Matrix, power, widen};
-use xlris_channel::Channel;
+use xlris_channel::{Channel, Moment, Propagation, UserId};
 use xlris_codebook::{
     Alphabet, BandChannel, Beam, BookId, BoundedSweep, Goal, Responses, best_band_beam, best_beam,
     best_flat_beam, best_power, mean_power,
@@ -19,6 +20,8 @@ use crate::score::Score;
 /// Some users' channels, with what is worked out from them when it is first needed.
 pub(crate) struct Truth<'a> {
     pub site: &'a Geometric,
+    /// Unless the channels were given.
+    pub origin: Option<PathOrigin<'a>>,
     band: Band,
     rate_basis: RateBasis,
     /// h and c: a row of N for each of a user's K tones.
@@ -35,6 +38,14 @@ pub(crate) struct Truth<'a> {
     sweeps: OnceCell<Option<RefCell<Vec<BoundedSweep<'a>>>>>,
     labels: OnceCell<Vec<Label>>,
     best_powers: Vec<OnceCell<f64>>,
+}
+
+/// What the users' paths can be drawn from again.
+pub(crate) struct PathOrigin<'a> {
+    pub propagation: &'a Propagation,
+    pub streams: Streams,
+    pub ids: Vec<UserId>,
+    pub moment: Moment,
 }
 
 /// A user's best near codeword w*, with its mean of |w*ᵀcₖ|².
@@ -58,6 +69,7 @@ impl<'a> Truth<'a> {
         let wide = channels.iter().filter(|user| user.tones.is_some());
         Self {
             site,
+            origin: None,
             band: site.band(),
             rate_basis,
             cascaded: stacked(site.elements(), channels, Channel::cascaded_rows),
@@ -83,13 +95,29 @@ impl<'a> Truth<'a> {
         user * self.band.tones()..(user + 1) * self.band.tones()
     }
 
+    /// hₖ on each tone in turn.
+    pub fn cascaded(&self, user: usize) -> &[Complex32] {
+        let values = self.band.tones() * self.site.elements();
+        &self.cascaded.values()[user * values..][..values]
+    }
+
+    /// The beam that a probe sets. One with every element off stands for no surface, on any hardware.
+    pub fn applied(&self, probe: &Probe) -> Beam {
+        match probe {
+            Probe::Beam(beam) if beam.weights().iter().all(|&weight| weight == Complex32::ZERO) => {
+                beam.clone()
+            }
+            _ => self.site.beam(probe),
+        }
+    }
+
     /// dₖ on each tone.
     pub fn direct(&self, user: usize) -> &[Complex32] {
         &self.direct[self.rows(user)]
     }
 
     /// dₖ + Γᵀhₖ on each tone.
-    fn received(&self, user: usize, beam: &Beam) -> Vec<Complex32> {
+    pub fn received(&self, user: usize, beam: &Beam) -> Vec<Complex32> {
         let mut signals = beam.responses_from(&self.cascaded, self.rows(user).start, self.band);
         for (signal, direct) in signals.iter_mut().zip(self.direct(user)) {
             *signal += direct;
@@ -118,7 +146,7 @@ impl<'a> Truth<'a> {
     }
 
     pub fn score(&self, user: usize, probe: &Probe) -> Score {
-        let beam = self.site.beam(probe);
+        let beam = self.applied(probe);
         let received = self.received(user, &beam);
         let lines_of_sight = self.line_of_sight_powers(user, &beam);
         let power = mean_power(&received);
@@ -136,7 +164,7 @@ impl<'a> Truth<'a> {
 
     /// The score on each tone, against the most that any beam brings to that tone alone.
     pub fn tone_scores(&self, user: usize, probe: &Probe) -> Vec<Score> {
-        let beam = self.site.beam(probe);
+        let beam = self.applied(probe);
         let powers =
             self.received(user, &beam).into_iter().zip(self.line_of_sight_powers(user, &beam));
         let mut scores = Vec::new();

@@ -6,11 +6,13 @@ use xlris_base::Invalid;
 use xlris_base::random::{Part, Streams, uniform};
 use xlris_channel::{Channel, UserCounts, UserId};
 use xlris_geometry::Point;
-use xlris_link::{Probe, Site, Sounder, TrainingSweeps};
+use xlris_link::{Estimate, Probe, Readings, Site, Sounder, TrainingSweeps};
 
+use crate::estimates::EstimateError;
 use crate::noise::Noise;
 use crate::perfect::PerfectBeam;
 use crate::score::Score;
+use crate::serving::Downlink;
 
 /// Training users and test users, which never meet.
 pub trait Users: Send + Sync {
@@ -72,6 +74,26 @@ pub trait Batch {
     /// Whether the impairments' blockage is there.
     fn is_blocked(&self, _user: usize) -> bool {
         false
+    }
+
+    /// How far an estimate of the site's size is from the user's channel, if that is known.
+    fn estimate_error(&self, _user: usize, _estimate: &Estimate) -> Option<EstimateError> {
+        None
+    }
+
+    /// The least-squares estimate from some probes' `readings`, if the user's paths are known.
+    fn fit_known_paths(
+        &self,
+        _user: usize,
+        _probes: &[Probe],
+        _readings: &Readings,
+    ) -> Option<Estimate> {
+        None
+    }
+
+    /// For each tone, the SINR of each of one trial's users, if they can be served at once.
+    fn sinrs(&self, _downlink: Downlink) -> Option<Vec<Vec<f64>>> {
+        None
     }
 }
 

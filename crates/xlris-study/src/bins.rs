@@ -117,31 +117,37 @@ impl Bins {
     /// A trial's values in one bin are one group, since they share its fading and its pilots.
     pub fn add(&mut self, trial: &TrialScores) {
         let mut values = self.placed(trial);
-        values.retain(|(.., value)| !value.is_nan());
         values.sort_by_key(|(bin, ..)| *bin);
         for group in values.chunk_by(|a, b| a.0 == b.0) {
             let (bin, ..) = group[0];
             self.sums.resize(self.sums.len().max(bin + 1), Default::default());
-            self.sums[bin].0 += group.iter().map(|(_, x, _)| x).sum::<f64>();
-            self.sums[bin].1.add_known(group.iter().map(|(.., value)| *value));
+            self.sums[bin].0 += group.iter().map(|(_, x, (_, weight))| x * weight).sum::<f64>();
+            self.sums[bin].1.add_terms(group.iter().map(|(.., term)| *term));
         }
     }
 
     /// The mean x and the mean metric of each bin that has values.
     pub fn points(&self) -> Vec<(f64, Estimate)> {
-        let point = |(x, sums): &(f64, GroupedSums)| Some((x / sums.count(), sums.estimate()?));
+        let point = |(x, sums): &(f64, GroupedSums)| {
+            Some((x / sums.count(), self.binning.quantity.shown(sums.estimate()?)))
+        };
         self.sums.iter().filter_map(point).collect()
     }
 
-    /// Each of a trial's values, after its bin and its x.
-    fn placed(&self, TrialScores { records, tones }: &TrialScores) -> Vec<(usize, f64, f64)> {
+    /// Each of a trial's [terms](Record::term), after its bin and its x.
+    fn placed(
+        &self,
+        TrialScores { records, tones }: &TrialScores,
+    ) -> Vec<(usize, f64, (f64, f64))> {
         let quantity = &self.binning.quantity;
         let mut values = Vec::new();
         match self.binning.across {
             Across::Users { coordinate, is_log } => {
                 for record in records {
                     let Some(x) = record.position.map(|user| coordinate.of(user)) else { continue };
-                    values.push((self.bin_of(x, is_log), x, record.value(quantity)));
+                    values.extend(
+                        record.term(quantity).map(|term| (self.bin_of(x, is_log), x, term)),
+                    );
                 }
             }
             Across::Time { is_in_seconds, trial } => {
@@ -150,19 +156,21 @@ impl Bins {
                         Some(time_s) if is_in_seconds => time_s,
                         _ => record.step as f64,
                     };
-                    values.push((record.step / self.steps_a_bin, x, record.value(quantity)));
+                    values.extend(
+                        record.term(quantity).map(|term| (record.step / self.steps_a_bin, x, term)),
+                    );
                 }
             }
             Across::Tones if tones.is_empty() => {}
             Across::Tones => {
                 for (tone, hz) in self.band.into_iter().flat_map(Band::frequencies_hz).enumerate() {
-                    let on_tone: Vec<f64> = match *quantity {
+                    let on_tone: Vec<(f64, f64)> = match *quantity {
                         Quantity::Metric(metric) if differs_by_tone(metric, &records[0]) => {
-                            tones.iter().map(|user| user[tone][metric]).collect()
+                            tones.iter().map(|user| (user[tone][metric], 1.0)).collect()
                         }
-                        _ => records.iter().map(|record| record.value(quantity)).collect(),
+                        _ => records.iter().filter_map(|record| record.term(quantity)).collect(),
                     };
-                    values.extend(on_tone.into_iter().map(|value| (tone, hz / 1e9, value)));
+                    values.extend(on_tone.into_iter().map(|term| (tone, hz / 1e9, term)));
                 }
             }
         }
@@ -186,7 +194,7 @@ impl Bins {
 
 /// A position is the same on all tones, and a metric that a case's `record` lacks is on none.
 fn differs_by_tone(metric: Metric, record: &Record) -> bool {
-    metric != Metric::PositionErrorM && record.metric(metric).is_some()
+    !Metric::POOLED.contains(&metric) && record.metric(metric).is_some()
 }
 
 /// Points throughout a region, its corners and edges among them.

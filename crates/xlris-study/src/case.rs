@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use xlris_sim::{Aligner, PerfectBeam};
+use xlris_sim::{Aligner, Oracle};
 
 use crate::conditions::Conditions;
 use crate::parameters::Parameters;
@@ -54,9 +54,9 @@ impl Variant {
         self.recipe.map.is_some()
     }
 
-    /// The beam that it answers with, if it is `perfect`.
-    pub fn perfect_beam(&self) -> Option<PerfectBeam> {
-        if let Aligner::BestBeam(beam) = self.recipe.make { Some(beam) } else { None }
+    /// What the scorer answers with in its place, if it is no scheme.
+    pub fn oracle(&self) -> Option<Oracle> {
+        if let Aligner::Oracle(oracle) = self.recipe.make { Some(oracle) } else { None }
     }
 }
 

@@ -7,7 +7,7 @@ use xlris_base::{Invalid, within};
 use xlris_channel::{Impairments, LinkBudget, Motion, UserCounts};
 use xlris_files::{LoadReport, RecordingConfig};
 use xlris_schemes::learned::Training;
-use xlris_sim::{Scenario, ScenarioConfig, Trials};
+use xlris_sim::{Precoder, Scenario, ScenarioConfig, Trials};
 
 use crate::channel_model::PendingModel;
 use crate::config::{CaseConfig, EvaluationConfig};
@@ -29,6 +29,8 @@ pub struct Evaluation {
     pub trials: usize,
     /// The users who share the surface in a trial.
     pub user_count: usize,
+    /// How they are served after training.
+    pub precoder: Precoder,
     /// T, the slots within which a channel holds still.
     pub coherence_slots: f64,
     /// The slots that the feedback after a round takes.
@@ -69,6 +71,11 @@ impl Success {
 }
 
 impl Evaluation {
+    /// Whether its users are served at once, and do not take turns.
+    pub fn is_at_once(&self) -> bool {
+        self.precoder != Precoder::None
+    }
+
     /// All its users, as a simulator counts them.
     pub fn plan(&self) -> Trials {
         Trials { episodes: self.trials, user_count: self.user_count }
@@ -108,6 +115,9 @@ impl Conditions {
         let has_codebook =
             data.codebook.is_some() || scenario.as_ref().is_none_or(|site| site.has_codebook());
 
+        config
+            .check_precoder(scenario.as_ref().map_or(0, |own| own.layout().surface().elements()))?;
+
         let evaluation = &mut config.evaluation;
         if let Some(counts) = data.counts() {
             within("user_count", evaluation.user_count, 1..=counts.test)?;
@@ -138,6 +148,7 @@ impl Conditions {
             evaluation: Evaluation {
                 trials,
                 user_count: evaluation.user_count,
+                precoder: evaluation.precoder,
                 coherence_slots: evaluation.coherence_slots,
                 feedback_slots: evaluation.feedback_slots,
                 snr_after_gain: evaluation.snr_after_gain.unwrap_or(false),

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use toml::Table;
-use xlris_base::{Invalid, within};
+use xlris_base::{Invalid, refuse_given, within};
 use xlris_channel::Impairments;
 use xlris_files::{ChannelsConfig, CodebookConfig, PathsConfig, RecordingConfig, Split};
 use xlris_geometry::Span;
 use xlris_schemes::learned::Training;
-use xlris_sim::{ChannelConfig, RateBasis, ScenarioConfig, Transmitter};
+use xlris_sim::{ChannelConfig, Precoder, RateBasis, ScenarioConfig, Transmitter};
 
 use crate::motion::{MotionConfig, resolve_split};
 
@@ -19,6 +19,7 @@ const FORMAT: u32 = 2;
 const MAX_TRIALS: usize = 10_000_000;
 const MAX_SNRS: usize = 1000;
 const MAX_USER_COUNT: usize = 4096;
+const MAX_USERS_AT_ONCE: usize = 256;
 /// From this gain on, the base station's antenna is a horn with a pattern.
 const LEAST_HORN_DBI: f64 = 3.0;
 const DEFAULT_SNRS_DB: [f64; 7] = [-10.0, -5.0, 0.0, 5.0, 10.0, 15.0, 20.0];
@@ -116,13 +117,18 @@ impl CaseConfig {
             self.training.snr_range_db.get_or_insert(Span::at(0.0));
         }
         self.training.resolve()?;
+        let base_station_array =
+            self.scenario.as_ref().and_then(|own| own.channel.base_station_array);
         self.scenario = self.scenario.as_ref().map(ScenarioConfig::resolved);
         if let Some(scenario) = &mut self.scenario
             && (has_channel_model || self.paths.is_some())
         {
             // Defaults of drawn paths would be refused when the resolved study is read.
-            scenario.channel =
-                ChannelConfig { field: scenario.channel.field, ..Default::default() };
+            scenario.channel = ChannelConfig {
+                field: scenario.channel.field,
+                base_station_array,
+                ..Default::default()
+            };
         }
         if self.scenario.is_none() && (self.recording.is_none() || self.codebook.is_some()) {
             return Err(Invalid::new(
@@ -152,6 +158,47 @@ impl CaseConfig {
         self.evaluation.resolve(noise_source)
     }
 
+    /// Refuses users that a precoder cannot serve at once, from a surface or an array of `elements`.
+    pub fn check_precoder(&self, elements: usize) -> Result<(), Invalid> {
+        let EvaluationConfig { precoder, user_count, .. } = self.evaluation;
+        if precoder == Precoder::None {
+            return Ok(());
+        }
+        let refuse = |problem: &str| Err(Invalid::new("precoder", problem));
+        let (Some(scenario), None) = (&self.scenario, &self.recording) else {
+            return refuse("needs channels, and a [recording] holds none: remove it");
+        };
+        let is_array = scenario.transmitter == Transmitter::Array;
+        let ports = if is_array { elements } else { scenario.channel.antennas() };
+        within("user_count", user_count, 1..=MAX_USERS_AT_ONCE)?;
+        if self.motion.is_some() {
+            refuse(
+                "serves users who stand still, since no model ages its last pilot: remove it, or [motion]",
+            )
+        } else if self.channels.is_some() && !is_array {
+            refuse(
+                "needs the BS–RIS hop, and [channels] holds only the cascade: remove it, or take [paths]",
+            )
+        } else if scenario.score == Some(RateBasis::LineOfSight) && self.channels.is_none() {
+            refuse(
+                "needs the whole channel, and `score` is \"line-of-sight\", as in the presets: give [scenario] score = \"channel\"",
+            )
+        } else if user_count > ports {
+            let remedy = if is_array { "array" } else { "`base_station_array`" };
+            refuse(&format!(
+                "needs an antenna for each of {user_count} users, and the transmitter has {ports}: \
+                 take a larger {remedy} or a lower `user_count`"
+            ))
+        } else if ports > 1 && self.paths.as_ref().is_some_and(|paths| paths.direct_file.is_some())
+        {
+            refuse(
+                "needs each antenna's direct path, and `direct_file` does not say which way its paths leave the base station: remove one of the two",
+            )
+        } else {
+            Ok(())
+        }
+    }
+
     fn check_channel_model(&self) -> Result<(), Invalid> {
         let files = [
             ("paths", self.paths.is_some()),
@@ -164,7 +211,13 @@ impl CaseConfig {
                 return Err(Invalid::new("channel_model", problem));
             }
         }
-        self.scenario.as_ref().map_or(Ok(()), |own| refuse_own_paths(own, "[channel_model]"))
+        let Some(scenario) = &self.scenario else { return Ok(()) };
+        let array = [("base_station_array", scenario.channel.base_station_array.is_some())];
+        refuse_given(
+            &array,
+            "does not go with a [channel_model], which has one antenna: remove it",
+        )?;
+        refuse_own_paths(scenario, "[channel_model]")
     }
 
     /// Refuses what the study itself says beside `[paths]` and cannot hold for traced paths.
@@ -276,8 +329,11 @@ pub(crate) struct EvaluationConfig {
     /// With a file, the default is all its test users, and there are never more. Default: 2,000;
     /// 100 with `[motion]`.
     pub trials: Option<usize>,
-    /// The users who share the surface in a trial, and take turns after training. Default: 1.
+    /// The users who share the surface in a trial. Default: 1.
     pub user_count: usize,
+    /// With `"mrt"`, `"zf"`, `"rzf"` or `"wmmse"`, up to 256 users are served at once after training.
+    /// Otherwise they take turns. Default: `"none"`.
+    pub precoder: Precoder,
     /// The T of the effective rate. With `[motion]`, it is the slots in a step. Default: 10,000.
     pub coherence_slots: f64,
     /// What each round costs beside its pilots. Default: 0.
@@ -299,6 +355,7 @@ impl Default for EvaluationConfig {
             snr_after_gain: None,
             trials: None,
             user_count: 1,
+            precoder: Precoder::None,
             coherence_slots: 10_000.0,
             feedback_slots: 0.0,
             outage_below: 1.0,

@@ -78,6 +78,11 @@ impl Context<'_> {
         self.seeing(self.conditions.memory_limit_bytes())
     }
 
+    /// Whether the users' channels come from paths, and not from `[channels]` or a `[recording]`.
+    pub fn has_paths(&self) -> bool {
+        self.conditions.data.has_paths()
+    }
+
     /// The users who share the surface in a trial.
     pub fn user_count(&self) -> usize {
         self.conditions.evaluation().user_count

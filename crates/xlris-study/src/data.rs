@@ -83,6 +83,10 @@ pub(crate) struct CaseFiles {
 }
 
 impl CaseFiles {
+    pub fn has_paths(&self) -> bool {
+        matches!(self.users, None | Some(UserFile::Paths(_)))
+    }
+
     pub fn reports(&self) -> impl Iterator<Item = &LoadReport> {
         let users = self.users.as_ref().map(|file| match file {
             UserFile::Recording(_, recording) => &recording.report,

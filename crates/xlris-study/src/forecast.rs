@@ -162,6 +162,14 @@ impl Case {
             + 3.0 * self.chunk_record_bytes();
         shared += (WAITING_TRIALS.min(rows * self.conditions.trials()) * size_of::<Metrics<f64>>())
             as f64;
+        if let (true, Some(scenario)) =
+            (self.conditions.evaluation().is_at_once(), self.conditions.scenario())
+        {
+            // One trial's BS–RIS matrix on each tone and at the carrier, and its users' hops three times.
+            let users = 3 * self.conditions.evaluation().user_count;
+            let rows = (self.sizes.tones + 1) as f64 * (scenario.channel.antennas() + users) as f64;
+            worker += COMPLEX_BYTES * rows * self.sizes.elements as f64;
+        }
         if self.has_records {
             worker += rows as f64 * self.chunk_record_bytes();
             shared += (WAITING_RECORDS.min(rows.saturating_mul(self.records_a_row()))

@@ -3,7 +3,7 @@
 use crate::bins::Bins;
 use crate::distribution::Distribution;
 use crate::metric::Quantity;
-use crate::record::{Record, TrialScores};
+use crate::record::TrialScores;
 use crate::statistics::Estimate;
 use crate::track::{TrackLog, Waypoint};
 use crate::view::{MapView, PanelValues};
@@ -49,22 +49,22 @@ impl Gatherer {
 
     /// As in a mean, a record that lacks the metric does not count.
     pub fn add(&mut self, trial: &TrialScores) {
-        let known = |quantity| {
-            let value = move |record: &Record| (record.position, record.value(quantity));
-            trial.records.iter().map(value).filter(|(_, value)| !value.is_nan())
-        };
         match self {
             Self::Bins(bins) => bins.add(trial),
             Self::Track(log) => trial.records.iter().for_each(|record| log.add(record)),
             Self::Values { quantity, values, count, .. } => {
                 values.reserve_exact(*count - values.len());
-                values.extend(known(quantity).map(|(_, value)| value as f32));
+                let all = trial.records.iter().map(|record| record.value(quantity) as f32);
+                values.extend(all.filter(|value| !value.is_nan()));
             }
             Self::Cells { quantity, view, sums } => {
-                for (position, value) in known(quantity) {
-                    if let Some(cell) = position.and_then(|position| view.cell_of(position)) {
+                for record in &trial.records {
+                    if let Some((value, weight)) = record.term(quantity)
+                        && let Some(cell) =
+                            record.position.and_then(|position| view.cell_of(position))
+                    {
                         sums[cell].0 += value;
-                        sums[cell].1 += 1.0;
+                        sums[cell].1 += weight;
                     }
                 }
             }
@@ -86,8 +86,9 @@ impl Gatherer {
                 })
             }
             Self::Cells { sums, .. } if sums.iter().all(|(_, count)| *count == 0.0) => None,
-            Self::Cells { view, sums, .. } => {
-                let values = view.rows_of(|cell| sums[cell].0 / sums[cell].1);
+            Self::Cells { quantity, view, sums } => {
+                let mean = |cell: usize| Estimate { mean: sums[cell].0 / sums[cell].1, ci95: None };
+                let values = view.rows_of(|cell| quantity.shown(mean(cell)).mean);
                 let panel = PanelValues { title: String::new(), values, user: None };
                 Some(Gathered::Panels(vec![panel]))
             }

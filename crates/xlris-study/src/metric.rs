@@ -8,9 +8,12 @@ use xlris_schemes::Cost;
 use xlris_sim::Score;
 
 use crate::conditions::{Conditions, Evaluation, Success};
+use crate::statistics::Estimate;
 
 /// The share at which a loss in dB stops, so that one null does not make a mean infinite.
 const LEAST_SHARE: f64 = 1e-10;
+/// Single precision can tell no smaller error.
+const LEAST_NMSE: f64 = 1e-15;
 /// The best beam itself may read this far below the best, in single precision.
 const ROUNDING_DB: f64 = 1e-4;
 
@@ -95,10 +98,10 @@ metrics! {
     Focus, focus, Needs::Channel, "focus (share of a perfect focus)";
     /// The share of users with a gain of at least −1 dB.
     Within1Db, within_1db, Needs::Codebook, "share of users within 1 dB of the best";
-    /// log₂(1 + |y|²/σ²) in bit/s/Hz, or with |φᵀc|² for |y|² the paper's (42).
+    /// log₂(1 + |y|²/σ²) in bit/s/Hz, or with |φᵀc|² for |y|² the paper's (42). With a precoder, log₂(1 + SINR).
     Rate, rate, Needs::Channel, "rate (bit/s/Hz)";
-    /// max(0, 1 − (pilots + rounds · feedback slots) / T) · rate / users in bit/s/Hz: the paper's
-    /// (44), for users who take turns.
+    /// max(0, 1 − (pilots + rounds · feedback slots) / T) · rate in bit/s/Hz, the paper's (44). Users
+    /// who take turns each get their share of that.
     EffectiveRate, effective_rate, Needs::Channel, "effective rate (bit/s/Hz)";
     /// The effective rates of a trial's users together, in bit/s/Hz.
     SumRate, sum_rate, Needs::Channel, "sum rate (bit/s/Hz)";
@@ -117,9 +120,18 @@ metrics! {
     /// The share of users within `success_gap_db` of the best beam, or else within `success_loss_db`
     /// of the best codeword.
     SuccessRate, success_rate, Needs::Readings, "success rate";
+    /// 10·log₁₀(2^rate − 1), at least −100 dB. Users who take turns have no interference.
+    SinrDb, sinr_db, Needs::Channel, "SINR (dB)";
+    /// 10·log₁₀ of Σ‖ĥ − h‖² / Σ‖h‖² over the users. Only some schemes give an estimate.
+    NmseDb, nmse_db, Needs::Channel, "NMSE (dB)";
+    /// The Cramér–Rao bound on the position for the probes of a scheme that gives one, in metres.
+    PositionBoundM, position_bound_m, Needs::Positions, "Cramér–Rao bound on the position (m)";
 }
 
 impl Metric {
+    /// Those that some users or steps may lack. Their means are over all who have them.
+    pub(crate) const POOLED: [Self; 3] = [Self::PositionErrorM, Self::NmseDb, Self::PositionBoundM];
+
     /// The metric of a column.
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|metric| metric.name() == name)
@@ -158,6 +170,15 @@ pub(crate) enum Quantity {
 }
 
 impl Quantity {
+    /// What is shown of the mean of the records' terms. That of the NMSE is a ratio, and is shown in dB.
+    pub fn shown(&self, Estimate { mean, ci95 }: Estimate) -> Estimate {
+        if *self != Self::Metric(Metric::NmseDb) || mean.is_nan() {
+            return Estimate { mean, ci95 };
+        }
+        let slope = 10.0 / std::f64::consts::LN_10 / mean.max(LEAST_NMSE);
+        Estimate { mean: nmse_db(mean), ci95: ci95.map(|ci95| slope * ci95) }
+    }
+
     pub fn name(&self) -> &str {
         match self {
             Self::Metric(metric) => metric.name(),
@@ -183,11 +204,19 @@ impl Metrics<f64> {
         }
     }
 
-    /// The equations are those of [`Metric`].
-    pub fn of_user(trial: &TrialTerms, score: &Score, position_error_m: Option<f64>) -> Self {
+    /// The equations are those of [`Metric`]. A user who is served beside others has `sinrs`, on the
+    /// tones of its score. The [pooled](Metric::POOLED) metrics are left open.
+    pub fn of_user(trial: &TrialTerms, score: &Score, sinrs: Option<&[f64]>) -> Self {
         let gain = score.gain.unwrap_or(0.0);
         let loss_db = -decibels(gain);
-        let rate = score.rate(trial.snr_db.unwrap_or(0.0)).unwrap_or(0.0);
+        let rate = match sinrs {
+            Some(sinrs) => {
+                sinrs.iter().map(|sinr| (1.0 + sinr).log2()).sum::<f64>() / sinrs.len() as f64
+            }
+            None => score.rate(trial.snr_db.unwrap_or(0.0)).unwrap_or(0.0),
+        };
+        let users = trial.evaluation.user_count as f64;
+        let turns = if sinrs.is_some() { 1.0 } else { users };
         let pilots = trial.cost.pilots as f64;
         let rounds = trial.cost.rounds as f64;
         let training_slots = pilots + rounds * trial.evaluation.feedback_slots;
@@ -203,9 +232,9 @@ impl Metrics<f64> {
             focus: score.focus.unwrap_or(0.0),
             within_1db: f64::from(loss_db <= 1.0),
             rate,
-            effective_rate: useful_share * rate / trial.evaluation.user_count as f64,
+            effective_rate: useful_share * rate / turns,
             // The mean of this over the users is the sum of their effective rates.
-            sum_rate: useful_share * rate,
+            sum_rate: useful_share * rate * (users / turns),
             // A null stops 100 dB below the best beam, however far below the noise that is.
             received_dbm: trial.noise_dbm.unwrap_or(0.0)
                 + 10.0 * score.best_power.max(f64::MIN_POSITIVE).log10()
@@ -214,7 +243,10 @@ impl Metrics<f64> {
             rounds,
             loss_db,
             // Means and figures pass over a NaN.
-            position_error_m: position_error_m.unwrap_or(f64::NAN),
+            position_error_m: f64::NAN,
+            nmse_db: f64::NAN,
+            position_bound_m: f64::NAN,
+            sinr_db: decibels(rate.exp2() - 1.0),
             outage: f64::from(rate < trial.evaluation.outage_below),
             success_rate: f64::from(margin_db >= -ROUNDING_DB),
         }
@@ -228,6 +260,10 @@ pub(crate) fn position_error_m(estimate: Option<Point>, position: Option<Point>)
 /// A flat surface cannot tell its front from its back, so the two sides count as one.
 pub(crate) fn in_front(point: Point) -> Point {
     Point { y: point.y.abs(), ..point }
+}
+
+pub(crate) fn nmse_db(ratio: f64) -> f64 {
+    10.0 * ratio.max(LEAST_NMSE).log10()
 }
 
 fn decibels(ratio: f64) -> f64 {

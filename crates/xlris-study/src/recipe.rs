@@ -8,7 +8,7 @@ use xlris_base::random::{Part, Purpose, Streams};
 use xlris_schemes::bayes::Hypotheses;
 use xlris_schemes::bayes::map::SiteMap;
 use xlris_schemes::{Afresh, Scheme, SchemeMemory, Site, TrainingSweeps};
-use xlris_sim::{Aligner, PerfectBeam};
+use xlris_sim::{Aligner, Oracle, PerfectBeam};
 
 use crate::experiment::{Experiment, Prior};
 use crate::learner::{Network, TrainingSpec};
@@ -47,7 +47,7 @@ impl Recipe {
 
     /// No scheme: the scorer answers with each user's best codeword, for no pilots.
     pub fn oracle() -> Self {
-        Self::of(Aligner::BestCodeword).told(Told::Truth)
+        Self::by_scorer(Oracle::BestCodeword)
     }
 
     /// No scheme: the scorer answers with the best beam that the hardware has, for no pilots.
@@ -57,7 +57,12 @@ impl Recipe {
 
     /// As [`Self::perfect`], or with another of the beams that differ over a band.
     pub fn perfect_with(beam: PerfectBeam) -> Self {
-        Self::of(Aligner::BestBeam(beam)).told(Told::Truth)
+        Self::by_scorer(Oracle::BestBeam(beam))
+    }
+
+    /// No scheme: the scorer gives any of its answers.
+    pub fn by_scorer(oracle: Oracle) -> Self {
+        Self::of(Aligner::Oracle(oracle)).told(Told::Truth)
     }
 
     fn of(make: Aligner<Box<MakeScheme>>) -> Self {

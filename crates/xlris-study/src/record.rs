@@ -40,6 +40,8 @@ pub struct Record {
     pub best_codeword: Option<u32>,
     /// What the scheme has [recorded](xlris_schemes::Link::record).
     pub own_metrics: OwnMetrics,
+    /// ‖h‖² over all tones, if the scheme gives an estimate: its weight in a mean of `nmse_db`.
+    pub channel_energy: Option<f64>,
     /// NaN where it is not measured.
     pub(crate) metrics: Metrics<f64>,
 }
@@ -64,6 +66,17 @@ impl Record {
         match quantity {
             Quantity::Metric(metric) => self.metrics[*metric],
             Quantity::Own(name) => self.own_metrics.get(name).copied().unwrap_or(f64::NAN),
+        }
+    }
+
+    /// What it adds to a mean of the metric, and with which weight. The NMSE is a ratio of sums.
+    pub(crate) fn term(&self, quantity: &Quantity) -> Option<(f64, f64)> {
+        let value = Some(self.value(quantity)).filter(|value| !value.is_nan())?;
+        match (quantity, self.channel_energy) {
+            (Quantity::Metric(Metric::NmseDb), Some(energy)) => {
+                Some((energy * 10f64.powf(value / 10.0), energy))
+            }
+            _ => Some((value, 1.0)),
         }
     }
 
@@ -94,6 +107,8 @@ impl Record {
             let cell = move |own: &Self| Some(Value::Float(own.metric(metric)? + 0.0));
             columns.push(Column::new(metric.name(), cell));
         }
+        columns
+            .push(Column::new("channel_energy", |own: &Self| own.channel_energy.map(Value::Float)));
         columns
     }
 

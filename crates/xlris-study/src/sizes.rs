@@ -7,8 +7,8 @@ pub(crate) const COMPLEX_BYTES: f64 = 8.0;
 
 /// A chunk is whole up to this many codewords or elements, and shrinks in proportion beyond.
 const WHOLE_CHUNK_VALUES: usize = 1 << 17;
-/// For each element, a user's channel, its line of sight and their copies in the products.
-const USER_BYTES_AN_ELEMENT: f64 = 6.0 * COMPLEX_BYTES;
+/// For each element, a user's channel, its line of sight, their copies in the products, and its estimate.
+const USER_BYTES_AN_ELEMENT: f64 = 7.0 * COMPLEX_BYTES;
 /// For each codeword, a user's responses, noise and readings.
 const USER_BYTES_A_CODEWORD: f64 = 5.0 * COMPLEX_BYTES;
 

@@ -49,7 +49,7 @@ impl Moments {
 }
 
 /// The mean of values that come in independent groups, such as the users of one trial, who share
-/// its fading and its pilots. Group g has n_g values, which add up to s_g.
+/// its fading and its pilots. Group g has n_g values, which add up to s_g. A value may count with a weight.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct GroupedSums {
     groups: f64,
@@ -63,8 +63,7 @@ pub(crate) struct GroupedSums {
 }
 
 impl GroupedSums {
-    pub fn add_group(&mut self, sum: f64, count: usize) {
-        let count = count as f64;
+    pub fn add_group(&mut self, sum: f64, count: f64) {
         self.merge(&Self {
             groups: 1.0,
             count,
@@ -75,15 +74,15 @@ impl GroupedSums {
         });
     }
 
-    /// Adds those `values` that are not NaN as one group, if there are any, and gives their number.
-    pub fn add_known(&mut self, values: impl Iterator<Item = f64>) -> usize {
+    /// Adds the `terms`, each a weighted value and its weight, as one group, and gives their weight.
+    pub fn add_terms(&mut self, terms: impl Iterator<Item = (f64, f64)>) -> f64 {
         let mut sum = 0.0;
-        let mut count = 0;
-        for value in values.filter(|value| !value.is_nan()) {
+        let mut count = 0.0;
+        for (value, weight) in terms {
             sum += value;
-            count += 1;
+            count += weight;
         }
-        if count > 0 {
+        if count > 0.0 {
             self.add_group(sum, count);
         }
         count
@@ -150,7 +149,7 @@ mod tests {
         for copies in [1, 5] {
             let mut sums = GroupedSums::default();
             for value in values {
-                sums.add_group(value * copies as f64, copies);
+                sums.add_group(value * copies as f64, copies as f64);
             }
             let grouped = sums.estimate().unwrap();
             assert_eq!(grouped.mean, 3.75);

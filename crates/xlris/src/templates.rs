@@ -37,6 +37,8 @@ const TEMPLATES: &[(&str, &str, &str)] = &[
     study!("learned", "the paper's networks, the joint network and bayes"),
     study!("feedback", "effective rate against the cost of feedback"),
     study!("users", "sum rate against the number of users"),
+    study!("precoding", "sum rate against SNR for four users, in turns and at once"),
+    study!("estimation", "NMSE against pilots, beside oracle least squares"),
     study!("link", "rate against transmit power and distance, in watts and metres"),
     study!("room", "a 1-bit surface among the echoes of a room"),
     study!("cdf", "the rate's CDF for five schemes in a room"),

@@ -4,7 +4,7 @@ use num_complex::Complex32;
 use xlris_base::{Invalid, Matrix, add_scaled, dot, multiply, ranked};
 use xlris_codebook::{BandChannel, Beam, Goal, best_band_beam};
 use xlris_geometry::{Band, Point};
-use xlris_link::{Belief, Probe};
+use xlris_link::{Belief, Estimate, Probe};
 
 use super::design::MOST_WAVE_VALUES;
 use super::hypotheses::BandHypotheses;
@@ -138,6 +138,16 @@ impl BandEstimate {
             }
         }
         Probe::Beam(best.1)
+    }
+
+    /// The fitted channel in the readings' unit.
+    pub fn reported(&self, search: &BandSearch) -> Estimate {
+        let scaled = |values: &[Complex32]| {
+            values.iter().map(|value| value * search.record.unit as f32).collect()
+        };
+        let ChannelSample { cascaded, direct, .. } = &self.samples[0];
+        Estimate::new(Matrix::new(cascaded.width(), scaled(cascaded.values())), true)
+            .with_direct(scaled(direct))
     }
 
     /// The near codewords of the highest expected rate, the best first.

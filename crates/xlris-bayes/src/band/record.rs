@@ -73,7 +73,7 @@ pub(super) struct BandRecord {
     /// y, or |y| from a power meter, pilot by pilot. Its unit is the rms of the first that was not zero.
     pub readings: Vec<Complex32>,
     pub has_phase: bool,
-    unit: f64,
+    pub unit: f64,
 }
 
 impl BandRecord {

@@ -107,6 +107,9 @@ impl<'a> BandBayes<'a> {
             best.swap_remove(strongest)
         };
         link.report(estimate.belief(search, &answer));
+        if search.known.is_some() {
+            link.estimate(estimate.reported(search));
+        }
         Ok(answer)
     }
 }

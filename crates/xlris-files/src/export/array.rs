@@ -16,6 +16,8 @@ pub enum Subject {
     Codebook,
     /// Test users' channels.
     Channels,
+    /// The BS–RIS matrix and the test users' own hops.
+    Hops,
     /// Training users' readings.
     Dataset,
 }
@@ -25,6 +27,8 @@ impl Subject {
         let has = |wanted: &str| names.iter().any(|name| name == wanted);
         if has("readings") {
             Self::Dataset
+        } else if has("bs_ris") {
+            Self::Hops
         } else if has("signal_unit") || has("labels") {
             // Without a codebook there are no labels, and the first release wrote no unit.
             Self::Channels
@@ -54,7 +58,7 @@ pub enum ArrayValues {
 pub struct NamedArray {
     /// Its name in the file, of five letters or more: a .mat file packs shorter ones differently.
     pub name: &'static str,
-    /// Its axes: three at most, and none for a single value.
+    /// Its axes: four at most, and none for a single value.
     pub shape: Vec<usize>,
     /// Its values.
     pub content: ArrayValues,
@@ -72,7 +76,7 @@ impl NamedArray {
         Self::new(name, &[values.len()], ArrayValues::Whole(values))
     }
 
-    /// The rows and the columns, with a list as one column, and a third axis within the second.
+    /// The rows and the columns, with a list as one column, and further axes within the second.
     pub(super) fn matrix_shape(&self) -> [usize; 2] {
         [self.shape.first().copied().unwrap_or(1), self.shape.iter().skip(1).product()]
     }

@@ -91,6 +91,15 @@ class Study:
         users.setdefault("direct", np.zeros(users["channels"].shape[:-1], np.complex64))
         return users
 
+    def hops(self) -> dict[str, NDArray[Any]]:
+        """The two hops of the test users, for a base station with several antennas.
+
+        `bs_ris` is trials x elements x antennas, `ris_user` users x elements, and `direct` users x
+        antennas. Over a band, each has the tones as its second axis. Under a beam, a user hears the
+        antennas through `(beam * ris_user[user]) @ bs_ris[user // user_count] + direct[user]`.
+        """
+        return self._study.hops()
+
     def paths(self) -> dict[str, dict[str, NDArray[Any]]]:
         """The paths behind `channels`, for the hops `base_station`, `user` and `direct`.
 

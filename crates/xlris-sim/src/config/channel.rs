@@ -40,7 +40,7 @@ pub struct ChannelConfig {
     pub k_factor_db: Option<f64>,
     /// The base station's columns and rows, up to 256 each. Under a link budget the array has its
     /// gain, and antennas × elements may be up to 2²⁶. Default: `[32, 16]`; `[1, 1]` with
-    /// `"rician"` or a link budget.
+    /// `"rician"`, a link budget, a room or traced paths.
     pub base_station_array: Option<[usize; 2]>,
 }
 
@@ -57,6 +57,11 @@ impl ChannelConfig {
             let array = if is_single { [1, 1] } else { Multipath::PAPER.base_station_array };
             self.base_station_array.get_or_insert(array);
         }
+    }
+
+    /// M, the base station's antennas, once the defaults are written out.
+    pub fn antennas(&self) -> usize {
+        self.base_station_array.map_or(1, |[columns, rows]| columns.saturating_mul(rows))
     }
 
     /// The law of drawn paths.
@@ -94,7 +99,6 @@ impl ChannelConfig {
             ("weak_path_power", self.weak_path_power.is_some()),
             ("fading", self.fading.is_some()),
             ("k_factor_db", self.k_factor_db.is_some()),
-            ("base_station_array", self.base_station_array.is_some()),
         ];
         refuse_given(
             &keys,

@@ -140,6 +140,10 @@ fn tone_binning(count: usize, quantity: Quantity) -> Result<Binning, Invalid> {
                        user's: take \"effective_rate\"";
         return Err(Invalid::new("y", problem));
     }
+    if quantity == Quantity::Metric(Metric::NmseDb) {
+        let problem = "names \"nmse_db\", which is taken over all tones together: give another `x`";
+        return Err(Invalid::new("y", problem));
+    }
     Ok(Binning { across: Across::Tones, count, quantity })
 }
 

@@ -1,10 +1,13 @@
 //! The kinds that estimate the channel.
 
 use serde::{Deserialize, Serialize};
-use xlris_base::Invalid;
+use xlris_base::{Invalid, within};
 use xlris_schemes::estimation::{LeastSquares, Omp, OmpConfig};
 use xlris_schemes::search::{Coverage, Polar, PolarConfig};
+use xlris_schemes::{ReadingKind, SchemeMemory};
+use xlris_sim::Oracle;
 
+use super::shared::BudgetConfig;
 use crate::context::Context;
 use crate::recipe::Recipe;
 use crate::registry::Registry;
@@ -14,6 +17,7 @@ const DICTIONARIES: [(Coverage, usize); 3] =
     [(Coverage::HalfSpace, 2), (Coverage::Users, 2), (Coverage::Users, 1)];
 /// Atoms × elements that take some seconds to prepare.
 const QUICK_WEIGHTS: f64 = (1u64 << 29) as f64;
+const MAX_ORACLE_BUDGET: usize = 1 << 16;
 
 #[derive(Serialize, Deserialize)]
 struct LeastSquaresConfig {
@@ -43,6 +47,7 @@ impl Default for OmpKindConfig {
 pub(super) fn register(registry: &mut Registry) {
     registry.register_for_any_grid("least-squares", least_squares);
     registry.register_for_any_grid("omp", omp);
+    registry.register_for_any_grid("oracle-ls", oracle_ls);
 }
 
 fn least_squares(config: &mut LeastSquaresConfig, context: &Context) -> Result<Recipe, Invalid> {
@@ -53,6 +58,23 @@ fn least_squares(config: &mut LeastSquaresConfig, context: &Context) -> Result<R
     let recipe =
         Recipe::later(move |build| Ok(LeastSquares::new(build.site().geometric()?, budget)?));
     Ok(recipe.costing(cost))
+}
+
+fn oracle_ls(config: &mut BudgetConfig, context: &Context) -> Result<Recipe, Invalid> {
+    let budget = within("budget", config.budget, 1..=MAX_ORACLE_BUDGET)?;
+    let site = context.site().geometric()?;
+    let lack = if !context.has_paths() {
+        "is told each user's paths, and [channels] or a [recording] has none"
+    } else if site.tone_readings() == ReadingKind::Power {
+        "needs each reading's phase, and this receiver gives only powers"
+    } else {
+        // Its probes, and for a few dozen paths their readings in both precisions.
+        let values = 2 * site.elements() + 100 * site.band().tones();
+        let trial_bytes = SchemeMemory::of_beams(budget, values).bytes;
+        let cost = SchemeMemory { trial_bytes, ..SchemeMemory::default() };
+        return Ok(Recipe::by_scorer(Oracle::LeastSquares { budget }).costing(cost));
+    };
+    Err(Invalid::new("kind", format!("is \"oracle-ls\", which {lack}: take `omp`")))
 }
 
 fn omp(keys: &mut OmpKindConfig, context: &Context) -> Result<Recipe, Invalid> {

@@ -8,7 +8,7 @@ use xlris_schemes::search::{
     Sweep,
 };
 use xlris_schemes::{MAX_PILOTS, Scheme};
-use xlris_sim::PerfectBeam;
+use xlris_sim::{Oracle, PerfectBeam};
 
 use super::shared::BudgetConfig;
 use crate::context::Context;
@@ -33,6 +33,7 @@ pub(super) fn register(registry: &mut Registry) {
     registry.register_for_any_grid("perfect", perfect);
     registry.register("blind", blind);
     registry.register_for_any_grid("random-phases", random_phases);
+    registry.register_for_any_grid("no-surface", no_surface);
     registry.register("sweep", sweep);
     registry.register_for_any_grid("far-sweep", far_sweep);
     registry.register("subset", subset);
@@ -54,6 +55,15 @@ fn blind(_: &mut EmptyConfig, context: &Context) -> Result<Recipe, Invalid> {
 fn random_phases(_: &mut EmptyConfig, context: &Context) -> Result<Recipe, Invalid> {
     context.site().geometric()?;
     Ok(Recipe::ready(RandomPhases))
+}
+
+fn no_surface(_: &mut EmptyConfig, context: &Context) -> Result<Recipe, Invalid> {
+    if !context.has_paths() || context.site().geometric()?.layout().base_station().is_none() {
+        let problem = "is \"no-surface\", which leaves the direct path from a base station. An array, \
+                       [channels] and a [recording] have none: remove it";
+        return Err(Invalid::new("kind", problem));
+    }
+    Ok(Recipe::by_scorer(Oracle::NoSurface))
 }
 
 fn sweep(_: &mut EmptyConfig, _: &Context) -> Result<Recipe, Invalid> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use xlris_schemes::{Alignment, Probe};
+use xlris_schemes::{Alignment, Cost, Probe};
 use xlris_sim::Batch;
 
 use super::own_metrics;
@@ -10,7 +10,7 @@ use super::steps::Task;
 use crate::case::Case;
 use crate::error::{Error, Result};
 use crate::experiment::Experiment;
-use crate::metric::{Metrics, TrialTerms, position_error_m};
+use crate::metric::{Metric, Metrics, TrialTerms, nmse_db, position_error_m};
 use crate::observer::Observer;
 use crate::record::{Record, TrialScores};
 
@@ -47,7 +47,19 @@ impl<'a> Measurer<'a> {
             for (number, alignment) in aligned.map_err(failure)?.iter().enumerate() {
                 let trial = trials.start + number;
                 let first_user = number * alignment.beams.len();
-                let aligned = AlignedStep { batch, alignment, trial, step, first_user };
+                let evaluation = self.case.conditions.evaluation();
+                let mut sinrs = None;
+                if evaluation.is_at_once() {
+                    let snr_db = task.pilot_snr_db();
+                    sinrs = batch.sinrs(stepper.downlink(
+                        number,
+                        alignment,
+                        evaluation.precoder,
+                        snr_db,
+                    ));
+                }
+                let sinrs = sinrs.as_deref();
+                let aligned = AlignedStep { batch, alignment, sinrs, trial, step, first_user };
                 self.add_step(&mut scores[number], &aligned, task.snr_db);
             }
         }
@@ -57,13 +69,18 @@ impl<'a> Measurer<'a> {
     }
 
     fn add_step(&self, scores: &mut TrialScores, aligned: &AlignedStep, snr_db: Option<f64>) {
-        let AlignedStep { batch, alignment, trial, step, first_user } = *aligned;
+        let AlignedStep { batch, alignment, sinrs, trial, step, first_user } = *aligned;
         let conditions = &self.case.conditions;
+        let mut cost = alignment.cost;
+        if sinrs.is_some() {
+            // The precoder has taken one more pilot from each user.
+            cost = Cost { pilots: cost.pilots + alignment.beams.len(), rounds: cost.rounds + 1 };
+        }
         let common = TrialTerms {
             evaluation: conditions.evaluation(),
             noise_dbm: conditions.link_budget().map(|budget| budget.noise_dbm),
             snr_db,
-            cost: alignment.cost,
+            cost,
         };
         if step == 0 {
             scores.records.reserve_exact(alignment.beams.len() * conditions.steps());
@@ -72,7 +89,21 @@ impl<'a> Measurer<'a> {
             let in_batch = first_user + user;
             let position = batch.position(in_batch);
             let estimate = alignment.positions[user];
-            let error_m = position_error_m(estimate, position);
+            let sinrs: Option<Vec<f64>> =
+                sinrs.map(|tones| tones.iter().map(|users| users[user]).collect());
+            let mut metrics =
+                Metrics::of_user(&common, &batch.score(in_batch, beam), sinrs.as_deref());
+            let error = alignment.estimates[user]
+                .as_ref()
+                .and_then(|own| batch.estimate_error(in_batch, own));
+            let error = error.filter(|error| error.channel_energy > 0.0);
+            for (metric, value) in [
+                (Metric::PositionErrorM, position_error_m(estimate, position)),
+                (Metric::PositionBoundM, alignment.position_bounds_m[user]),
+                (Metric::NmseDb, error.map(|own| nmse_db(own.error_energy / own.channel_energy))),
+            ] {
+                metrics[metric] = value.unwrap_or(f64::NAN);
+            }
             scores.records.push(Record {
                 row: 0,
                 trial,
@@ -90,14 +121,19 @@ impl<'a> Measurer<'a> {
                 },
                 best_codeword: conditions.has_codebook().then(|| batch.best_codeword(in_batch)),
                 own_metrics: alignment.own_metrics[user].clone(),
-                metrics: Metrics::of_user(&common, &batch.score(in_batch, beam), error_m),
+                channel_energy: error.map(|error| error.channel_energy),
+                metrics,
             });
             if self.with_tones {
                 let tones = batch.tone_scores(in_batch, beam);
                 scores.tones.resize(alignment.beams.len(), Vec::new());
                 scores.tones[user].resize(tones.len(), Metrics::default());
-                for (mean, score) in scores.tones[user].iter_mut().zip(&tones) {
-                    mean.add_part(&Metrics::of_user(&common, score, error_m), conditions.steps());
+                for (tone, mean) in scores.tones[user].iter_mut().enumerate() {
+                    let sinr = sinrs.as_ref().map(|sinrs| &sinrs[tone..=tone]);
+                    mean.add_part(
+                        &Metrics::of_user(&common, &tones[tone], sinr),
+                        conditions.steps(),
+                    );
                 }
             }
         }
@@ -108,6 +144,8 @@ impl<'a> Measurer<'a> {
 struct AlignedStep<'a> {
     batch: &'a dyn Batch,
     alignment: &'a Alignment,
+    /// For each tone, each user's, where they are served at once.
+    sinrs: Option<&'a [Vec<f64>]>,
     trial: usize,
     step: usize,
     /// Where its users start in the batch.

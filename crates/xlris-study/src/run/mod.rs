@@ -186,7 +186,7 @@ impl Runner {
         let mut networks = LoadedNetworks::new(self.cache.clone());
         match CaseRows::new(case, &experiment, &mut networks, &self.observer).build(variant)? {
             Aligner::Scheme(scheme) => Ok((experiment, Some(scheme))),
-            Aligner::BestCodeword | Aligner::BestBeam(_) => Ok((experiment, None)),
+            Aligner::Oracle(_) => Ok((experiment, None)),
         }
     }
 }

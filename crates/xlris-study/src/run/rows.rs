@@ -54,8 +54,7 @@ impl<'a> CaseRows<'a> {
         }
         let make = match &variant.recipe.make {
             Aligner::Scheme(make) => make,
-            Aligner::BestCodeword => return Ok(Aligner::BestCodeword),
-            Aligner::BestBeam(beam) => return Ok(Aligner::BestBeam(*beam)),
+            Aligner::Oracle(oracle) => return Ok(Aligner::Oracle(*oracle)),
         };
         let networks = self.case.jobs(variant).map(|job| self.networks.get(&job));
         let context = BuildContext {

@@ -6,7 +6,7 @@ use xlris_geometry::Point;
 
 use super::own_metrics::own_names;
 use crate::conditions::Conditions;
-use crate::metric::{Metric, Metrics};
+use crate::metric::{Metric, Metrics, Quantity};
 use crate::record::{Record, TrialScores};
 use crate::results::Outcome;
 use crate::statistics::{GroupedSums, Moments};
@@ -20,8 +20,8 @@ pub(super) struct RowTally {
     positions: Vec<Point>,
     /// Of the trials that have been merged into it.
     moments: Metrics<Moments>,
-    /// The one metric that some users or steps may lack, with each trial as a group.
-    position_errors: GroupedSums,
+    /// For each of [`Metric::POOLED`], with each trial as a group.
+    pooled: [GroupedSums; Metric::POOLED.len()],
     /// The scheme's own metrics, likewise.
     own_sums: BTreeMap<String, GroupedSums>,
     /// Each trial's, if they are wanted.
@@ -42,10 +42,18 @@ impl Summariser<'_> {
         let mut tally = RowTally::default();
         for TrialScores { mut records, tones } in chunk {
             let values = |metric: Metric| records.iter().map(move |record| record.metrics[metric]);
-            tally.position_errors.add_known(values(Metric::PositionErrorM));
+            for (sums, metric) in tally.pooled.iter_mut().zip(Metric::POOLED) {
+                sums.add_terms(
+                    records.iter().filter_map(|record| record.term(&Quantity::Metric(metric))),
+                );
+            }
             for name in own_names(&records) {
                 let values = records.iter().filter_map(|own| own.own_metrics.get(name).copied());
-                tally.own_sums.entry(name.clone()).or_default().add_known(values);
+                tally
+                    .own_sums
+                    .entry(name.clone())
+                    .or_default()
+                    .add_terms(values.map(|value| (value, 1.0)));
             }
             let mut means = Metrics::default();
             for &metric in Metric::ALL {
@@ -73,7 +81,9 @@ impl Summariser<'_> {
                 total.moments[metric].add(trial[metric]);
             }
         }
-        total.position_errors.merge(&chunk.position_errors);
+        for (sums, more) in total.pooled.iter_mut().zip(&chunk.pooled) {
+            sums.merge(more);
+        }
         for (name, sums) in chunk.own_sums {
             total.own_sums.entry(name).or_default().merge(&sums);
         }
@@ -89,12 +99,12 @@ impl Summariser<'_> {
             if !metric.is_measured_under(self.conditions) {
                 continue;
             }
-            let estimate = total.moments[metric].estimate();
-            if !estimate.mean.is_nan() {
-                estimates[metric] = Some(estimate);
-            } else if metric == Metric::PositionErrorM {
-                estimates[metric] = total.position_errors.estimate();
-            }
+            estimates[metric] = match Metric::POOLED.iter().position(|&own| own == metric) {
+                Some(slot) => {
+                    total.pooled[slot].estimate().map(|mean| Quantity::Metric(metric).shown(mean))
+                }
+                None => Some(total.moments[metric].estimate()).filter(|own| !own.mean.is_nan()),
+            };
         }
         let own_sums = total.own_sums.into_iter();
         Outcome {

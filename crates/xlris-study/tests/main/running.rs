@@ -95,7 +95,13 @@ fn a_runner_keeps_the_same_trials_from_the_cache() {
 fn assert_metrics_agree(row: &Row, elements: f64, place: &str) {
     for &metric in Metric::ALL {
         let Some(estimate) = row.outcome.estimate(metric) else {
-            assert!([Metric::ReceivedDbm, Metric::PositionErrorM].contains(&metric), "{place}");
+            let optional = [
+                Metric::ReceivedDbm,
+                Metric::PositionErrorM,
+                Metric::PositionBoundM,
+                Metric::NmseDb,
+            ];
+            assert!(optional.contains(&metric), "{place}");
             continue;
         };
         assert!(estimate.mean.is_finite() && estimate.ci95.unwrap().is_finite(), "{place}");

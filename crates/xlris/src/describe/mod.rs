@@ -21,6 +21,8 @@ const SITES_SHOWN: usize = 8;
 const SAMPLED_USERS: usize = 1 << 14;
 /// Enough for a median power to about 1 dB.
 const LINK_USERS: usize = 101;
+/// A BS–RIS matrix of up to so many values is looked at even where no precoder uses it.
+const QUICK_HOP_VALUES: usize = 1 << 22;
 
 /// Says what a study means. Its first site is drawn into the file `out`, or else in the text.
 pub(crate) fn describe(study: &Study, out: Option<&Path>, threads: usize) -> Result<String> {
@@ -93,6 +95,7 @@ fn describe_site(case: &Case) -> Result<String> {
     }
     if let (Some(geometry), Some(simulator)) = (site.geometry(), experiment.simulator()) {
         describe_link(&mut text, geometry, simulator)?;
+        describe_hop(&mut text, case, simulator)?;
     }
     for report in case.conditions.load_reports() {
         writeln!(text, "file       {}", report.summary)?;
@@ -123,6 +126,27 @@ fn describe_link(text: &mut String, site: &Geometric, simulator: &Simulator) -> 
         median_db(random_powers)
     )?;
     Ok(())
+}
+
+/// How many users the surface can tell apart, where the base station has several antennas.
+fn describe_hop(text: &mut String, case: &Case, simulator: &Simulator) -> Result<()> {
+    let antennas = case.conditions.scenario().map_or(1, |scenario| scenario.channel.antennas());
+    let evaluation = case.conditions.evaluation();
+    let site = simulator.site().geometric()?;
+    let is_quick = antennas * site.elements() * site.band().tones() <= QUICK_HOP_VALUES;
+    if antennas == 1 || !(is_quick || evaluation.is_at_once()) {
+        return Ok(());
+    }
+    let Some((station, _)) = simulator.test_hops(Trials::of_one_user(1), 0) else { return Ok(()) };
+    let rank = station.rank();
+    write!(
+        text,
+        "hop        from {antennas} antennas it has rank {rank}, within 20 dB of its strongest mode"
+    )?;
+    if evaluation.is_at_once() && rank < evaluation.user_count {
+        write!(text, ", which cannot keep {} users apart", evaluation.user_count)?;
+    }
+    Ok(writeln!(text)?)
 }
 
 fn median_db(powers: Vec<f64>) -> f64 {

@@ -45,6 +45,7 @@ pub fn arrays(
         What::FarCodebook => exporter.codebook(BookId::Far)?,
         What::NearCodebook => exporter.codebook(BookId::Near)?,
         What::Channels => exporter.channels()?,
+        What::Hops => exporter.hops()?,
         What::Dataset => exporter.dataset()?,
         What::Models | What::Map => {
             return Err(refusal("models and maps are files, and no arrays"));
@@ -246,6 +247,52 @@ impl Exporter<'_> {
             arrays.push(NamedArray::list("labels", labels.into_iter().map(|label| label as usize)));
         }
         Ok(arrays)
+    }
+
+    fn hops(&self) -> Result<Vec<NamedArray>> {
+        let conditions = &self.case.conditions;
+        let no_hop = || {
+            refusal("an array, [channels] and a [recording] have no BS–RIS hop: export `channels`")
+        };
+        let simulator = self.experiment.simulator().ok_or_else(no_hop)?;
+        let antennas = conditions.scenario().ok_or_else(no_hop)?.channel.antennas();
+        let trials = conditions.evaluation().plan();
+        let users = trials.episodes * trials.user_count;
+        let elements = self.elements.len();
+        let matrices_shape =
+            self.fitting(self.with_tones(&[trials.episodes, elements, antennas], 1))?;
+        let outgoing_shape = self.fitting(self.with_tones(&[users, elements], 1))?;
+        let scale = self.signal_scale();
+        let mut matrices = Vec::new();
+        let mut outgoing = Vec::new();
+        let mut direct = Vec::new();
+        self.in_chunks(trials.episodes, |chunk| {
+            for (station, users) in chunk.filter_map(|trial| simulator.test_hops(trials, trial)) {
+                for matrix in &station.matrices {
+                    for &element in &self.elements {
+                        matrices.extend(matrix.rows().map(|antenna| antenna[element]));
+                    }
+                }
+                for user in users {
+                    for row in user.outgoing.rows() {
+                        outgoing.extend(self.elements.iter().map(|&element| row[element] * scale));
+                    }
+                    direct.extend(user.direct.values().iter().map(|signal| signal * scale));
+                }
+            }
+        })?;
+        if matrices.is_empty() {
+            return Err(no_hop());
+        }
+        Ok(vec![
+            NamedArray::new("bs_ris", &matrices_shape, ArrayValues::Complex(matrices)),
+            NamedArray::new("ris_user", &outgoing_shape, ArrayValues::Complex(outgoing)),
+            NamedArray::new(
+                "direct",
+                &self.with_tones(&[users, antennas], 1),
+                ArrayValues::Complex(direct),
+            ),
+        ])
     }
 
     fn dataset(&self) -> Result<Vec<NamedArray>> {

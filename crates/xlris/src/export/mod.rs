@@ -49,6 +49,10 @@ pub(crate) fn export(
         return map::export_map(study, scheme, &options.out, &options.machine, observer);
     }
     let format = Format::of(&options.out)?;
+    ensure!(
+        options.request.what != What::Hops || format != Format::Csv,
+        "the hops are matrices, which one table cannot hold: give --out a .npz or .mat file"
+    );
     guard_inputs(&options.out, study.inputs())?;
     if let Some(earlier) = format.subject(&options.out)? {
         ensure!(
@@ -82,6 +86,7 @@ fn is_of(earlier: Subject, what: What, study: &Study) -> Result<bool> {
         (Subject::Codebook, What::FarCodebook)
         | (Subject::FocusedCodebook, What::NearCodebook)
         | (Subject::Channels, What::Channels)
+        | (Subject::Hops, What::Hops)
         | (Subject::Dataset, What::Dataset) => true,
         _ => false,
     })

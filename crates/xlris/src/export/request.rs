@@ -14,6 +14,8 @@ pub enum What {
     NearCodebook,
     /// The test users' channels, positions and labels.
     Channels,
+    /// Each trial's BS–RIS matrix, and its users' own hops.
+    Hops,
     /// The training users' noiseless readings and labels.
     Dataset,
     /// A scheme's trained networks, as safetensors.
