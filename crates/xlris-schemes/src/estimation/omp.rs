@@ -168,6 +168,9 @@ impl Omp {
             let ways_in_s = layout.surface().delays_s(base_station, self.polar.site.optics().field);
             delays_s.iter_mut().zip(ways_in_s).for_each(|(delay_s, way_in_s)| *delay_s += way_in_s);
         }
+        // The mean delay belongs to the tones' gains.
+        let mean_s = delays_s.iter().sum::<f64>() / delays_s.len() as f64;
+        delays_s.iter_mut().for_each(|delay_s| *delay_s -= mean_s);
         let mut channel = Matrix::zeros(0, at_carrier.len());
         band.for_each_tone(&at_carrier, &delays_s, |_, on_tone| channel.push(on_tone));
         channel

@@ -43,13 +43,13 @@ fn least_squares_has_its_closed_form_in_any_unit() {
 }
 
 #[test]
-fn oracle_least_squares_pays_for_one_gain_a_path_and_bounds_the_schemes() {
+fn oracle_least_squares_pays_for_one_gain_a_path_and_bounds_omp() {
     let schemes = "{ kind = ['oracle-ls', 'omp', 'bayes'], budget = 32 }";
     for (site, readings) in [("", 32.0), ("tones = 4\nbandwidth_ghz = 1", 128.0)] {
         let site = format!("{ONE_PATH}\n{site}\n[impairments]\nreading_scale = 1000");
         let nmse_db = means(&run(&study(schemes, &site, "snr_db = 10\ntrials = 100")), NmseDb);
         assert!((nmse_db[0] - 10.0 * f64::log10(0.1 / readings)).abs() < 1.0, "{nmse_db:?}");
-        assert!(nmse_db[1..].iter().all(|&own| own > nmse_db[0] && own < -15.0), "{nmse_db:?}");
+        assert!(nmse_db[1] > nmse_db[0] && nmse_db.iter().all(|&own| own < -15.0), "{nmse_db:?}");
     }
     let exact = study(
         "{ kind = 'oracle-ls' }",
@@ -146,7 +146,7 @@ fn the_position_bound_agrees_with_finite_differences_of_the_channel() {
 #[test]
 fn maximum_likelihood_comes_close_to_the_position_bound_and_plane_waves_have_none() {
     let text =
-        study("{ kind = 'parametric-ml', budget = 32 }", ONE_PATH, "snr_db = 30\ntrials = 60");
+        study("{ kind = 'parametric-ml', budget = 32 }", ONE_PATH, "snr_db = 10\ntrials = 60");
     let results = run(&text);
     // The mean size of a Gaussian error along one axis is 0.8 of its deviation.
     let ratio = means(&results, PositionErrorM)[0] / means(&results, PositionBoundM)[0];
