@@ -256,9 +256,7 @@ impl Omp {
     /// Whether one path's amplitudes are much better evidence against mere noise than the coherent fit.
     ///
     /// A fit that leaves the share q of m real values gains −(m/2)·ln q in log likelihood. Each of the
-    /// coherent `terms` after the first is charged what the best of G atoms gains by chance, ln(G/α),
-    /// unless the first does better alone.
-    /// The tones share a pilot's phase, so they count as one reading, combined for the first term.
+    /// coherent `terms` after the first is charged what the best of G atoms gains by chance, ln(G/α).
     fn is_phase_unstable(
         &self,
         amplitudes: &[f32],
@@ -266,20 +264,14 @@ impl Omp {
         terms: &[Term],
         residual: &Matrix,
     ) -> bool {
-        let combined_power = |tones: &Matrix| {
-            let mut sum = vec![Complex32::ZERO; tones.width()];
-            for (gain, tone) in terms[0].gains.iter().zip(tones.rows()) {
-                add_scaled(&mut sum, gain.conj(), tone);
-            }
-            power(&sum)
-        };
         let count = amplitudes.len() as f32;
-        let gain = |left: &Matrix| -count * (combined_power(left) / combined_power(readings)).ln();
-        let chance_gain = (self.atoms.len() as f32 / FALSE_ALARM).ln();
-        let mut beside_first = readings.clone();
-        fit_gains(&mut [self.term(terms[0].place)], &mut beside_first);
-        let coherent_gain =
-            gain(&beside_first).max(gain(residual) - (terms.len() - 1) as f32 * chance_gain);
+        let coherent_gain = if readings.height() > 1 {
+            -count * self.share_beside(terms[0].place, readings).ln()
+        } else {
+            let chance_gain = (self.atoms.len() as f32 / FALSE_ALARM).ln();
+            -count * (power(residual.values()) / power(readings.values())).ln()
+                - (terms.len() - 1) as f32 * chance_gain
+        };
 
         let mean = amplitudes.iter().sum::<f32>() / count;
         let variation: f32 = amplitudes.iter().map(|amplitude| (amplitude - mean).powi(2)).sum();
@@ -287,6 +279,22 @@ impl Omp {
         let explained = own.map(|pattern| amplitude_match(pattern, amplitudes)).fold(0.0, f32::max);
         let amplitude_gain = -count / 2.0 * (1.0 - explained / variation).ln();
         amplitude_gain > coherent_gain + STABLE_ODDS.ln()
+    }
+
+    /// The share that one term leaves of a band's `readings`, once the tones are combined for it. They share
+    /// each pilot's phase, so they count as one reading, and further terms would fit any phases.
+    fn share_beside(&self, place: Option<PolarPoint>, readings: &Matrix) -> f32 {
+        let mut term = [self.term(place)];
+        let mut residual = readings.clone();
+        fit_gains(&mut term, &mut residual);
+        let combined_power = |tones: &Matrix| {
+            let mut sum = vec![Complex32::ZERO; tones.width()];
+            for (gain, tone) in term[0].gains.iter().zip(tones.rows()) {
+                add_scaled(&mut sum, gain.conj(), tone);
+            }
+            power(&sum)
+        };
+        combined_power(&residual) / combined_power(readings)
     }
 
     /// The readings were divided by their `unit`, here and below.

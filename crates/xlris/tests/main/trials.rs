@@ -49,8 +49,16 @@ fn checked_lines(tables: &str, lines_a_row: usize) -> Vec<Line> {
             } else if cell.is_empty() {
                 assert!(own.iter().all(|line| line[column].is_empty()), "{column}");
             } else {
-                let mean =
-                    own.iter().map(|line| number(line, column)).sum::<f64>() / own.len() as f64;
+                let known = || own.iter().filter(|line| !line[column].is_empty());
+                let mut mean =
+                    known().map(|line| number(line, column)).sum::<f64>() / known().count() as f64;
+                if column == "nmse_db" {
+                    let energy = |line: &&Line| number(line, "channel_energy");
+                    let error = |line| energy(line) * 10f64.powf(number(line, column) / 10.0);
+                    mean = 10.0
+                        * (known().map(error).sum::<f64>() / known().map(energy).sum::<f64>())
+                            .log10();
+                }
                 let expected = number(result, column);
                 assert!((mean - expected).abs() < 1e-6 * expected.abs().max(1.0), "{column}");
             }

@@ -29,6 +29,8 @@ fn every_kind_runs_at_every_site_or_is_refused_before_the_run() {
     let mut kinds = kinds(&desk);
     // A kind may need a table that no site here has.
     kinds.retain(|kind| desk.parse(&format!("{PLAIN}{}", scheme_table(kind))).is_ok());
+    // Without a direct path it has no power.
+    kinds.retain(|kind| kind != "no-surface");
     assert!(kinds.len() >= 20, "{kinds:?}");
     for (name, mut head) in sites() {
         if !head.contains("link") {
@@ -41,7 +43,7 @@ fn every_kind_runs_at_every_site_or_is_refused_before_the_run() {
                 Ok(_) if name == OVERSIZED && kind == "command" => {}
                 Ok(_) => text += &scheme_table(kind),
                 Err(error) if name == OVERSIZED => assert!(error.contains("`step_m`"), "{error}"),
-                Err(error) if kind == "least-squares" => {
+                Err(error) if kind == "least-squares" || kind == "oracle-ls" => {
                     assert!(head.contains("'power'"), "{error}")
                 }
                 Err(error) => panic!("{name}, {kind}: {error}"),
