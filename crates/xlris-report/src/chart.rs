@@ -10,8 +10,7 @@ use crate::frame::{
     Area, PADDING, PlotFrame, PrintSize, RIGHT_MARGIN, TOP_MARGIN, add_labels, sized_svg,
 };
 use crate::legend::{Legend, LegendPlace};
-use crate::marker::markers;
-use crate::series::{Series, Shown};
+use crate::series::{Series, Shown, bar};
 use crate::text::{LABEL_SIZE, wrapped};
 use crate::{Cell, Style, Table};
 
@@ -40,6 +39,8 @@ pub struct Chart {
     pub x_limits: Option<(f64, f64)>,
     /// The same for y.
     pub y_limits: Option<(f64, f64)>,
+    /// The least and the most that y can be, where its intervals end. Either may be infinite.
+    pub y_bounds: Option<(f64, f64)>,
     /// Whether each curve starts at 0 and rises in steps, as a distribution function does.
     pub is_stepped: bool,
     /// Where the legend stands.
@@ -67,8 +68,8 @@ impl Chart {
     /// The figure as SVG.
     pub fn svg(&self) -> String {
         let (x_axis, y_axis) = self.axes();
-        let curves: Vec<Shown> =
-            self.drawn().iter().map(|own| own.shown(x_axis, y_axis, self.is_stepped)).collect();
+        let shown = |own: &Series| own.shown((x_axis, y_axis), self.is_stepped, self.y_bounds);
+        let curves: Vec<Shown> = self.drawn().iter().map(shown).collect();
 
         let (width, height) = self.size();
         let x_label = wrapped(&self.x_label, LABEL_SIZE, 0.8 * width);
@@ -90,7 +91,7 @@ impl Chart {
         plots.extend(curves.iter().flat_map(Shown::plots));
         let mut scene = render_multiple(plots, layout);
         for (number, curve) in curves.iter().enumerate() {
-            scene.elements.extend(markers(curve.style, &curve.marked(number, &page, plot)));
+            scene.elements.extend(curve.style.markers(&curve.marked(number, &page, plot)));
         }
         add_labels(&mut scene, plot, &x_label, &y_label);
 
@@ -122,10 +123,11 @@ impl Chart {
                     xs.push(x);
                 }
                 let reach = if series.style.is_bound() { 0.0 } else { interval.unwrap_or(0.0) };
-                ys.extend([y, y + reach]);
+                let (below, above) = bar(y, reach, self.y_bounds);
+                ys.extend([y, y + above]);
                 // On a logarithmic axis, an interval that nearly reaches 0 would take all the room.
-                if !self.log_y || reach < 0.9 * y {
-                    ys.push(y - reach);
+                if !self.log_y || below < 0.9 * y {
+                    ys.push(y - below);
                 }
             }
         }

@@ -7,8 +7,7 @@ use crate::axis::{DataRange, Ticks};
 use crate::render::svg;
 use crate::text::{self, FONT_FAMILY, LABEL_SIZE, LINE_HEIGHT, TICK_SIZE};
 
-/// In print, ticks are then set in 8 points.
-const PIXELS_A_MM: f64 = TICK_SIZE as f64 / 8.0 * 72.0 / 25.4;
+const POINTS_A_MM: f64 = 72.0 / 25.4;
 /// Around the whole figure.
 pub(crate) const PADDING: f64 = 3.0;
 /// Above a plot and to its right, for half of a tick's label.
@@ -23,22 +22,28 @@ const Y_TICK_SPACING: f64 = 40.0;
 /// Closer than this, kuva would leave out some of their labels.
 const LEAST_X_TICK_SPACING: f64 = 26.0;
 
-/// A figure's size on paper. Its words and lines are as large as in any other.
+/// A figure's size on paper.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PrintSize {
     /// Of the whole figure.
     pub width_mm: f64,
     /// Of a chart, without a legend below it. It follows the width if it is not given.
     pub height_mm: Option<f64>,
+    /// The size of the ticks' type, in points. Labels, lines and markers keep in proportion to it.
+    pub font_pt: f64,
 }
 
 impl PrintSize {
+    fn pixels_a_mm(self) -> f64 {
+        f64::from(TICK_SIZE) / self.font_pt * POINTS_A_MM
+    }
+
     pub(crate) fn width(self) -> f64 {
-        self.width_mm * PIXELS_A_MM
+        self.width_mm * self.pixels_a_mm()
     }
 
     pub(crate) fn height(self) -> Option<f64> {
-        Some(self.height_mm? * PIXELS_A_MM)
+        Some(self.height_mm? * self.pixels_a_mm())
     }
 }
 
@@ -46,7 +51,7 @@ impl PrintSize {
 pub(crate) fn sized_svg(scene: Scene, print: Option<PrintSize>) -> String {
     let Scene { width, height, .. } = scene;
     let picture = svg(scene);
-    let (Some(_), Some(size), Some(rest)) =
+    let (Some(print), Some(size), Some(rest)) =
         (print, picture.find(" width="), picture.find(" font-family="))
     else {
         return picture;
@@ -54,8 +59,8 @@ pub(crate) fn sized_svg(scene: Scene, print: Option<PrintSize>) -> String {
     format!(
         "{} width=\"{:.2}mm\" height=\"{:.2}mm\" viewBox=\"0 0 {width:.2} {height:.2}\"{}",
         &picture[..size],
-        width / PIXELS_A_MM,
-        height / PIXELS_A_MM,
+        width / print.pixels_a_mm(),
+        height / print.pixels_a_mm(),
         &picture[rest..]
     )
 }

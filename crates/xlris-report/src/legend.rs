@@ -4,7 +4,6 @@ use kuva::render::render::{Primitive, Scene, TextAnchor};
 
 use crate::Style;
 use crate::frame::Area;
-use crate::marker::markers;
 use crate::render::LINE_WIDTH;
 use crate::text::{self, MIDDLE_RISE};
 
@@ -138,7 +137,7 @@ impl Legend {
             for (lines, style) in column {
                 if let Some(style) = *style {
                     scene.add(dash(style, left, middle));
-                    scene.elements.extend(markers(style, &[(left + DASH_LENGTH / 2.0, middle)]));
+                    scene.elements.extend(style.markers(&[(left + DASH_LENGTH / 2.0, middle)]));
                 }
                 for (line, words) in lines.iter().enumerate() {
                     let baseline = middle + MIDDLE_RISE + LINE_HEIGHT * line as f64;

@@ -30,3 +30,4 @@ pub use render::{SCREEN_DPI, png, png_at};
 pub use series::Series;
 pub use style::Style;
 pub use table::{Cell, CsvWriter, Table};
+pub use text::missing_letters;

@@ -183,11 +183,13 @@ impl Feature {
             ],
             Shape::Dots => vec![Plot::Scatter(dots.with_size(DOT_SIZE))],
             Shape::Markers => {
-                vec![Plot::Scatter(dots.with_marker(self.style.marker()).with_size(MARKER_SIZE))]
+                vec![Plot::Scatter(
+                    dots.with_marker(self.style.solid_marker()).with_size(MARKER_SIZE),
+                )]
             }
             Shape::SmallMarkers => {
                 vec![Plot::Scatter(
-                    dots.with_marker(self.style.marker()).with_size(SMALL_MARKER_SIZE),
+                    dots.with_marker(self.style.solid_marker()).with_size(SMALL_MARKER_SIZE),
                 )]
             }
         }
@@ -196,12 +198,14 @@ impl Feature {
     fn legend_entry(&self) -> LegendEntry {
         LegendEntry {
             label: literal(&self.label),
-            color: self.style.colour().to_owned(),
+            color: self.style.colour(),
             shape: match self.shape {
                 Shape::Outline => LegendShape::Line,
                 Shape::Bar => LegendShape::Rect,
                 Shape::Dots => LegendShape::CircleSize(DOT_SIZE),
-                Shape::Markers | Shape::SmallMarkers => LegendShape::Marker(self.style.marker()),
+                Shape::Markers | Shape::SmallMarkers => {
+                    LegendShape::Marker(self.style.solid_marker())
+                }
             },
             dasharray: self.style.dash(),
         }

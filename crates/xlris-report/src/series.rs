@@ -47,7 +47,12 @@ impl Series {
     }
 
     /// With `is_stepped`, y starts at 0 and holds from one point to the next.
-    pub(crate) fn shown(&self, x_axis: DataRange, y_axis: DataRange, is_stepped: bool) -> Shown {
+    pub(crate) fn shown(
+        &self,
+        (x_axis, y_axis): (DataRange, DataRange),
+        is_stepped: bool,
+        y_bounds: Option<(f64, f64)>,
+    ) -> Shown {
         let mut points = self.points.clone();
         points.retain(|&(x, y, _)| x_axis.can_show(x) && y_axis.can_show(y));
         let mut shown = Shown {
@@ -71,8 +76,9 @@ impl Series {
             let step = points.len().div_ceil(MOST_MARKED_POINTS).max(1);
             for &(x, y, interval) in points.iter().step_by(step) {
                 let Some(reach) = interval.filter(|&reach| reach > 0.0) else { continue };
-                let below = if y_axis.can_show(y - reach) { reach } else { (y - bottom).max(0.0) };
-                shown.bars.push(((x, y), (below, reach)));
+                let (below, above) = bar(y, reach, y_bounds);
+                let below = if y_axis.can_show(y - below) { below } else { (y - bottom).max(0.0) };
+                shown.bars.push(((x, y), (below, above)));
             }
         }
         shown
@@ -101,6 +107,14 @@ impl Series {
             corners.push((right, level));
         }
         corners
+    }
+}
+
+/// How far an interval of this `reach` runs below and above y. It ends at the `bounds` that hold y.
+pub(crate) fn bar(y: f64, reach: f64, bounds: Option<(f64, f64)>) -> (f64, f64) {
+    match bounds {
+        Some((low, high)) if (low..=high).contains(&y) => (reach.min(y - low), reach.min(high - y)),
+        _ => (reach, reach),
     }
 }
 

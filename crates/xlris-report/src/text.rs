@@ -1,5 +1,7 @@
 //! Words in the bundled font. Lengths are in the SVG's pixels.
 
+use std::collections::BTreeSet;
+
 use kuva::render::render::{Primitive, TextAnchor};
 use skrifa::instance::{LocationRef, Size};
 use skrifa::{FontRef, MetadataProvider};
@@ -16,6 +18,12 @@ const MOST_LINES: usize = 4;
 
 pub(crate) fn font() -> FontRef<'static> {
     FontRef::new(dejavu::sans::regular()).expect("the bundled font is whole")
+}
+
+/// The letters of a text that figures cannot show, since the bundled font lacks them.
+pub fn missing_letters(text: &str) -> BTreeSet<char> {
+    let glyphs = font().charmap();
+    text.chars().filter(|&letter| !letter.is_control() && glyphs.map(letter).is_none()).collect()
 }
 
 /// Without kerning, which mostly narrows it.

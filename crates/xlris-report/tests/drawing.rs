@@ -59,7 +59,8 @@ fn odd_points_never_reach_the_picture() {
     }
 }
 
-const COLUMN: Option<PrintSize> = Some(PrintSize { width_mm: 89.0, height_mm: Some(60.0) });
+const COLUMN: Option<PrintSize> =
+    Some(PrintSize { width_mm: 89.0, height_mm: Some(60.0), font_pt: 8.0 });
 
 /// The number in the first attribute `name` after `start`.
 fn attribute(svg: &str, start: &str, name: &str) -> f64 {

@@ -9,6 +9,7 @@ use crate::parameters::Parameters;
 use crate::recipe::Recipe;
 use crate::results::RowKeys;
 use crate::sizes::Sizes;
+use crate::style::SchemeStyle;
 
 /// Users that are scored together, which makes their products with the codebook one matrix product.
 const CHUNK_USERS: usize = 64;
@@ -42,6 +43,9 @@ pub struct Variant {
     pub parameters: Arc<Parameters>,
     /// With `[motion]`, it aligns at every so many steps.
     pub every_steps: usize,
+    /// The publication that its kind follows, if it [cites](crate::Registry::cite) one.
+    pub source: Option<&'static str>,
+    pub(crate) style: SchemeStyle,
     pub(crate) recipe: Recipe,
     /// What its scores depend on beside its keys, its case and its trained models, unless xlris
     /// cannot know that. Then they are not cached.
@@ -121,6 +125,7 @@ impl Case {
         RowKeys {
             variant: variant.parameters.clone(),
             case: self.parameters.clone(),
+            style: variant.style,
             snr_db,
             snr_varies: self.conditions.snrs().len() > 1,
         }

@@ -137,6 +137,18 @@ impl Metric {
         Self::ALL.iter().copied().find(|metric| metric.name() == name)
     }
 
+    /// The least and the most that it can be.
+    pub fn bounds(self) -> (f64, f64) {
+        use Metric::*;
+        match self {
+            Efficiency | Focus | Within1Db | Outage | SuccessRate => (0.0, 1.0),
+            GapDb | Gain | Rate | EffectiveRate | SumRate | Pilots | Rounds | PositionErrorM => {
+                (0.0, f64::INFINITY)
+            }
+            _ => (f64::NEG_INFINITY, f64::INFINITY),
+        }
+    }
+
     pub(crate) fn is_measured_under(self, conditions: &Conditions) -> bool {
         self.lack(conditions).is_none()
     }

@@ -31,6 +31,7 @@ pub struct Registry {
     kinds: BTreeMap<String, Box<Kind>>,
     channel_models: BTreeMap<String, Box<ModelKind>>,
     repeatable: BTreeSet<String>,
+    sources: BTreeMap<String, &'static str>,
 }
 
 impl Registry {
@@ -39,6 +40,7 @@ impl Registry {
             kinds: BTreeMap::new(),
             channel_models: BTreeMap::new(),
             repeatable: BTreeSet::new(),
+            sources: BTreeMap::new(),
         }
     }
 
@@ -53,6 +55,15 @@ impl Registry {
 
     pub(crate) fn is_repeatable(&self, kind: &str) -> bool {
         self.repeatable.contains(kind)
+    }
+
+    /// Names the publication that a kind follows, for reports. The kind was registered before.
+    pub fn cite(&mut self, kind: &str, source: &'static str) {
+        self.sources.insert(kind.to_owned(), source);
+    }
+
+    pub(crate) fn source(&self, kind: &str) -> Option<&'static str> {
+        self.sources.get(kind).copied()
     }
 
     pub(crate) fn kind_names(&self) -> Vec<String> {
@@ -96,6 +107,7 @@ impl Registry {
             Ok(CheckedKeys { config, recipe })
         };
         self.repeatable.remove(kind);
+        self.sources.remove(kind);
         self.kinds.insert(kind.to_owned(), Box::new(decode_and_check));
     }
 

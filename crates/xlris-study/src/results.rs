@@ -12,6 +12,7 @@ use crate::learner::{EPOCH_COLUMNS, Epoch};
 use crate::metric::{Metric, Metrics, Quantity};
 use crate::parameters::{FIXED_COLUMNS, KeyNames, Parameters, SCHEME, SNR_DB, ends_in, number};
 use crate::statistics::Estimate;
+use crate::style::SchemeStyle;
 
 /// The metrics of one variant at one SNR.
 #[derive(Clone, Debug, Default)]
@@ -54,6 +55,7 @@ impl Outcome {
 pub(crate) struct RowKeys {
     pub variant: Arc<Parameters>,
     pub case: Arc<Parameters>,
+    pub style: SchemeStyle,
     pub snr_db: Option<f64>,
     /// Whether its case has other SNRs.
     pub snr_varies: bool,
@@ -108,6 +110,11 @@ impl Row {
     /// The same, if it is a number.
     pub fn number(&self, key: &str) -> Option<f64> {
         number(&self.get(key)?)
+    }
+
+    /// How its scheme asks to be drawn.
+    pub fn style(&self) -> SchemeStyle {
+        self.keys.style
     }
 }
 

@@ -212,7 +212,10 @@ fn execute(command: Command, registry: &Registry, observer: &Arc<dyn Observer>) 
             say(run::files_read(&study) + &run::trials_note(&study))?;
             let mut runner = machine.runner(observer)?;
             let results = run::run_into(&study, &name.to_string_lossy(), &mut runner, &out)?;
-            let summary = run::summary(&results) + &run::empty_figures(&study, &results);
+            let mut summary = run::summary(study.figures(), &results);
+            for warning in run::figure_warnings(&study, &results) {
+                summary += &format!("warning: {warning}\n");
+            }
             say(format!("{summary}\nOpen {}\n", out.join("report.html").display()))
         }
         Command::Reproduce(options) => reproduce::reproduce(&options, registry, observer),

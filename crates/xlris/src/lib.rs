@@ -19,7 +19,7 @@ mod time_forecast;
 
 pub use cli::main;
 pub use error::{Error, Result};
-pub use run::{run_into, run_into_recording};
+pub use run::{figure_warnings, run_into, run_into_recording};
 pub use selection::named_variant;
 pub use xlris_base as base;
 pub use xlris_bayes as bayes;

@@ -7,6 +7,8 @@ use xlris_geometry::Span;
 
 /// From a narrow column to a page's height, in millimetres.
 const SIDES_MM: std::ops::RangeInclusive<f64> = 40.0..=250.0;
+const FONTS_PT: std::ops::RangeInclusive<f64> = 4.0..=24.0;
+const USUAL_FONT_PT: f64 = 8.0;
 const MOST_LIMIT: f64 = 1e12;
 /// No logarithmic axis starts below this.
 const LEAST_LOG_LIMIT: f64 = 1e-9;
@@ -63,11 +65,19 @@ pub(crate) struct FigureConfig {
     /// It stands `"inside"` where it hides least, `"top-left"`, `"top-right"`, `"bottom-left"`,
     /// `"bottom-right"` or `"outside"`, or there is `"none"`.
     legend: Option<LegendConfig>,
+    /// Whether the legend gives each curve's pilots. Default: true where they differ and no axis
+    /// shows them.
+    legend_pilots: Option<bool>,
+    /// Whether bars show the 95% intervals. The CSV has them either way. Default: true.
+    intervals: Option<bool>,
     /// The width on paper, from 40 to 250: 89 for an IEEE column, and 181 for its page.
     width_mm: Option<f64>,
     /// The height on paper, from 40 to 250. A map takes none. Default: three quarters of the width,
     /// and at most 99.
     height_mm: Option<f64>,
+    /// With `width_mm`, the size of the ticks' type in points, from 4 to 24. Labels, lines and
+    /// markers keep in proportion. Default: 8.
+    font_pt: Option<f64>,
 }
 
 /// Where a figure's legend stands.
@@ -110,10 +120,16 @@ pub struct Look {
     pub colour_limits: Option<Span>,
     /// Where the legend stands.
     pub legend: Option<LegendConfig>,
+    /// Whether the legend gives each curve's pilots.
+    pub legend_pilots: Option<bool>,
+    /// Whether the intervals are left out.
+    pub hides_intervals: bool,
     /// The width on paper.
     pub width_mm: Option<f64>,
     /// The height on paper.
     pub height_mm: Option<f64>,
+    /// The size of the type on paper, in points.
+    pub font_pt: f64,
 }
 
 impl FigureConfig {
@@ -128,6 +144,8 @@ impl FigureConfig {
                 ("log_x", self.log_x.is_some()),
                 ("log_y", self.log_y.is_some()),
                 ("legend", self.legend.is_some()),
+                ("legend_pilots", self.legend_pilots.is_some()),
+                ("intervals", self.intervals.is_some()),
                 ("height_mm", self.height_mm.is_some()),
             ];
             refuse_given(
@@ -172,6 +190,7 @@ impl FigureConfig {
             ("y_limits", self.y_limits.is_some()),
             ("colour_limits", self.colour_limits.is_some()),
             ("width_mm", self.width_mm.is_some()),
+            ("font_pt", self.font_pt.is_some()),
         ];
         refuse_given(
             &given,
@@ -180,11 +199,21 @@ impl FigureConfig {
     }
 
     pub(super) fn look(&self, is_log_x: bool) -> Result<Look, Invalid> {
+        if self.width_mm.is_none() {
+            refuse_given(
+                &[("height_mm", self.height_mm.is_some()), ("font_pt", self.font_pt.is_some())],
+                "needs a `width_mm` beside it, such as 89 for a column",
+            )?;
+        }
         let side = |key, mm: Option<f64>| mm.map(|mm| within(key, mm, SIDES_MM)).transpose();
-        refuse_given(
-            &[("height_mm", self.height_mm.is_some() && self.width_mm.is_none())],
-            "needs a `width_mm` beside it, such as 89 for a column",
-        )?;
+        let width_mm = side("width_mm", self.width_mm)?;
+        let height_mm = side("height_mm", self.height_mm)?;
+        let font_pt = within("font_pt", self.font_pt.unwrap_or(USUAL_FONT_PT), FONTS_PT)?;
+        let least_mm = SIDES_MM.start() * font_pt / USUAL_FONT_PT;
+        if width_mm.into_iter().chain(height_mm).any(|mm| mm < least_mm) {
+            let problem = format!("needs a figure of {least_mm} mm each way: take a smaller type");
+            return Err(Invalid::new("font_pt", problem));
+        }
         let is_log_y = self.log_y.unwrap_or(false);
         Ok(Look {
             log_y: self.log_y,
@@ -195,8 +224,11 @@ impl FigureConfig {
             y_limits: limits("y_limits", self.y_limits, is_log_y)?,
             colour_limits: limits("colour_limits", self.colour_limits, false)?,
             legend: self.legend,
-            width_mm: side("width_mm", self.width_mm)?,
-            height_mm: side("height_mm", self.height_mm)?,
+            legend_pilots: self.legend_pilots,
+            hides_intervals: self.intervals == Some(false),
+            width_mm,
+            height_mm,
+            font_pt,
         })
     }
 }

@@ -4,9 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use crate::results::{Results, Row};
 use crate::statistics::Estimate;
+use crate::style::SchemeStyle;
 
 /// The kinds that bound the others, and spend no pilots.
 const BOUND_KINDS: [&str; 3] = ["perfect", "oracle", "blind"];
+
+pub(super) type CurvePoint = (Option<f64>, Estimate);
 
 /// The rows of one scheme variant.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +20,10 @@ pub struct Curve {
     pub label: String,
     /// x and y, by rising x. A scheme that does not depend on x has none.
     pub points: Vec<(Option<f64>, Estimate)>,
+    /// The mean pilots of each of its rows.
+    pub pilots: Vec<f64>,
+    /// How its scheme asks to be drawn.
+    pub style: SchemeStyle,
     /// Whether its scheme is `perfect`, `oracle` or `blind`.
     pub is_bound: bool,
 }
@@ -29,30 +36,54 @@ pub(super) struct Curves {
 }
 
 impl Curves {
-    pub fn add(&mut self, scheme: &str, label: String, x: Option<f64>, y: Option<Estimate>) {
-        let Some(y) = y else { return };
-        let position = *self.positions.entry(label.clone()).or_insert(self.curves.len());
-        match self.curves.get_mut(position) {
-            Some(curve) => curve.points.push((x, y)),
-            None => self.curves.push(Curve {
-                scheme: scheme.to_owned(),
-                label,
-                points: vec![(x, y)],
-                is_bound: false,
-            }),
+    /// Adds the `points` of a row, whose users spent a mean of `pilots`.
+    pub fn add(
+        &mut self,
+        scheme: &str,
+        label: String,
+        style: SchemeStyle,
+        pilots: Option<f64>,
+        points: Vec<CurvePoint>,
+    ) {
+        if points.is_empty() {
+            return;
         }
+        let position = *self.positions.entry(label.clone()).or_insert(self.curves.len());
+        if position == self.curves.len() {
+            let scheme = scheme.to_owned();
+            self.curves.push(Curve {
+                scheme,
+                label,
+                points: Vec::new(),
+                pilots: Vec::new(),
+                style,
+                is_bound: false,
+            });
+        }
+        self.curves[position].points.extend(points);
+        self.curves[position].pilots.extend(pilots);
     }
 
-    /// Each by rising x. A name that other kinds share in the `results` is no bound's.
+    /// Each by rising x.
     pub fn finish(mut self, results: &Results) -> Vec<Curve> {
-        let is_bound =
-            |row: &&Row| BOUND_KINDS.iter().any(|&own| row.get("scheme.kind") == Some(own.into()));
-        let others: HashSet<&String> =
-            results.rows.iter().filter(|row| !is_bound(row)).map(|row| &row.scheme).collect();
+        let bounds = results.bounds();
         for curve in &mut self.curves {
-            curve.is_bound = !others.contains(&curve.scheme);
+            curve.is_bound = bounds.contains(curve.scheme.as_str());
             curve.points.sort_by(|a, b| a.0.unwrap_or(0.0).total_cmp(&b.0.unwrap_or(0.0)));
         }
         self.curves
+    }
+}
+
+impl Results {
+    /// The names of the schemes that bound the others. A name that another kind shares is none.
+    pub fn bounds(&self) -> HashSet<&str> {
+        let is_bound =
+            |row: &&Row| BOUND_KINDS.iter().any(|&own| row.get("scheme.kind") == Some(own.into()));
+        let mut names: HashSet<&str> = self.rows.iter().map(|row| row.scheme.as_str()).collect();
+        for row in self.rows.iter().filter(|row| !is_bound(row)) {
+            names.remove(row.scheme.as_str());
+        }
+        names
     }
 }

@@ -13,7 +13,7 @@ use self::axes::Axes;
 pub(crate) use self::config::FigureConfig;
 pub use self::config::{LegendConfig, Look};
 pub use self::curves::Curve;
-use self::curves::Curves;
+use self::curves::{CurvePoint, Curves};
 use self::filter::RowFilter;
 pub(crate) use self::map::{MAX_PANELS, MapFigure, MapSubject};
 use self::motion::{TRACK, track_map};
@@ -202,15 +202,13 @@ impl Figure {
         if let Axes::Track(track) = self.axes { Some(track.case) } else { None }
     }
 
-    /// A track's waypoints under each row that is left, with that row's label.
-    pub fn tracks<'a>(&self, results: &'a Results) -> Vec<(String, &'a [Waypoint])> {
+    /// A track's waypoints under each row that is left, with that row and its label.
+    pub fn tracks<'a>(&self, results: &'a Results) -> Vec<(&'a Row, String, &'a [Waypoint])> {
         let mut tracks = Vec::new();
         for row in &results.rows {
             if let Some(Gathered::Track(waypoints)) = self.gathered(row) {
-                tracks.push((
-                    self.filter.label(&row.scheme, &row.keys, None, &results.names),
-                    &waypoints[..],
-                ));
+                let label = self.filter.label(&row.scheme, &row.keys, None, &results.names);
+                tracks.push((row, label, &waypoints[..]));
             }
         }
         tracks
@@ -245,11 +243,15 @@ impl Figure {
 
     /// A row's mean of `y`, or its percentile.
     fn y_of(&self, row: &Row, y: &Quantity) -> Option<Estimate> {
-        match (self.percentile, self.gathered(row)) {
-            (None, _) => row.outcome.of(y),
-            (_, Some(&Gathered::Value(mean))) => Some(Estimate { mean, ci95: None }),
-            _ => None,
+        match self.percentile {
+            None => row.outcome.of(y),
+            Some(_) => Some(Estimate { mean: self.percentile_of(row)?, ci95: None }),
         }
+    }
+
+    /// The percentile of y that it draws for a row, if it draws one.
+    pub fn percentile_of(&self, row: &Row) -> Option<f64> {
+        if let Some(&Gathered::Value(value)) = self.gathered(row) { Some(value) } else { None }
     }
 
     /// A map's pictures: one for each row that is left and has its metric, or those of one belief.
@@ -275,43 +277,57 @@ impl Figure {
     /// One curve for each scheme variant that is left, in the study's order.
     pub fn curves(&self, results: &Results) -> Vec<Curve> {
         let mut curves = Curves::default();
-        let rows = results.rows.iter().filter(|row| self.filter.admits(&row.keys));
         let label = |scheme, row, along| self.filter.label(scheme, row, along, &results.names);
-        match &self.axes {
-            Axes::Key { path, y } => {
-                for row in rows {
-                    let label = label(&row.scheme, &row.keys, Some(path));
-                    let x = row.keys.number_at(path);
-                    curves.add(&row.scheme, label, x, self.y_of(row, y));
-                }
-            }
-            Axes::Metric { x, y } => {
-                for row in rows {
-                    let label = label(&row.scheme, &row.keys, cost_key(&row.keys));
-                    let Some(x) = row.outcome.of(x) else { continue };
-                    curves.add(&row.scheme, label, Some(x.mean), self.y_of(row, y));
-                }
-            }
-            Axes::Binned(_) | Axes::Cdf(_) => {
-                for row in rows {
-                    let Some(Gathered::Points(points)) = self.gathered(row) else { continue };
-                    let label = label(&row.scheme, &row.keys, None);
-                    for &(x, y) in points {
-                        curves.add(&row.scheme, label.clone(), Some(x), Some(y));
-                    }
-                }
-            }
-            Axes::Map(_) | Axes::Track(_) => {}
-            Axes::Epoch { y } => {
-                for row in results.training.iter().filter(|row| self.filter.admits(&row.keys)) {
-                    let variant = label(&row.scheme, &row.keys, None);
-                    let label = format!("{variant}, {} network", row.output);
-                    let y = Estimate { mean: y(&row.epoch), ci95: None };
-                    curves.add(&row.scheme, label, Some(row.number as f64), Some(y));
-                }
+        for row in results.rows.iter().filter(|row| self.filter.admits(&row.keys)) {
+            let along = match &self.axes {
+                Axes::Key { path, .. } => Some(path),
+                Axes::Metric { .. } => cost_key(&row.keys),
+                _ => None,
+            };
+            let label = label(&row.scheme, &row.keys, along);
+            let pilots = row.outcome.estimate(Metric::Pilots).map(|pilots| pilots.mean);
+            curves.add(&row.scheme, label, row.style(), pilots, self.points(row));
+        }
+        if let Axes::Epoch { y } = self.axes {
+            for row in results.training.iter().filter(|row| self.filter.admits(&row.keys)) {
+                let label =
+                    format!("{}, {} network", label(&row.scheme, &row.keys, None), row.output);
+                let point = (Some(row.number as f64), Estimate { mean: y(&row.epoch), ci95: None });
+                curves.add(&row.scheme, label, row.keys.style, None, vec![point]);
             }
         }
         curves.finish(results)
+    }
+
+    /// What one row adds to its curve.
+    fn points(&self, row: &Row) -> Vec<CurvePoint> {
+        match (&self.axes, self.gathered(row)) {
+            (Axes::Key { path, y }, _) => {
+                Vec::from_iter(self.y_of(row, y).map(|y| (row.keys.number_at(path), y)))
+            }
+            (Axes::Metric { x, y }, _) => {
+                let point = row.outcome.of(x).zip(self.y_of(row, y));
+                Vec::from_iter(point.map(|(x, y)| (Some(x.mean), y)))
+            }
+            (_, Some(Gathered::Points(points))) => {
+                points.iter().map(|&(x, y)| (Some(x), y)).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// The names of the metrics that it draws, the schemes' own among them.
+    pub fn metrics(&self) -> Vec<&str> {
+        match &self.axes {
+            Axes::Metric { x, y } => vec![x.name(), y.name()],
+            Axes::Key { y: quantity, .. }
+            | Axes::Cdf(quantity)
+            | Axes::Binned(Binning { quantity, .. })
+            | Axes::Map(MapFigure { subject: MapSubject::Metric(quantity), .. }) => {
+                vec![quantity.name()]
+            }
+            Axes::Map(_) | Axes::Track(_) | Axes::Epoch { .. } => Vec::new(),
+        }
     }
 }
 

@@ -12,6 +12,7 @@ mod polar;
 mod resnet;
 mod search;
 mod shared;
+mod sources;
 
 use crate::registry::Registry;
 
@@ -29,6 +30,7 @@ impl Default for Registry {
         for kind in registry.kind_names() {
             registry.declare_repeatable(&kind);
         }
+        sources::cite(&mut registry);
         command::register(&mut registry);
         registry
     }

@@ -15,8 +15,11 @@ use crate::document::{Combination, Fault, Node, VisibleKeys, decode, expand, too
 use crate::parameters::{Parameters, SCHEME};
 use crate::recipe::Recipe;
 use crate::registry::{CheckedKeys, Registry};
+use crate::style::SchemeStyle;
 
 const HEAD: &[&str] = &["kind", "name", "every_steps"];
+const STYLE: &[&str] = &["colour", "marker", "dash"];
+const HEAD_AND_STYLE: &[&str] = &["kind", "name", "every_steps", "colour", "marker", "dash"];
 const KIND: &str = "scheme.kind";
 const NAME: &str = "scheme.name";
 const MAX_NAME_LETTERS: usize = 200;
@@ -58,6 +61,9 @@ impl<'a> SchemeReader<'a> {
     pub fn read(&mut self, case: Node, context: &Context) -> Result<Vec<Variant>, Fault> {
         let mut variants = Vec::new();
         for (&table, defaults) in self.tables.iter().zip(&mut self.defaults) {
+            // Lists make no variants here, which would differ in nothing but their look.
+            let style = SchemeStyle::new(decode(table.showing(VisibleKeys::Only(STYLE)))?)
+                .map_err(|invalid| table.blame(&invalid))?;
             let choices =
                 expand(table, SCHEME, |table| check(table, case, self.registry, context))?;
             for Combination { value, mut varied, .. } in choices {
@@ -74,7 +80,10 @@ impl<'a> SchemeReader<'a> {
                 parameters.add(SCHEME.to_owned(), name.as_str().into());
                 parameters.varied = varied;
                 let parameters = Arc::new(parameters);
+                let source = self.registry.source(&kind);
                 variants.push(Variant {
+                    style,
+                    source,
                     name,
                     kind,
                     parameters,
@@ -112,7 +121,7 @@ fn check(
         check_period(every_steps, context).map_err(|invalid| table.blame(&invalid))?;
 
     let CheckedKeys { mut config, recipe } =
-        check_kind(table.showing(VisibleKeys::AllBut(HEAD)), context)
+        check_kind(table.showing(VisibleKeys::AllBut(HEAD_AND_STYLE)), context)
             .map_err(|fault| naming_kind(fault, table, &kind))?;
     if context.motion().is_some() {
         config.insert("every_steps".to_owned(), (every_steps as i64).into());

@@ -7,15 +7,15 @@ use xlris_report::{Chart, LegendPlace, Series};
 use xlris_study::{Curve, Figure, LegendConfig, Metric, Results};
 
 use super::drawing::{Drawing, print_size};
-use super::labels::{label_in, percentile_label};
+use super::labels::{label_in, legend_labels, percentile_label};
 use super::maps;
 use super::styles::styles;
 use crate::error::Result;
 
 pub(crate) const SNR_NOTE: &str = "SNR is 1/σ², before the surface's gain: a focused beam at unit \
-    path gain sees 10·log₁₀ N dB more. Bars are 95% confidence intervals.";
-pub(crate) const FOCUSED_SNR_NOTE: &str = "SNR is N/σ², that of a focused beam at unit path gain. \
-    Bars are 95% confidence intervals.";
+    path gain sees 10·log₁₀ N dB more.";
+pub(crate) const FOCUSED_SNR_NOTE: &str = "SNR is N/σ², that of a focused beam at unit path gain.";
+pub(crate) const BARS_NOTE: &str = "Bars are 95% confidence intervals.";
 const FAR_SWEEP_NOTE: &str = "Users at the surface's height fall midway between two far beams, \
     which costs far-sweep up to 3.7 dB that has nothing to do with the near field.";
 
@@ -42,10 +42,11 @@ pub(crate) fn draw(name: String, figure: &Figure, results: &Results) -> Result<D
         log_y,
         x_limits: look.x_limits.map(ends),
         y_limits: look.y_limits.map(ends).or(whole_share),
+        y_bounds: Metric::named(&figure.y).map(Metric::bounds),
         is_stepped: figure.is_cdf(),
         legend: look.legend.map_or(LegendPlace::Auto, legend_place),
         print: print_size(look),
-        series: series(&curves),
+        series: series(&curves, results),
     };
     if figure.x.ends_with("snr_db") && look.x_label.is_none() && has_focused_snr(results) {
         chart.x_label = "SNR of a focused beam (dB)".to_owned();
@@ -53,11 +54,19 @@ pub(crate) fn draw(name: String, figure: &Figure, results: &Results) -> Result<D
     if let (Some(percent), None) = (figure.percentile, &look.y_label) {
         chart.y_label = percentile_label(percent, &chart.y_label);
     }
+    // The table keeps the intervals, and the plain labels that programs look for.
+    let csv = chart.table(&figure.x, &figure.y).csv()?;
+    for (series, label) in chart.series.iter_mut().zip(legend_labels(figure, &curves)) {
+        series.label = label;
+        if look.hides_intervals {
+            series.points.iter_mut().for_each(|(.., interval)| *interval = None);
+        }
+    }
     Ok(Drawing {
         name,
         caption: caption(figure, &curves, results),
         svg: chart.svg(),
-        csv: chart.table(&figure.x, &figure.y).csv()?,
+        csv,
         is_for_print: chart.print.is_some(),
     })
 }
@@ -79,14 +88,15 @@ fn legend_place(legend: LegendConfig) -> LegendPlace {
     }
 }
 
-fn series(curves: &[Curve]) -> Vec<Series> {
+fn series(curves: &[Curve], results: &Results) -> Vec<Series> {
     let points = curves.iter().flat_map(|curve| &curve.points);
     let mut all_x: Vec<f64> = points.filter_map(|(x, _)| *x).collect();
     all_x.sort_by(f64::total_cmp);
     all_x.dedup();
 
     let mut series = Vec::new();
-    for (curve, style) in curves.iter().zip(styles(curves)) {
+    let schemes: Vec<_> = curves.iter().map(|curve| (&*curve.scheme, curve.style)).collect();
+    for (curve, style) in curves.iter().zip(styles(results, &schemes)) {
         let mut points = Vec::new();
         for (x, y) in &curve.points {
             match x {

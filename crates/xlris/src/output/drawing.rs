@@ -35,5 +35,5 @@ impl Drawing {
 }
 
 pub(super) fn print_size(look: &Look) -> Option<PrintSize> {
-    Some(PrintSize { width_mm: look.width_mm?, height_mm: look.height_mm })
+    Some(PrintSize { width_mm: look.width_mm?, height_mm: look.height_mm, font_pt: look.font_pt })
 }

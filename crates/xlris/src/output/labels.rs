@@ -1,6 +1,8 @@
-//! What an axis calls a metric or a key.
+//! What an axis calls a metric or a key, and a legend a curve.
 
-use xlris_study::{Look, Metric};
+use std::collections::HashSet;
+
+use xlris_study::{Curve, Figure, Look, Metric};
 
 /// The endings of keys that carry a unit, and how an axis says it.
 const UNITS: [(&str, &str); 9] = [
@@ -79,4 +81,38 @@ fn with_unit(key: &str) -> String {
         }
     }
     key.to_owned()
+}
+
+/// Each curve's label, with its pilots where they differ, so that none seems to win on equal terms.
+pub(super) fn legend_labels(figure: &Figure, curves: &[Curve]) -> Vec<String> {
+    let counts: Vec<Option<String>> = curves.iter().map(pilot_count).collect();
+    let differ = counts.iter().flatten().collect::<HashSet<_>>().len() > 1;
+    let has_axis = figure.metrics().contains(&Metric::Pilots.name());
+    let is_shown = figure.look.legend_pilots.unwrap_or(differ && !has_axis);
+    let mut labels = Vec::new();
+    for (curve, count) in curves.iter().zip(counts) {
+        let label = &curve.label;
+        let is_along_x =
+            curve.points.iter().all(|(x, _)| x.is_some_and(|x| curve.pilots.contains(&x)));
+        let is_said = |count: &str| {
+            let ends = [',', ')'].map(|end| format!("budget = {count}{end}"));
+            label.contains("pilot") || ends.iter().any(|budget| label.contains(budget))
+        };
+        labels.push(match count {
+            Some(count) if is_shown && !is_along_x && !is_said(&count) => {
+                format!("{label}, {count} pilot{}", if count == "1" { "" } else { "s" })
+            }
+            _ => label.clone(),
+        });
+    }
+    labels
+}
+
+/// The least and the most mean pilots along a curve that spends any, such as `32` or `9.5–40`.
+fn pilot_count(curve: &Curve) -> Option<String> {
+    let least = curve.pilots.iter().copied().reduce(f64::min)?;
+    let most = curve.pilots.iter().copied().fold(least, f64::max);
+    let [from, to] =
+        [least, most].map(|own| if own < 10.0 { (10.0 * own).round() / 10.0 } else { own.round() });
+    (most > 0.0).then(|| if from == to { from.to_string() } else { format!("{from}–{to}") })
 }

@@ -1,11 +1,11 @@
 //! Which curve gets which colour, dash and marker.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use xlris_report::Style;
-use xlris_study::Curve;
+use xlris_study::{Results, SchemeStyle};
 
-/// Each of these has the style of its position, in every figure where no other has taken that.
+/// Each of these has the style of its position, in every run where no other has taken that.
 const STYLED: [&str; 24] = [
     "sweep",
     "fbt",
@@ -33,43 +33,66 @@ const STYLED: [&str; 24] = [
     "dft-range",
 ];
 
-/// Up to nine curves have a marker each, and up to ten schemes a colour each.
+const SHAPE_PERIODS: [usize; 2] = [Style::MARKERS, Style::SHAPES];
+
+/// The styles of one figure's `curves`, each given by its scheme's name and keys.
 ///
-/// A scheme's variants keep its colour, unless it is alone.
-pub(super) fn styles(curves: &[Curve]) -> Vec<Style> {
-    let marked: Vec<&Curve> = curves.iter().filter(|curve| !curve.is_bound).collect();
-    let is_alone = marked.iter().all(|curve| curve.scheme == marked[0].scheme);
+/// A scheme's first curve has the same in every figure of the `results`. Its others keep the colour,
+/// unless the run has no other scheme.
+pub(super) fn styles(results: &Results, curves: &[(&str, SchemeStyle)]) -> Vec<Style> {
+    let mut seen = HashSet::new();
+    let names = results.rows.iter().map(|row| row.scheme.as_str()).filter(|own| seen.insert(*own));
+    let bound_names = results.bounds();
+    let (mut bounds, mut schemes): (Vec<&str>, Vec<&str>) =
+        names.partition(|name| bound_names.contains(name));
 
-    // A scheme's first curve chooses before the rest, and those with a style of their own before all.
-    let mut order: Vec<usize> = (0..curves.len()).filter(|&own| !curves[own].is_bound).collect();
-    let mut firsts: HashMap<&str, usize> = HashMap::new();
-    for &number in &order {
-        firsts.entry(&curves[number].scheme).or_insert(number);
-    }
-    let first_of = |number: usize| firsts[curves[number].scheme.as_str()];
-    let own = |number: usize| match first_of(number) == number {
-        true => STYLED.iter().position(|name| *name == curves[number].scheme),
-        false => None,
-    };
-    order.sort_by_key(|&number| (first_of(number) != number, own(number).unwrap_or(usize::MAX)));
-
-    let mut styles = vec![Style::nth(0); curves.len()];
+    let usual = |name: &str| STYLED.iter().position(|own| *own == name);
+    schemes.sort_by_key(|name| usual(name).unwrap_or(usize::MAX));
     let mut colours = Vec::new();
     let mut shapes = Vec::new();
-    for number in order {
-        let shape = choose(own(number), &mut shapes, &[Style::MARKERS, Style::SHAPES]);
-        if is_alone || first_of(number) == number {
-            styles[number] = Style::nth(choose(Some(shape), &mut colours, &[Style::COLOURS]));
-        } else {
-            styles[number] = styles[first_of(number)];
-        }
-        styles[number] = styles[number].with_shape(shape);
+    let mut numbers = HashMap::new();
+    for name in schemes {
+        let shape = choose(usual(name), &mut shapes, &SHAPE_PERIODS);
+        numbers.insert(name, (choose(Some(shape), &mut colours, &[Style::COLOURS]), shape));
     }
-    let bounds = styles.iter_mut().zip(curves).filter(|(_, curve)| curve.is_bound);
-    for (number, (style, _)) in bounds.enumerate() {
-        *style = Style::bound(number);
+
+    // Where markers run short, further curves take those of schemes that this figure lacks.
+    let is_drawn = |shape: &usize| {
+        curves.iter().any(|own| numbers.get(own.0).is_some_and(|own| own.1 == *shape))
+    };
+    let (mut taken, absent): (Vec<usize>, Vec<usize>) = shapes.into_iter().partition(is_drawn);
+    let marked = curves.iter().filter(|own| numbers.contains_key(own.0)).count();
+    if marked + absent.len() <= Style::MARKERS {
+        taken.extend(absent);
+    }
+    let mut drawn = HashSet::new();
+    let mut styles = Vec::new();
+    for &(name, keys) in curves {
+        let is_first = drawn.insert(name);
+        let style = match numbers.get(name) {
+            Some(&(colour, shape)) if is_first => Style::nth(colour).with_shape(shape),
+            Some(&(mut colour, _)) => {
+                let shape = choose(None, &mut taken, &SHAPE_PERIODS);
+                if numbers.len() == 1 {
+                    colour = choose(Some(shape), &mut colours, &[Style::COLOURS]);
+                }
+                Style::nth(colour).with_shape(shape)
+            }
+            None if is_first => Style::bound(bounds.iter().take_while(|own| **own != name).count()),
+            None => {
+                bounds.push(name);
+                Style::bound(bounds.len() - 1)
+            }
+        };
+        styles.push(with_keys(style, keys));
     }
     styles
+}
+
+fn with_keys(style: Style, keys: SchemeStyle) -> Style {
+    let style = keys.colour.map_or(style, |colour| style.with_colour(colour));
+    let style = keys.marker.map_or(style, |marker| style.with_marker(marker));
+    keys.dash.map_or(style, |dash| style.with_dash(dash))
 }
 
 /// The `wanted` number, or else the first, that differs from those `taken` within the shortest of
@@ -91,7 +114,7 @@ mod tests {
 
     #[test]
     fn a_taken_marker_is_not_given_out_again_while_others_are_left() {
-        let periods = [Style::MARKERS, Style::SHAPES];
+        let periods = SHAPE_PERIODS;
         let mut taken = Vec::new();
         // `bayes` and `gaussian` would have the same marker.
         let mut shapes = vec![choose(Some(8), &mut taken, &periods)];

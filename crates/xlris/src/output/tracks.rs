@@ -2,10 +2,11 @@
 
 use xlris_geometry::Point;
 use xlris_report::{Cell, Feature, Shape, Style, Table};
-use xlris_study::{Conditions, Experiment, Figure, Results, Waypoint};
+use xlris_study::{Conditions, Experiment, Figure, Results, Row, Waypoint};
 
 use super::drawing::Drawing;
 use super::plan::{from_above, site_plan};
+use super::styles::styles;
 use crate::error::{Result, refusal};
 
 const COLUMNS: [&str; 7] =
@@ -13,8 +14,6 @@ const COLUMNS: [&str; 7] =
 // Numbers in the row of styles.
 const BLACK: usize = 0;
 const OLIVE: usize = 9;
-/// Those that the plan's lines have come last.
-const ESTIMATE_COLOURS: [usize; 8] = [3, 6, 7, 5, 4, 8, 2, 1];
 /// An estimate further out than this many times the site's reach would shrink the site to a speck.
 const MOST_REACH: f64 = 1.3;
 
@@ -28,7 +27,7 @@ pub(crate) fn draw_track(
     let mut plan = site_plan(conditions, &Experiment::open(conditions)?)
         .ok_or_else(|| refusal("a track needs a site"))?;
     // The rows differ in where the user is only by the time that their pilots take.
-    let truth = tracks.first().map_or(&[][..], |(_, waypoints)| waypoints);
+    let truth = tracks.first().map_or(&[][..], |(.., waypoints)| waypoints);
     let true_places = |is_shown: fn(&&Waypoint) -> bool| -> Vec<(f64, f64)> {
         truth.iter().filter(is_shown).map(|waypoint| from_above(waypoint.position)).collect()
     };
@@ -56,9 +55,8 @@ pub(crate) fn draw_track(
         true_places(|own| own.step == 0),
     );
     add("blocked".to_owned(), Shape::Dots, Style::nth(OLIVE), true_places(|own| own.is_blocked));
-    let estimating =
-        tracks.iter().filter(|(_, waypoints)| waypoints.iter().any(|own| own.estimate.is_some()));
-    for (number, (label, waypoints)) in estimating.enumerate() {
+    let schemes: Vec<_> = tracks.iter().map(|(row, ..)| (&*row.scheme, row.style())).collect();
+    for ((_, label, waypoints), style) in tracks.iter().zip(styles(results, &schemes)) {
         let mut places: Vec<_> =
             waypoints.iter().filter_map(|own| own.estimate).map(from_above).collect();
         let count = places.len();
@@ -67,8 +65,7 @@ pub(crate) fn draw_track(
             0 => label.clone(),
             off => format!("{label}, {off} off the plan"),
         };
-        let colour = ESTIMATE_COLOURS[number % ESTIMATE_COLOURS.len()];
-        add(label, Shape::SmallMarkers, Style::nth(colour).with_shape(number), places);
+        add(label, Shape::SmallMarkers, style, places);
     }
 
     let caption = figure.title.clone().unwrap_or_else(|| {
@@ -80,13 +77,13 @@ pub(crate) fn draw_track(
     Ok(Drawing { name, caption, svg: plan.svg(), csv, is_for_print: false })
 }
 
-fn table(tracks: &[(String, &[Waypoint])]) -> Table {
+fn table(tracks: &[(&Row, String, &[Waypoint])]) -> Table {
     let cells = |place: Option<Point>| match place {
         Some(place) => [place.x, place.y].map(|metres| Cell::single(metres as f32)),
         None => [Cell::empty(), Cell::empty()],
     };
     let mut rows = Vec::new();
-    for (label, waypoints) in tracks {
+    for (_, label, waypoints) in tracks {
         for waypoint in *waypoints {
             let mut row = vec![Cell::text(label), Cell::number(waypoint.step as f64)];
             row.extend(cells(Some(waypoint.position)));

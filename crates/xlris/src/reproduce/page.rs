@@ -5,7 +5,7 @@ use xlris_report::{Block, Page, Table};
 use xlris_study::Study;
 
 use super::paper::{PresetOption, Profile, name_of};
-use crate::output::{SNR_NOTE, command_line};
+use crate::output::{BARS_NOTE, SNR_NOTE, command_line};
 
 const CITATION: &str = "Liu, Pan et al., “Low-overhead Beam Training Scheme for Extremely \
                         Large-Scale RIS in Near-field”, arXiv 2211.15910.";
@@ -64,7 +64,7 @@ impl PaperReport {
             Block::Text(CLAIMS_NOTE.to_owned()),
             Block::Cards(claims),
             heading("Figures"),
-            Block::Text(SNR_NOTE.to_owned()),
+            Block::Text(format!("{SNR_NOTE} {BARS_NOTE}")),
         ];
         blocks.extend_from_slice(&self.figures);
         if !self.pictures.is_empty() {

@@ -7,8 +7,8 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use xlris_report::Page;
-use xlris_study::{Record, RecordSink, Results, Runner, Study, USUAL_RECORDS};
+use xlris_report::{Page, missing_letters};
+use xlris_study::{Look, Record, RecordSink, Results, Runner, Study, USUAL_RECORDS};
 
 use self::page::report;
 use self::summary::RESULTS_FILE;
@@ -128,16 +128,30 @@ pub(crate) fn files_read(study: &Study) -> String {
     lines.concat()
 }
 
-/// A line for each figure that has nothing to show. Only a run tells which schemes give a position.
-pub(crate) fn empty_figures(study: &Study, results: &Results) -> String {
-    let mut lines = String::new();
+/// What is amiss with a run's figures. Only a run tells which metrics its schemes give.
+pub fn figure_warnings(study: &Study, results: &Results) -> Vec<String> {
+    let mut warnings = Vec::new();
     for (number, figure) in (1..).zip(study.figures()) {
-        let parts = figure.curves(results).len()
-            + figure.panels(results).len()
-            + figure.tracks(results).len();
-        if parts == 0 {
-            lines += &format!("figure{number} is empty: none of its schemes gives what it draws\n");
+        let mut texts: Vec<String> = Vec::new();
+        texts.extend(figure.curves(results).into_iter().map(|curve| curve.label));
+        texts.extend(figure.panels(results).into_iter().map(|panel| panel.title));
+        texts.extend(figure.tracks(results).into_iter().map(|(_, label, _)| label));
+        if texts.is_empty() {
+            let metrics = figure.metrics().join("` with `");
+            let drawn =
+                if metrics.is_empty() { "what it draws".into() } else { format!("`{metrics}`") };
+            warnings.push(format!("figure{number} is empty: none of its schemes gives {drawn}"));
+        }
+        let Look { x_label, y_label, colour_label, .. } = &figure.look;
+        texts.extend([x_label, y_label, colour_label].into_iter().flatten().cloned());
+        texts.extend([figure.x.clone(), figure.y.clone()]);
+        let missing = String::from_iter(missing_letters(&texts.concat()));
+        if !missing.is_empty() {
+            warnings.push(format!(
+                "figure{number} cannot show {missing:?}, which its font, DejaVu Sans, lacks: take \
+                 other letters for its labels and its schemes' names"
+            ));
         }
     }
-    lines
+    warnings
 }

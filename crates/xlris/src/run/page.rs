@@ -1,31 +1,37 @@
 //! What a run's `report.html` holds.
 
 use xlris_report::Block;
-use xlris_study::{Experiment, Metric, Results, Row, Study};
+use xlris_study::{Experiment, Metric, Results, Row, Study, Variant};
 
-use super::summary::{RESULTS_FILE, has_metric, has_snr, rest_note, short_table};
+use super::summary::{RESULTS_FILE, has_metric, has_snr, rest_note, short_table, shows_gain};
 use crate::error::Result;
-use crate::output::{FOCUSED_SNR_NOTE, SNR_NOTE, command_line, has_focused_snr, site_plan};
+use crate::output::{
+    BARS_NOTE, FOCUSED_SNR_NOTE, SNR_NOTE, command_line, has_focused_snr, site_plan,
+};
 
 const SCORE_NOTE: &str = "Efficiency is the power that a scheme's beam delivers, over the most \
     that any beam of this hardware could. gap_db is the same in dB, averaged over the users.";
 const GAIN_NOTE: &str = "Gain is measured against the best codeword, and so reads 1 however poor \
     the codebook is.";
 const LINK_NOTE: &str = "The link budget sets the noise: a user's SNR is its received power less \
-    noise_dbm, with the surface's gain and the path loss in it. Bars are 95% confidence intervals.";
+    noise_dbm, with the surface's gain and the path loss in it.";
+const SOURCES_NOTE: &str = "These schemes were written for xlris after the sources below, and none \
+    is its authors' code. The manual's page on schemes says how far each was checked against its \
+    source, and where it departs. xlris's CITATION.cff says how to cite xlris.";
 
 /// A longer table is of no use on a page, and slows a browser.
 const REPORT_ROWS: usize = 2000;
 
 pub(super) fn report(study: &Study, results: &Results, figures: Vec<Block>) -> Result<Vec<Block>> {
-    let mut blocks = vec![Block::Heading("Figures".to_owned()), Block::Text(notes(results))];
+    let mut blocks = vec![Block::Heading("Figures".to_owned()), Block::Text(notes(study, results))];
     blocks.extend(figures);
 
     let shown: Vec<&Row> = results.rows.iter().take(REPORT_ROWS).collect();
     blocks.push(Block::Heading("Results".to_owned()));
-    blocks.push(Block::Table(short_table(results, &shown)));
+    blocks.push(Block::Table(short_table(study.figures(), results, &shown)));
     blocks.extend(rest_note(results, shown.len()).map(Block::Text));
     blocks.extend(site_section(study)?);
+    blocks.extend(sources_section(study));
 
     let version = env!("CARGO_PKG_VERSION");
     blocks.extend([
@@ -40,9 +46,9 @@ pub(super) fn report(study: &Study, results: &Results, figures: Vec<Block>) -> R
 }
 
 /// What a reader must know of the measures that these results have.
-fn notes(results: &Results) -> String {
+fn notes(study: &Study, results: &Results) -> String {
     let mut notes = vec![SCORE_NOTE];
-    if has_metric(results, Metric::Gain) {
+    if shows_gain(study.figures(), results) {
         notes.push(GAIN_NOTE);
     }
     if has_snr(results) {
@@ -51,7 +57,31 @@ fn notes(results: &Results) -> String {
     if has_metric(results, Metric::ReceivedDbm) {
         notes.push(LINK_NOTE);
     }
+    if study.figures().iter().any(|figure| !figure.look.hides_intervals) {
+        notes.push(BARS_NOTE);
+    }
     notes.join(" ")
+}
+
+/// The publications behind the study's schemes.
+fn sources_section(study: &Study) -> Vec<Block> {
+    let mut lines = Vec::new();
+    for Variant { name, kind, source, .. } in study.cases().iter().flat_map(|case| &case.variants) {
+        let Some(source) = source else { continue };
+        let scheme = if name == kind { name.clone() } else { format!("{name} ({kind})") };
+        let line = format!("{scheme}: {source}.");
+        if !lines.contains(&line) {
+            lines.push(line);
+        }
+    }
+    if lines.is_empty() {
+        return Vec::new();
+    }
+    vec![
+        Block::Heading("Sources".to_owned()),
+        Block::Text(SOURCES_NOTE.to_owned()),
+        Block::List(lines),
+    ]
 }
 
 /// A plan of the first case's site. A recording without a scenario has none.

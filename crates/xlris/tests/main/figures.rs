@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use xlris_report::{Chart, LegendPlace, Series, Style};
+use xlris_study::SchemeStyle;
 
 use crate::Desk;
 
@@ -141,4 +142,131 @@ fn a_refusal_names_the_axis_or_the_kind_that_causes_it() {
     let schemes = "scheme = [{ kind = ['bayes', 'sweep'], budget = 8 }]";
     desk.write("study.toml", format!("{WALK}{schemes}"));
     desk.assert_refused("run study.toml", "with kind = \"sweep\", `budget` is not a key");
+}
+
+/// Runs a small site without a preset under these schemes and figures, and gives what it said.
+fn run_small(desk: &Desk, tables: &str) -> String {
+    let site = "[scenario]
+        carrier_ghz = 28
+        transmitter = 'array'
+        surface = { columns = 16, rows = 1 }
+        users = { angle_deg = [-40, 40], range_m = [1, 3] }
+        [evaluation]
+        snr_db = [-10, 10]
+        trials = 4";
+    desk.write("study.toml", format!("{tables}\n{site}"));
+    desk.ok("run study.toml --out out")
+}
+
+/// The colour and the dash of the line before a legend's `label`, and the corners of its marker.
+fn legend_entry(svg: &str, label: &str) -> (String, usize) {
+    let (before, _) = svg.split_once(&format!(">{label}")).expect(label);
+    let (line, marker) = before.rsplit_once("<line").unwrap().1.split_once('>').unwrap();
+    (line.split_once("stroke=").unwrap().1.to_owned(), marker.matches('L').count())
+}
+
+#[test]
+fn a_scheme_keeps_its_style_through_a_run_and_keys_set_it() {
+    let desk = Desk::new();
+    let tables = "scheme = [{ kind = ['bayes', 'omp'], budget = 4 }, { kind = 'sweep' },
+            { kind = 'two-phase', colour = 'red', marker = 'triangle', dash = 'dotted' }]
+        figure = [{ x = 'snr_db', y = 'rate' }, { x = 'snr_db', y = 'position_error_m' }]";
+    run_small(&desk, tables);
+    let [rates, errors] = [1, 2].map(|number| desk.read(&format!("out/figure{number}.svg")));
+    assert!(!errors.contains(">sweep"));
+    assert_eq!(legend_entry(&rates, "omp"), legend_entry(&errors, "omp"));
+    assert_ne!(legend_entry(&rates, "omp"), legend_entry(&rates, "sweep"));
+    let (line, sides) = legend_entry(&rates, "two-phase");
+    assert!(line.contains("#ff0000") && line.contains("\"2 3\"") && sides == 2, "{line}");
+
+    for (key, refusal) in
+        [("colour = 'rot'", "`colour` is \"rot\""), ("dash = ['solid']", "one value")]
+    {
+        desk.write("study.toml", format!("{WALK}scheme = [{{ kind = 'sweep', {key} }}]"));
+        desk.assert_refused("run study.toml", refusal);
+    }
+}
+
+#[test]
+fn every_marker_and_dash_that_a_study_takes_is_drawn_differently() {
+    let plain = Style::nth(0);
+    let markers: Vec<Style> =
+        SchemeStyle::MARKERS.iter().map(|own| plain.with_marker(own)).collect();
+    let dashes: Vec<Style> = SchemeStyle::DASHES.iter().map(|own| plain.with_dash(own)).collect();
+    for styles in [markers, dashes] {
+        assert!((1..styles.len()).all(|number| !styles[..number].contains(&styles[number])));
+    }
+}
+
+#[test]
+fn a_legend_gives_the_pilots_where_they_differ_and_no_axis_does() {
+    let desk = Desk::new();
+    let tables =
+        "scheme = [{ kind = ['subset', 'omp'], budget = 4 }, { kind = ['far-sweep', 'perfect'] }]
+        figure = [{ x = 'snr_db', y = 'rate' }, { x = 'pilots', y = 'rate' },
+            { x = 'snr_db', y = 'rate', where = { scheme = ['subset', 'omp', 'perfect'] } },
+            { x = 'snr_db', y = 'rate', legend_pilots = false }]";
+    run_small(&desk, tables);
+    let first = desk.read("out/figure1.svg");
+    for label in [">omp, 4 pilots<", ">far-sweep, 16 pilots<", ">perfect<"] {
+        assert!(first.contains(label), "{label}");
+    }
+    for number in 2..=4 {
+        assert!(!desk.read(&format!("out/figure{number}.svg")).contains("4 pilots"), "{number}");
+    }
+    assert_eq!(desk.table("out/figure1.csv")[0]["curve"], "subset");
+}
+
+#[test]
+fn intervals_end_at_a_metrics_bounds_and_can_be_turned_off() {
+    let desk = Desk::new();
+    let tables = "scheme = [{ kind = 'subset', budget = 2 }]
+        figure = [{ x = 'snr_db', y = 'efficiency' }, { x = 'snr_db', y = 'efficiency', intervals = false }]";
+    run_small(&desk, tables);
+    let [means, reaches] =
+        ["efficiency", "efficiency_ci95"].map(|own| desk.numbers("out/figure2.csv", own));
+    assert!(
+        means.iter().zip(&reaches).any(|(mean, reach)| mean - reach < -0.1),
+        "{means:?} {reaches:?}"
+    );
+    let [with, without] = [1, 2].map(|number| desk.read(&format!("out/figure{number}.svg")));
+    assert!(!with.contains(">−0."), "the axis makes room for a bar below 0");
+    assert!(with.contains("<circle") && !without.contains("<circle"));
+}
+
+#[test]
+fn a_larger_type_leaves_the_figure_its_width() {
+    let desk = Desk::new();
+    let figure = "x = 'snr_db', y = 'rate', width_mm = 90";
+    run_small(
+        &desk,
+        &format!("scheme = [{{ kind = 'sweep' }}]\nfigure = [{{ {figure}, font_pt = 12 }}]"),
+    );
+    // Ticks have 12 of the SVG's pixels, so a pixel must be a point: 90 mm are 255.12 of them.
+    let svg = desk.read("out/figure1.svg");
+    assert!(svg.contains("width=\"90.00mm\"") && svg.contains("viewBox=\"0 0 255.12 "));
+}
+
+#[test]
+fn a_report_has_what_is_drawn_and_its_sources_and_a_missing_letter_is_named() {
+    let desk = Desk::new();
+    let tables = "scheme = [{ kind = 'omp', budget = 4, name = 'γ 提案' }, { kind = 'sweep' }]
+        figure = [{ x = 'rate', y = 'position_error_m', percentile = 50 }]";
+    let said = run_small(&desk, tables);
+    assert!(said.contains("figure1 cannot show \"提案\""), "{said}");
+    let report = desk.read("out/report.html");
+    for column in ["rate", "position_error_m", "position_error_m_p50"] {
+        assert!(report.contains(&format!("<th>{column}</th>")), "{column}");
+    }
+    assert!(report.contains("γ 提案 (omp): Cui and Dai, arXiv 2108.07581"));
+    assert!(!report.contains("<th>gain</th>") && !said.contains(" gain "));
+
+    desk.write("study.toml", format!("{WALK}scheme = [{{ kind = 'perfect' }}]"));
+    assert!(desk.ok("run study.toml --out paper").contains(" gain "));
+}
+
+#[test]
+fn the_citation_is_of_this_version() {
+    let citation = include_str!("../../../../CITATION.cff");
+    assert!(citation.contains(concat!("\nversion: ", env!("CARGO_PKG_VERSION"), "\n")));
 }
