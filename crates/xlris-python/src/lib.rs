@@ -8,6 +8,7 @@ mod document;
 mod error;
 mod found;
 mod given;
+mod link;
 mod measure;
 mod paths;
 mod probes;
@@ -23,7 +24,7 @@ use pyo3::prelude::*;
 fn _xlris(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("Error", module.py().get_type::<error::Error>())?;
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    module.add_class::<scheme::PyLink>()?;
+    module.add_class::<link::PyLink>()?;
     module.add_class::<site::PySite>()?;
     module.add_class::<study::PyStudy>()
 }

@@ -1,208 +1,114 @@
 //! A Python function as a scheme.
 
-use std::sync::Arc;
-use std::sync::mpsc::{self, Sender};
+use std::collections::BTreeMap;
+use std::sync::{Arc, mpsc};
 
-use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyDict;
-use rand::Rng;
-use serde::{Deserialize, Serialize};
-use xlris_base::within;
-use xlris_codebook::BookId;
-use xlris_geometry::Point;
-use xlris_schemes::{MAX_PILOTS, Probe, Readings, Scheme, Session};
-use xlris_study::{Recipe, Registry};
+use pythonize::pythonize;
+use xlris_base::{Invalid, within};
+use xlris_schemes::{Error, Link, MAX_PILOTS, Probe, Result, Scheme, Session};
+use xlris_study::{AnyValue, Recipe, Registry};
 
-use crate::bridge::{Bridge, Callback, do_jobs};
-use crate::error::Error;
+use crate::bridge::Bridge;
+use crate::link::{LinkCall, PyLink, UserMemory};
 use crate::probes::Probes;
 use crate::site::PySite;
 
-/// What a function keeps of one user through an episode. It is made when it is first asked for.
-type UserMemory = Arc<PyOnceLock<Py<PyDict>>>;
+/// The keys that xlris reads of a function's table. One letter away from these, a key is a slip.
+const READ_KEYS: [&str; 6] =
+    ["budget", "first_budget", "together", "every_steps", "colour", "marker"];
 
-enum LinkCall {
-    Sound {
-        probes: Vec<Probe>,
-        on_each_tone: bool,
-        /// For a sounder that is itself a Python function.
-        jobs: Sender<Callback>,
-        /// For the readings, and the pilots that are left.
-        reply: Sender<Result<(Vec<Readings>, usize), String>>,
-    },
-    /// Where the function believes its user is.
-    Locate(Point),
-    /// The function has returned its beam, or raised an exception.
-    Answer(Option<Probe>),
-}
+type FunctionKeys = BTreeMap<String, AnyValue>;
 
-/// One user's link, as a Python function holds it.
-#[pyclass(name = "Link", module = "xlris._xlris")]
-pub struct PyLink {
-    requests: Sender<LinkCall>,
-    previous: Option<Probe>,
-    memory: UserMemory,
-    #[pyo3(get)]
-    remaining: usize,
-    #[pyo3(get)]
-    seed: u64,
-    #[pyo3(get)]
-    grid: (usize, usize),
-    #[pyo3(get)]
-    step: usize,
-}
-
-#[pymethods]
-impl PyLink {
-    /// The readings in one list, a probe's tones side by side.
-    fn sound<'py>(
-        &mut self,
-        py: Python<'py>,
-        probes: Probes,
-        on_each_tone: bool,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let (reply, replies) = mpsc::channel();
-        let (jobs, nested_jobs) = mpsc::channel();
-        let probes = probes.list()?;
-        let _ = self.requests.send(LinkCall::Sound { probes, on_each_tone, jobs, reply });
-        py.detach(move || do_jobs(nested_jobs))?;
-        let answer = py.detach(move || replies.recv()).map_err(|_| answered())?;
-        let (parts, remaining) = answer.map_err(Error::new_err)?;
-        self.remaining = remaining;
-
-        let is_complex = matches!(parts.first(), Some(Readings::Complex(_)));
-        let mut signals = Vec::new();
-        let mut powers = Vec::new();
-        for part in parts {
-            match part {
-                Readings::Complex(values) => signals.extend(values),
-                Readings::Power(values) => powers.extend(values),
-            }
-        }
-        if is_complex {
-            return Ok(PyArray1::from_vec(py, signals).into_any());
-        }
-        Ok(PyArray1::from_vec(py, powers).into_any())
-    }
-
-    fn locate(&self, position_m: [f64; 3]) -> PyResult<()> {
-        self.requests.send(LinkCall::Locate(position_m.into())).map_err(|_| answered())
-    }
-
-    /// A near codeword's index, or a beam's weights with any delays in ns.
-    fn previous<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        match &self.previous {
-            Some(Probe::Word(BookId::Near, index)) => Ok(Some(index.into_pyobject(py)?.into_any())),
-            Some(Probe::Beam(beam)) => {
-                let weights = PyArray1::from_slice(py, beam.weights());
-                let in_ns =
-                    |delays: &[f64]| PyArray1::from_iter(py, delays.iter().map(|s| s * 1e9));
-                Ok(Some((weights, beam.delays_s().map(in_ns)).into_pyobject(py)?.into_any()))
-            }
-            // A function cannot answer with a far codeword's index.
-            _ => Ok(None),
-        }
-    }
-
-    fn memory(&self, py: Python) -> Py<PyDict> {
-        self.memory.get_or_init(py, || PyDict::new(py).unbind()).clone_ref(py)
-    }
-}
-
-fn answered() -> PyErr {
-    Error::new_err(
-        "this link's user has been answered: use a link only within the call that got it",
-    )
-}
-
-#[derive(Serialize, Deserialize)]
-struct FunctionConfig {
-    budget: Option<usize>,
-    first_budget: Option<usize>,
-}
-
-/// Makes a kind of `builder`, which takes a case's site and gives the function for its users.
+/// Makes a kind of `builder`. That takes a case's site, a variant's own keys and whether it serves
+/// its users together, and gives the function for them.
 pub fn register(kind: &str, builder: Py<PyAny>, bridge: Arc<Bridge>, registry: &mut Registry) {
     let builder = Arc::new(builder);
-    registry.register(kind, move |config: &mut FunctionConfig, context| {
-        let FunctionConfig { budget, first_budget } = *config;
-        if let Some(budget) = budget {
-            within("budget", budget, 1..=MAX_PILOTS)?;
+    registry.register(kind, move |keys: &mut FunctionKeys, context| {
+        let mut keys = keys.clone();
+        let budget = take_pilots(&mut keys, "budget")?;
+        let first_budget = take_pilots(&mut keys, "first_budget")?;
+        if first_budget.is_some() && context.motion().is_none() {
+            let problem = "is for the first of several steps: add a [motion], or remove it";
+            return Err(Invalid::new("first_budget", problem));
         }
-        if let Some(first_budget) = first_budget {
-            within("first_budget", first_budget, 1..=MAX_PILOTS)?;
-            if context.motion().is_none() {
-                let problem = "is for the first of several steps: add a [motion], or remove it";
-                return Err(xlris_base::Invalid::new("first_budget", problem));
-            }
-        }
+        let together = keys.remove("together").map_or(Some(false), |own| own.0.as_bool());
+        let together = together.ok_or_else(|| Invalid::new("together", "must be true or false"))?;
+        refuse_slips(&keys)?;
+
         let memory_limit_bytes = context.memory_limit_bytes();
         let builder = builder.clone();
         let bridge = bridge.clone();
         let recipe = Recipe::later(move |build| {
             let site = PySite::of(build.site(), memory_limit_bytes);
             let builder = builder.clone();
-            let function = bridge.ask(move |py| builder.call1(py, (site,)));
-            let function = function.ok_or_else(|| xlris_schemes::Error::other("stopped"))?;
+            let keys = keys.clone();
+            let function =
+                bridge.ask(move |py| builder.call1(py, (site, pythonize(py, &keys)?, together)));
             Ok(Function {
-                function: Arc::new(function),
+                function: Arc::new(function.ok_or_else(|| Error::other("stopped"))?),
                 budget,
                 first_budget: first_budget.or(budget),
+                together,
                 bridge: bridge.clone(),
             })
         });
-        Ok(recipe.untimed())
+        Ok(recipe.untimed().with_own_metrics())
     });
+}
+
+fn take_pilots(keys: &mut FunctionKeys, key: &str) -> std::result::Result<Option<usize>, Invalid> {
+    let Some(AnyValue(value)) = keys.remove(key) else { return Ok(None) };
+    match value.as_integer().map(usize::try_from) {
+        Some(Ok(pilots)) => within(key, pilots, 1..=MAX_PILOTS).map(Some),
+        _ => Err(Invalid::new(key, format!("is {value}: give a whole number from 1"))),
+    }
+}
+
+fn refuse_slips(own_keys: &FunctionKeys) -> std::result::Result<(), Invalid> {
+    for key in own_keys.keys() {
+        let is_near = |known: &&str| strsim::damerau_levenshtein(&key.to_lowercase(), known) <= 1;
+        if let Some(known) = READ_KEYS.into_iter().find(is_near) {
+            let problem =
+                format!("is nearly `{known}`: write that, or give your own key another name");
+            return Err(Invalid::new(key, problem));
+        }
+    }
+    Ok(())
 }
 
 struct Function {
     function: Arc<Py<PyAny>>,
     budget: Option<usize>,
     first_budget: Option<usize>,
+    /// Whether one call serves all users of a trial.
+    together: bool,
     bridge: Arc<Bridge>,
 }
 
 impl Function {
-    /// Has Python's thread call the function, which then sends its requests through `link`.
-    fn call(&self, link: PyLink) {
+    /// Has Python's thread call the function once for these users, and answers its requests.
+    fn serve(&self, links: &mut [Link], memories: &[UserMemory]) -> Result<Vec<Probe>> {
+        let (sender, requests) = mpsc::channel();
+        let mut held = Vec::new();
+        for (user, link) in links.iter_mut().enumerate() {
+            held.push(PyLink::new(link, user, memories[user].clone(), sender.clone()));
+        }
         let function = self.function.clone();
         self.bridge.send(Box::new(move |py| {
-            let requests = link.requests.clone();
-            let answer = function.bind(py).call1((link,));
-            match answer.and_then(|answer| answer.extract::<Probes>()?.list()) {
-                Ok(mut beams) => {
-                    let _ = requests.send(LinkCall::Answer(beams.pop()));
-                    Ok(())
-                }
-                Err(exception) => {
-                    let _ = requests.send(LinkCall::Answer(None));
-                    Err(exception)
-                }
-            }
+            let beams = function.bind(py).call1((held,)).and_then(|answers| {
+                let answers: Vec<Probes> = answers.extract()?;
+                answers.iter().map(Probes::list).collect::<PyResult<Vec<_>>>()
+            });
+            let _ = sender.send(LinkCall::Answer(beams.as_ref().ok().map(|beams| beams.concat())));
+            beams.map(drop)
         }));
-    }
 
-    fn serve(
-        &self,
-        link: &mut xlris_schemes::Link,
-        memory: UserMemory,
-    ) -> xlris_schemes::Result<Probe> {
-        let (sender, requests) = mpsc::channel();
-        let shape = link.site().shape();
-        self.call(PyLink {
-            requests: sender,
-            previous: link.previous().cloned(),
-            memory,
-            remaining: link.remaining(),
-            seed: link.rng().next_u64(),
-            grid: (shape.y, shape.x),
-            step: link.step(),
-        });
         for request in requests {
             match request {
-                LinkCall::Sound { probes, on_each_tone, jobs, reply } => {
+                LinkCall::Sound { user, probes, on_each_tone, jobs, reply } => {
+                    let link = &mut links[user];
                     let readings = self.bridge.nested(jobs, || match on_each_tone {
                         true => link.sound_tones(&probes),
                         false => Ok(vec![link.sound(&probes)?]),
@@ -212,18 +118,18 @@ impl Function {
                         Err(cause) => Err(cause.to_string()),
                     });
                 }
-                LinkCall::Locate(point) => link.locate(point),
-                LinkCall::Answer(Some(beam)) => return Ok(beam),
+                LinkCall::Report(user, report) => report(&mut links[user]),
+                LinkCall::Answer(Some(beams)) => return Ok(beams),
                 LinkCall::Answer(None) => break,
             }
         }
-        Err(xlris_schemes::Error::other("it gave no beam"))
+        Err(Error::other("it gave no beam"))
     }
 }
 
 impl Scheme for Function {
-    fn align(&self, link: &mut xlris_schemes::Link) -> xlris_schemes::Result<Probe> {
-        self.serve(link, Arc::new(PyOnceLock::new()))
+    fn align(&self, link: &mut Link) -> Result<Probe> {
+        Ok(self.serve(std::slice::from_mut(link), &[Arc::new(PyOnceLock::new())])?.remove(0))
     }
 
     fn start(&self) -> Option<Box<dyn Session + '_>> {
@@ -246,9 +152,13 @@ struct Episode<'a> {
 }
 
 impl Session for Episode<'_> {
-    fn align(&mut self, links: &mut [xlris_schemes::Link]) -> xlris_schemes::Result<Vec<Probe>> {
+    fn align(&mut self, links: &mut [Link]) -> Result<Vec<Probe>> {
         self.memories.resize_with(links.len(), || Arc::new(PyOnceLock::new()));
-        let users = links.iter_mut().zip(&self.memories);
-        users.map(|(link, memory)| self.function.serve(link, memory.clone())).collect()
+        let at_once = if self.function.together { links.len() } else { 1 };
+        let mut beams = Vec::new();
+        for (links, memories) in links.chunks_mut(at_once).zip(self.memories.chunks(at_once)) {
+            beams.extend(self.function.serve(links, memories)?);
+        }
+        Ok(beams)
     }
 }

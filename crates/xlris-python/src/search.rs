@@ -140,6 +140,7 @@ impl<'a> SearchCall<'a> {
         };
         let mut stepper = Stepper::start(answer, site, self.seed, trials, user_count)
             .every(self.variant.every_steps);
+        let reading_scale = self.case.conditions.impairments().reading_scale as f32;
         let mut found: Vec<Vec<UserAnswer>> = users.clone().map(|_| Vec::new()).collect();
         for step in 0..given.steps() {
             ensure!(!self.observer.is_stopped(), xlris_study::Error::Stopped);
@@ -149,7 +150,9 @@ impl<'a> SearchCall<'a> {
             let answers = alignments
                 .iter()
                 .flat_map(|trial| (0..trial.beams.len()).map(|user| UserAnswer::of(trial, user)));
-            for (user, answer) in answers.enumerate() {
+            for (user, mut answer) in answers.enumerate() {
+                // From the readings' unit into the channels'.
+                answer.channel.iter_mut().flatten().for_each(|value| *value /= reading_scale);
                 let score = Some((batch.score(user, &answer.beam), snr_db));
                 found[user].push(UserAnswer { score, ..answer });
             }

@@ -147,8 +147,9 @@ impl PyStudy {
         })
     }
 
-    fn channels<'py>(&self, py: Python<'py>) -> Dict<'py> {
-        self.arrays(py, &Request { with_lines_of_sight: true, ..Request::of(What::Channels) })
+    fn channels<'py>(&self, py: Python<'py>, of_training: bool) -> Dict<'py> {
+        let what = if of_training { What::TrainingChannels } else { What::Channels };
+        self.arrays(py, &Request { with_lines_of_sight: true, ..Request::of(what) })
     }
 
     fn dataset<'py>(&self, py: Python<'py>, scheme: Option<String>) -> Dict<'py> {
@@ -183,14 +184,14 @@ impl PyStudy {
         })
     }
 
-    /// The columns of `results.csv`, by name.
+    /// The columns of `results.csv` by name, and the warnings of its figures.
     fn run<'py>(
         &self,
         py: Python<'py>,
         out: Option<PathBuf>,
         threads: Option<NonZero<usize>>,
         cache: PathBuf,
-    ) -> Dict<'py> {
+    ) -> PyResult<(Bound<'py, PyDict>, Vec<String>)> {
         let results = self.lane().bridge.serve(py, |observer| {
             let mut runner = Runner::new(Cache::new(cache), threads, observer)?;
             match &out {
@@ -198,17 +199,19 @@ impl PyStudy {
                 None => Ok(runner.run(&self.study)?),
             }
         })?;
-        tables::of_rows(py, &results.columns(), &results.rows)
+        let warnings = out.map(|_| xlris::figure_warnings(&self.study, &results));
+        Ok((tables::of_rows(py, &results.columns(), &results.rows)?, warnings.unwrap_or_default()))
     }
 
-    /// The scheme, the SNR and the keys of each row of results, and the numbers of `trials.csv`.
+    /// The scheme, the SNR and the keys of each row of results, the numbers of `trials.csv`, and the
+    /// warnings of the figures.
     fn trials<'py>(
         &self,
         py: Python<'py>,
         out: Option<PathBuf>,
         threads: Option<NonZero<usize>>,
         cache: PathBuf,
-    ) -> PyResult<(Bound<'py, PyDict>, Bound<'py, PyDict>)> {
+    ) -> PyResult<(Bound<'py, PyDict>, Bound<'py, PyDict>, Vec<String>)> {
         let (results, trials) = self.lane().bridge.serve(py, |observer| {
             let mut trials = tables::TrialColumns::of(&self.study)?;
             let sink = &mut |record: &Record| {
@@ -227,7 +230,9 @@ impl PyStudy {
         let mut keys = results.columns();
         keys.retain(|column| ["scheme", "snr_db"].contains(&column.name.as_str()));
         keys.extend(results.key_columns());
-        Ok((tables::of_rows(py, &keys, &results.rows)?, trials.into_arrays(py)?))
+        let warnings = out.map(|_| xlris::figure_warnings(&self.study, &results));
+        let keys = tables::of_rows(py, &keys, &results.rows)?;
+        Ok((keys, trials.into_arrays(py)?, warnings.unwrap_or_default()))
     }
 
     /// The columns of `Found`, and a warning if the channels seem to be in another convention.
@@ -245,7 +250,7 @@ impl PyStudy {
             let hint = given.convention_hint(search.geometry()?.layout(), &found);
             Ok((found, hint))
         })?;
-        Ok((found::columns(py, &site, &found, Geometric::beam)?, hint))
+        Ok((found::columns(py, &site, &found, false)?, hint))
     }
 
     fn search_measuring<'py>(
@@ -257,7 +262,7 @@ impl PyStudy {
         let (site, found) =
             self.searching(py, options, |search, bridge| search.measuring(bridge, measure))?;
         // The answer serves as the probes did, in the controller's order and sign.
-        found::columns(py, &site, &found, Geometric::wired)
+        found::columns(py, &site, &found, true)
     }
 
     /// The fields of the verdict, and its beam if that is trusted.

@@ -54,6 +54,17 @@ def test_the_figure_script_draws_its_figure():
     assert medians["perfect CSI"] > medians["bayes"] > medians["far-sweep"]
 
 
+def test_the_ablation_finds_that_too_low_a_rank_loses_users():
+    script = PACKAGE / "examples" / "ablation.py"
+    assert len(script.read_text(encoding="utf-8").splitlines()) < 50
+    results = runpy.run_path(str(script))["results"]
+    assert results["scheme"] == 5 * ["subspace"] + ["bayes", "omp"]
+    assert max(results["efficiency"][1:5]) > results["efficiency"][0] + 0.2
+    assert results["misfit"][:5] == sorted(results["misfit"][:5], reverse=True)
+    assert results["nmse_db"][2] < -3
+    assert Path("ablation/figure3.pdf").is_file()
+
+
 def test_pytorch_picks_the_codewords_that_xlris_picks():
     pytest.importorskip("torch")
     pytest.importorskip("safetensors")

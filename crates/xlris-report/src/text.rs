@@ -1,6 +1,6 @@
 //! Words in the bundled font. Lengths are in the SVG's pixels.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 use kuva::render::render::{Primitive, TextAnchor};
 use skrifa::instance::{LocationRef, Size};
@@ -21,9 +21,11 @@ pub(crate) fn font() -> FontRef<'static> {
 }
 
 /// The letters of a text that figures cannot show, since the bundled font lacks them.
-pub fn missing_letters(text: &str) -> BTreeSet<char> {
+pub fn missing_letters(text: &str) -> String {
     let glyphs = font().charmap();
-    text.chars().filter(|&letter| !letter.is_control() && glyphs.map(letter).is_none()).collect()
+    let is_missing = |letter: &char| !letter.is_control() && glyphs.map(*letter).is_none();
+    let mut seen = HashSet::new();
+    text.chars().filter(is_missing).filter(|letter| seen.insert(*letter)).collect()
 }
 
 /// Without kerning, which mostly narrows it.

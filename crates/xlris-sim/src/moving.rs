@@ -51,6 +51,25 @@ pub(crate) struct Mover<'a> {
     scored: OnceCell<Simulation<'a>>,
 }
 
+/// The way of a drawn user. A file's user has none.
+pub(crate) fn trajectory_of(
+    propagation: &Propagation,
+    motion: &Motion,
+    streams: Streams,
+    id: UserId,
+) -> Option<Trajectory> {
+    if propagation.counts().is_some() {
+        return None;
+    }
+    let rng = streams.stream(Part::Motion, id.user as u64, id.episode as u64);
+    Some(Trajectory::new(
+        *propagation.layout().region(),
+        propagation.start(streams, id),
+        motion,
+        rng,
+    ))
+}
+
 impl<'a> Mover<'a> {
     pub fn new(scene: &'a dyn Scene, motion: &'a Motion, streams: Streams, id: UserId) -> Self {
         let rng = |part: Part| streams.stream(part, id.user as u64, id.episode as u64);
@@ -58,12 +77,10 @@ impl<'a> Mover<'a> {
         let mut still = 1.0;
         let mut blocked = Vec::new();
         if let Some(propagation) = scene.test_propagation() {
-            if propagation.counts().is_none() {
-                let layout = propagation.layout();
-                let start = propagation.start(streams, id);
-                let stride = motion.speed_mps * motion.step_s / layout.surface().wavelength_m();
-                trajectory =
-                    Some(Trajectory::new(*layout.region(), start, motion, rng(Part::Motion)));
+            trajectory = trajectory_of(propagation, motion, streams, id);
+            if trajectory.is_some() {
+                let wavelength_m = propagation.layout().surface().wavelength_m();
+                let stride = motion.speed_mps * motion.step_s / wavelength_m;
                 still = (STILL_WAVELENGTHS / stride).min(1.0);
             }
             if let Some(blockage) = propagation.impairments().blockage {

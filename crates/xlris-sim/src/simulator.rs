@@ -17,7 +17,7 @@ use xlris_link::{
 use crate::config::RateBasis;
 use crate::imported::ImportedChannels;
 use crate::meter::Meter;
-use crate::moving::{Mover, Movers, Scene};
+use crate::moving::{Mover, Movers, Scene, trajectory_of};
 use crate::noise::Noise;
 use crate::perfect::PerfectBeam;
 use crate::scenario::Scenario;
@@ -216,6 +216,35 @@ impl Simulator {
         let mut channels = Matrix::zeros(0, self.geometry.elements());
         for id in self.training_ids(wanted) {
             channels.push(&self.channel(streams, id).cascaded);
+        }
+        channels
+    }
+
+    /// The channels of the training users `numbers`, of `count` in all: user by user, and at the start
+    /// of each step of the motion. A file has as many users as its training rows hold episodes.
+    pub fn training_trajectories(&self, count: usize, numbers: Range<usize>) -> Vec<Channel> {
+        let trials = Trials::of_one_user(count);
+        let Some(motion) = &self.motion else {
+            return self.channels(Purpose::Training, trials, numbers);
+        };
+        let streams = Streams::new(self.seed, Purpose::Training);
+        let mut channels = Vec::new();
+        for start in trials.starts(numbers, 0, motion.steps, streams, self.counts()) {
+            let ids = (0..motion.steps).map(|step| UserId { step, row: start.row + step, ..start });
+            if let ChannelSource::Modelled { training, .. } = &self.origin
+                && let Some(trajectory) = trajectory_of(training, motion, streams, start)
+            {
+                for id in ids {
+                    let position = Some(trajectory.at(id.step as f64));
+                    channels.push(training.channel_at(
+                        streams,
+                        id,
+                        Moment { position, is_blocked: false },
+                    ));
+                }
+            } else {
+                channels.extend(ids.map(|id| self.channel(streams, id)));
+            }
         }
         channels
     }

@@ -144,7 +144,7 @@ impl Trials {
     }
 
     /// The users `numbers` of episodes of `steps` steps, each with its first row. They take a file's
-    /// stretches of that many test rows as [`Self::ids`] takes its rows.
+    /// stretches of that many rows as [`Self::ids`] takes its rows.
     pub(crate) fn starts(
         self,
         numbers: Range<usize>,
@@ -153,7 +153,10 @@ impl Trials {
         streams: Streams,
         counts: Option<UserCounts>,
     ) -> impl Iterator<Item = UserId> {
-        let stretches = counts.map(|counts| UserCounts { test: counts.test / steps, ..counts });
+        let stretches = counts.map(|counts| UserCounts {
+            training: counts.training / steps,
+            test: counts.test / steps,
+        });
         let ids = self.ids(numbers, step, streams, stretches);
         ids.map(move |id| UserId { row: id.row * steps, ..id })
     }

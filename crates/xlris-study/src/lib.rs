@@ -50,7 +50,7 @@ pub use channel_model::ChannelModelContext;
 pub use column::Column;
 pub use conditions::{Conditions, Evaluation};
 pub use context::Context;
-pub use document::{MAX_STUDY_BYTES, MAX_VARIANTS};
+pub use document::{AnyValue, MAX_STUDY_BYTES, MAX_VARIANTS};
 pub use error::{Error, Result};
 pub use experiment::{Experiment, Prior};
 pub use figure::{Curve, Figure, LegendConfig, Look};

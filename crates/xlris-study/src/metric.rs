@@ -142,10 +142,9 @@ impl Metric {
         use Metric::*;
         match self {
             Efficiency | Focus | Within1Db | Outage | SuccessRate => (0.0, 1.0),
-            GapDb | Gain | Rate | EffectiveRate | SumRate | Pilots | Rounds | PositionErrorM => {
-                (0.0, f64::INFINITY)
-            }
-            _ => (f64::NEG_INFINITY, f64::INFINITY),
+            GapDb | Gain | Rate | EffectiveRate | SumRate | Pilots | Rounds | PositionErrorM
+            | PositionBoundM => (0.0, f64::INFINITY),
+            ReceivedDbm | LossDb | SinrDb | NmseDb => (f64::NEG_INFINITY, f64::INFINITY),
         }
     }
 

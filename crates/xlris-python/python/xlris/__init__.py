@@ -3,9 +3,10 @@
 import os
 
 from . import rays
-from ._link import DelayedBeam, Link, Scheme
+from ._link import DelayedBeam, Link
 from ._live import Calibration, Place, Untrusted, Verdict, align, calibrate
 from ._probe import Measure, Probe
+from ._scheme import Scheme
 from ._search import Found, search
 from ._site import Site
 from ._study import Study

@@ -1,9 +1,9 @@
-"""Schemes that are Python functions, and the link that they spend their pilots on."""
+"""The link that a scheme in Python spends its pilots on."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, SupportsFloat, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,7 +13,9 @@ from ._arrays import as_array, finite, leading
 from ._site import Site, checked_weights
 from ._xlris import Error
 
-_Probes: TypeAlias = NDArray[np.uint32] | tuple[NDArray[np.complex128], NDArray[np.float64] | None]
+NativeProbes: TypeAlias = (
+    NDArray[np.uint32] | tuple[NDArray[np.complex128], NDArray[np.float64] | None]
+)
 # Moduli within this share of one another count as alike.
 _SAME_MODULUS = 0.01
 
@@ -34,9 +36,11 @@ class DelayedBeam:
 class Link:
     """One user's connection. It counts the pilots and enforces the budget."""
 
-    def __init__(self, link: _xlris.Link, site: Site | None) -> None:
+    def __init__(self, link: _xlris.Link, site: Site | None, keys: Mapping[str, Any]) -> None:
         self._link = link
         self._site = site
+        self.keys: Mapping[str, Any] = keys
+        """The scheme's own keys in the study, each with this variant's value."""
         self.grid: tuple[int, int] = link.grid
         """The codewords' indices as (rows, columns): index = row * columns + column."""
         self.rng: np.random.Generator = np.random.default_rng(link.seed)
@@ -93,10 +97,30 @@ class Link:
             raise Error(f"`position_m` has the shape {position.shape}: give x, y and z in metres")
         self._link.locate(position.tolist())
 
+    def estimate(self, channel: ArrayLike, direct: ArrayLike = 0) -> None:
+        """Gives the scheme's estimate of the cascaded channel, for `nmse_db`: [tones] x N.
+
+        It is in the readings' unit, so that a beam w would read `channel @ w + direct`.
+        """
+        shape, cascaded, paths = self.site._users(channel, direct, "channel")
+        if shape:
+            raise Error(f"`channel` has the leading axes {shape}: give this one user's")
+        self._link.estimate(cascaded[0].astype(np.complex64), paths[0].astype(np.complex64))
+
+    def record(self, name: str, value: SupportsFloat) -> None:
+        """Reports a metric of the scheme's own for this user, which becomes a column.
+
+        A later value replaces an earlier one. Means pass over NaN, and over users who have none.
+        """
+        number = np.asarray(value)
+        if not isinstance(name, str) or number.ndim > 0 or number.dtype.kind not in "biuf":
+            raise Error(f"`record` takes a name and one real number, and got {name!r}, {value!r}")
+        self._link.record(name, float(number))
+
     def _sound(
         self, probes: ArrayLike | DelayedBeam, on_each_tone: bool
     ) -> tuple[tuple[int, ...], NDArray[Any]]:
-        shape, native = _probes("probes", probes, self._site)
+        shape, native = native_probes("probes", probes, self._site)
         if isinstance(native, tuple) and _loses_moduli(native[0], self.site):
             warnings.warn(
                 "the probes' weights differ in modulus, and the surface applies only their phases: "
@@ -104,30 +128,6 @@ class Link:
                 stacklevel=3,
             )
         return shape, self._link.sound(native, on_each_tone)
-
-
-Scheme: TypeAlias = Callable[[Link], ArrayLike | DelayedBeam]
-"""Finds one user's beam: a codeword's index, or N complex weights."""
-
-
-def builder(scheme: Scheme) -> Callable[[_xlris.Site | None], Callable[[_xlris.Link], _Probes]]:
-    """What the native half calls once for each case, to get the function that serves its users."""
-
-    def build(native_site: _xlris.Site | None) -> Callable[[_xlris.Link], _Probes]:
-        site = None if native_site is None else Site(native_site)
-
-        def serve(link: _xlris.Link) -> _Probes:
-            shape, answer = _probes("answer", scheme(Link(link, site)), site)
-            if np.prod(shape) != 1:
-                raise Error(
-                    f"a scheme returns one codeword's index or one beam of complex weights, and "
-                    f"this one returned {int(np.prod(shape))}"
-                )
-            return answer
-
-        return serve
-
-    return build
 
 
 def _loses_moduli(weights: NDArray[np.complex128], site: Site) -> bool:
@@ -140,9 +140,9 @@ def _loses_moduli(weights: NDArray[np.complex128], site: Site) -> bool:
     return bool(shares.min() < (1 - _SAME_MODULUS) * shares.max())
 
 
-def _probes(
+def native_probes(
     name: str, probes: ArrayLike | DelayedBeam, site: Site | None
-) -> tuple[tuple[int, ...], _Probes]:
+) -> tuple[tuple[int, ...], NativeProbes]:
     """The shape of the readings, and the probes in one list."""
     given = as_array(name, probes.weights if isinstance(probes, DelayedBeam) else probes)
     if given.size == 0:

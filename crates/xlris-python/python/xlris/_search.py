@@ -29,6 +29,11 @@ class Found:
     """... x N: what the elements multiply by at the carrier. The signal is `channel @ beam`."""
     delays_ns: NDArray[np.float64] | None = field(repr=False)
     """... x N true time delays in ns, where the surface has them."""
+    channel: NDArray[np.complex128] | None = field(repr=False)
+    """... x [tones] x N: the scheme's estimate of the channel, in its unit, if it gives one.
+
+    Without a stable phase at the receiver, its common phase is arbitrary.
+    """
     index: NDArray[np.int64]
     """The beam's near codeword, or -1 where the scheme answered with other weights."""
     efficiency: NDArray[np.float64]
@@ -74,7 +79,8 @@ def search(
     Each user of a call meets other noise. `seed`, by default the study's, decides it.
 
     In place of channels it takes a measuring function, as `align` does, and gives the scheme's
-    answer unchecked. `beam` and `delays_ns` then follow the study's wiring, as the probes do.
+    answer unchecked. `beam`, `delays_ns` and `channel` then follow the study's wiring, as
+    the probes do.
     """
     if not isinstance(study, Study):
         raise Error(f"`study` is a {type(study).__name__}: give an xlris.Study")
@@ -164,7 +170,10 @@ def _number(name: str, value: Any) -> float:
 
 def _found(columns: dict[str, NDArray[Any]], shape: tuple[int, ...], unit: float) -> Found:
     columns["power"] = columns["power"] * unit * unit
-    fields: dict[str, Any] = {"delays_ns": None}
+    fields: dict[str, Any] = {"delays_ns": None, "channel": None}
+    if "channel" in columns:
+        channel = columns["channel"].astype(np.complex128) * unit
+        columns["channel"] = channel if channel.shape[1] > 1 else channel[:, 0]
     for name, column in columns.items():
         fields[name] = column.reshape((*shape, *column.shape[1:]))[()]
     return Found(**fields)

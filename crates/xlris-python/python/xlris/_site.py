@@ -153,17 +153,17 @@ class Site:
         )
 
     def _users(
-        self, channels: ArrayLike, direct: ArrayLike
+        self, channels: ArrayLike, direct: ArrayLike, name: str = "channels"
     ) -> tuple[tuple[int, ...], NDArray[np.complex128], NDArray[np.complex128]]:
         """The users' own shape, then users x tones x N and users x tones."""
-        cascaded = finite("channels", channels, np.complex128)
+        cascaded = finite(name, channels, np.complex128)
         meaning = f"for each tone, {_EACH_ELEMENT}" if self._tone_axis else _EACH_ELEMENT
-        shape = leading("channels", cascaded, (*self._tone_axis, self.elements), meaning)
+        shape = leading(name, cascaded, (*self._tone_axis, self.elements), meaning)
         paths = finite("direct", direct, np.complex128)
         if paths.ndim > 0 and paths.shape != cascaded.shape[:-1]:
             raise Error(
                 f"`direct` has the shape {paths.shape}: give one number, or {cascaded.shape[:-1]}, "
-                "which is `channels` without its last axis"
+                f"which is `{name}` without its last axis"
             )
         paths = np.broadcast_to(paths, cascaded.shape[:-1]).reshape(-1, self.tones)
         return shape, cascaded.reshape(-1, self.tones, self.elements), paths

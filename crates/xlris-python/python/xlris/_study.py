@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from . import _xlris
 from ._document import plain_study
-from ._link import Scheme, builder
+from ._scheme import Kind, Scheme
 from ._site import Site
 from ._xlris import Error
 
@@ -22,7 +22,7 @@ class Study:
 
     A dict may hold numpy's numbers and arrays, tuples, ranges and paths, and None leaves a key
     out. The files that a dict or a text names count from the folder of `path`. Each of `schemes`
-    becomes a kind that the study may name, with an optional `budget`.
+    becomes a kind that the study may name, with a `budget`, `together` and keys of its own.
 
     Threads can share it. A pickle or a copy holds its resolved text, and reads its files again.
     """
@@ -34,11 +34,8 @@ class Study:
         path: str | os.PathLike[str] = "study.toml",
         schemes: Mapping[str, Scheme] | None = None,
     ) -> None:
-        kinds = []
-        for kind, scheme in (schemes or {}).items():
-            if not callable(scheme):
-                raise Error(f"the scheme `{kind}` is {scheme!r}: give a function that takes a link")
-            kinds.append((kind, builder(scheme)))
+        self._kinds = [Kind(name, scheme) for name, scheme in (schemes or {}).items()]
+        kinds = [(kind.name, kind) for kind in self._kinds]
         if isinstance(text, Mapping):
             self._study = _xlris.Study(path, plain_study(text), kinds)
         elif isinstance(text, os.PathLike) or (isinstance(text, str) and _is_file_name(text)):
@@ -76,8 +73,10 @@ class Study:
         """Codewords x N coefficients. Element = column * rows + row."""
         return self.site()._new_codebook(book)
 
-    def channels(self) -> dict[str, NDArray[Any]]:
-        """The test users that `run` scores. A beam w reads `channels @ w + direct`.
+    def channels(self, users: Literal["test", "training"] = "test") -> dict[str, NDArray[Any]]:
+        """The test users that `run` scores, or others to train on.
+
+        A beam w reads `channels @ w + direct`.
 
         - `channels`: users x [tones] x N, with every path and fault. Under a link budget the unit
           is sqrt(mW). Otherwise the mean squared norm is 1, and the noise's power is 1 / SNR.
@@ -86,10 +85,16 @@ class Study:
         - `positions`: users x 3 in metres, where they are known.
         - `labels`: each user's best near codeword, where there is a codebook.
         - `frequencies_hz`: the tones of a band.
+
+        Training users are those of the built-in networks, and no test user is among them. They have
+        `samples` of [training] channels in all, or as many as a file holds. With [motion] they are
+        trajectories, so an axis of steps follows that of the users.
         """
-        users = self._study.channels()
-        users.setdefault("direct", np.zeros(users["channels"].shape[:-1], np.complex64))
-        return users
+        if users not in ("test", "training"):
+            raise Error(f'`users` is {users!r}: give "test" or "training"')
+        arrays = self._study.channels(users == "training")
+        arrays.setdefault("direct", np.zeros(arrays["channels"].shape[:-1], np.complex64))
+        return arrays
 
     def hops(self) -> dict[str, NDArray[Any]]:
         """The two hops of the test users, for a base station with several antennas.
@@ -135,7 +140,9 @@ class Study:
         cache: str | os.PathLike[str] = "xlris-cache",
     ) -> dict[str, list[Any]]:
         """The columns of results.csv, for `pandas.DataFrame`. With `out`, it writes the report."""
-        return self._study.run(out, checked_threads(threads), cache)
+        columns, of_figures = self._study.run(out, checked_threads(threads), cache)
+        self._warn(of_figures)
+        return columns
 
     def trials(
         self,
@@ -150,8 +157,13 @@ class Study:
         for a number that is not known. Without [motion], `trial * user_count + user` is that
         user's row in `channels`.
         """
-        keys, numbers = self._study.trials(out, checked_threads(threads), cache)
+        keys, numbers, of_figures = self._study.trials(out, checked_threads(threads), cache)
+        self._warn(of_figures)
         return {name: _column(cells)[numbers["row"]] for name, cells in keys.items()} | numbers
+
+    def _warn(self, of_figures: list[str]) -> None:
+        for warning in [own for kind in self._kinds for own in kind.warnings()] + of_figures:
+            warnings.warn(warning, stacklevel=3)
 
 
 def _study(text: str, path: str, schemes: Mapping[str, Scheme]) -> Study:

@@ -10,6 +10,7 @@ use serde::de::{
 use serde_path_to_error::Segment;
 use toml::de::DeValue;
 
+use super::any_value::ANY_VALUE;
 use super::node::{Fault, Node};
 use crate::suggestion::suggestion;
 
@@ -195,9 +196,12 @@ impl<'de> Deserializer<'de> for Decoder<'_> {
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(
         self,
-        _name: &str,
+        name: &str,
         visitor: V,
     ) -> Result<V::Value, Mistake> {
+        if name == ANY_VALUE && !self.0.is_item() {
+            self.refuse_list()?;
+        }
         visitor.visit_newtype_struct(self)
     }
 

@@ -111,6 +111,11 @@ impl<'a> Node<'a> {
         Self { offset, value, picks: self.picks, shown: VisibleKeys::All }
     }
 
+    /// Whether it is an item of a list, for which it may stand in.
+    pub fn is_item(self) -> bool {
+        self.offset == self.value.span().start
+    }
+
     /// A list's items.
     pub fn items(self) -> Option<Vec<Self>> {
         let items = self.value().as_array()?;

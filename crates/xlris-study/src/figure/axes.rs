@@ -54,11 +54,9 @@ impl Axes {
                 choices.push(metric.name());
             }
         }
-        let is_other = |name: &str| {
-            [CDF, EPOCH, FREQUENCY, TIME, STEP].contains(&name)
-                || Coordinate::ALL.iter().any(|own| own.name() == name)
-        };
-        let x = quantity("x", &config.x, cases)?.filter(|_| !is_other(&config.x));
+        let is_other =
+            is_time || coordinate.is_some() || [CDF, EPOCH, FREQUENCY].contains(&&*config.x);
+        let x = if is_other { None } else { quantity("x", &config.x, cases)? };
         if config.y == CDF {
             return x.map(Self::Cdf).ok_or_else(|| undrawable("x", &config.x, &choices));
         }

@@ -4,11 +4,13 @@ use std::ops::Range;
 
 use num_complex::Complex32;
 use xlris_base::Matrix;
+use xlris_channel::Channel;
 use xlris_codebook::{Beam, BookId, Codebook};
 use xlris_files::conventions::{Conventions, PhaseSign};
 use xlris_files::export::{ArrayValues, NamedArray, description};
 use xlris_schemes::Geometric;
 use xlris_schemes::learned::Words;
+use xlris_sim::{Simulator, Users};
 use xlris_study::{Case, Experiment, Observer, Study};
 
 use super::request::{Request, Values, What};
@@ -44,7 +46,8 @@ pub fn arrays(
     let mut arrays = match request.what {
         What::FarCodebook => exporter.codebook(BookId::Far)?,
         What::NearCodebook => exporter.codebook(BookId::Near)?,
-        What::Channels => exporter.channels()?,
+        What::Channels => exporter.test_channels()?,
+        What::TrainingChannels => exporter.training_channels()?,
         What::Hops => exporter.hops()?,
         What::Dataset => exporter.dataset()?,
         What::Models | What::Map => {
@@ -196,21 +199,49 @@ impl Exporter<'_> {
         phases.switching_off(|place| beam.weights()[self.elements[place]].norm_sqr() == 0.0)
     }
 
-    fn channels(&self) -> Result<Vec<NamedArray>> {
-        let simulator =
-            self.experiment.simulator().ok_or_else(|| refusal("a recording has no channels"))?;
-        let site = simulator.site().geometric()?;
+    fn simulator(&self) -> Result<&Simulator> {
+        self.experiment.simulator().ok_or_else(|| refusal("a recording has no channels"))
+    }
+
+    fn test_channels(&self) -> Result<Vec<NamedArray>> {
+        let simulator = self.simulator()?;
         let trials = self.case.conditions.evaluation().plan();
         let users = trials.episodes * trials.user_count;
-        let shape = self.fitting(self.with_tones(&[users, site.elements()], 1))?;
+        self.channels(&[users], |numbers| simulator.test_channels(trials, numbers))
+    }
+
+    /// `samples` of them, which with motion are the steps of fewer users.
+    fn training_channels(&self) -> Result<Vec<NamedArray>> {
+        let simulator = self.simulator()?;
+        let conditions = &self.case.conditions;
+        let steps = conditions.steps();
+        let samples = simulator.training_users(conditions.training().samples);
+        let users = samples / steps;
+        refuse_unless!(
+            users > 0,
+            "a trajectory has {steps} steps, and `samples` or the file's training rows are only {samples}"
+        );
+        let axes = if conditions.motion().is_some() { vec![users, steps] } else { vec![users] };
+        self.channels(&axes, |numbers| simulator.training_trajectories(users, numbers))
+    }
+
+    /// The arrays of the users whom `channels_of` gives. Their `axes` are the users, and any steps.
+    fn channels(
+        &self,
+        axes: &[usize],
+        channels_of: impl Fn(Range<usize>) -> Vec<Channel>,
+    ) -> Result<Vec<NamedArray>> {
+        let site = self.experiment.site().geometric()?;
+        let with = |last: usize| [axes, &[last]].concat();
+        let shape = self.fitting(self.with_tones(&with(site.elements()), axes.len()))?;
         let scale = self.signal_scale();
         let mut values = Vec::new();
         let mut on_sight = Vec::new();
         let mut direct = Vec::new();
         let mut positions = Vec::new();
         let mut labels = Vec::new();
-        self.in_chunks(users, |chunk| {
-            let channels = simulator.test_channels(trials, chunk);
+        self.in_chunks(axes[0], |chunk| {
+            let channels = channels_of(chunk);
             for channel in &channels {
                 for row in channel.cascaded_rows().chunks_exact(site.elements()) {
                     values.extend(self.elements.iter().map(|&element| row[element] * scale));
@@ -236,15 +267,16 @@ impl Exporter<'_> {
         if direct.iter().any(|&signal| signal != Complex32::ZERO) {
             arrays.push(NamedArray::new(
                 "direct",
-                &self.with_tones(&[users], 1),
+                &self.with_tones(axes, axes.len()),
                 ArrayValues::Complex(direct),
             ));
         }
-        if positions.len() == 3 * users {
-            arrays.push(NamedArray::new("positions", &[users, 3], ArrayValues::Real(positions)));
+        if positions.len() == 3 * axes.iter().product::<usize>() {
+            arrays.push(NamedArray::new("positions", &with(3), ArrayValues::Real(positions)));
         }
         if !labels.is_empty() {
-            arrays.push(NamedArray::list("labels", labels.into_iter().map(|label| label as usize)));
+            let labels = ArrayValues::Whole(labels.into_iter().map(i64::from).collect());
+            arrays.push(NamedArray::new("labels", axes, labels));
         }
         Ok(arrays)
     }

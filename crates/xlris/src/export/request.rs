@@ -14,6 +14,9 @@ pub enum What {
     NearCodebook,
     /// The test users' channels, positions and labels.
     Channels,
+    /// The same of the training users. With motion they are trajectories.
+    #[value(skip)]
+    TrainingChannels,
     /// Each trial's BS–RIS matrix, and its users' own hops.
     Hops,
     /// The training users' noiseless readings and labels.

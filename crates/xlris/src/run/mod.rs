@@ -145,7 +145,7 @@ pub fn figure_warnings(study: &Study, results: &Results) -> Vec<String> {
         let Look { x_label, y_label, colour_label, .. } = &figure.look;
         texts.extend([x_label, y_label, colour_label].into_iter().flatten().cloned());
         texts.extend([figure.x.clone(), figure.y.clone()]);
-        let missing = String::from_iter(missing_letters(&texts.concat()));
+        let missing = missing_letters(&texts.concat());
         if !missing.is_empty() {
             warnings.push(format!(
                 "figure{number} cannot show {missing:?}, which its font, DejaVu Sans, lacks: take \

@@ -15,9 +15,9 @@ const GAIN_NOTE: &str = "Gain is measured against the best codeword, and so read
     the codebook is.";
 const LINK_NOTE: &str = "The link budget sets the noise: a user's SNR is its received power less \
     noise_dbm, with the surface's gain and the path loss in it.";
-const SOURCES_NOTE: &str = "These schemes were written for xlris after the sources below, and none \
-    is its authors' code. The manual's page on schemes says how far each was checked against its \
-    source, and where it departs. xlris's CITATION.cff says how to cite xlris.";
+const SOURCES_NOTE: &str = "The built-in schemes are xlris's own code, written after these sources. \
+    The manual's page on schemes says how far each was checked against its source, and where it \
+    departs. CITATION.cff in xlris's repository says how to cite xlris.";
 
 /// A longer table is of no use on a page, and slows a browser.
 const REPORT_ROWS: usize = 2000;
