@@ -145,6 +145,16 @@ def test_the_paths_render_to_the_channels():
     assert study().paths()["direct"]["directions"].shape == (12, 0, 3)
 
 
+def test_the_hops_of_one_antenna_multiply_to_the_channels():
+    room = study(base=tables(room=ROOM))
+    hops = room.hops()
+    users = room.channels()
+    assert np.allclose(hops["bs_ris"][..., 0] * hops["ris_user"], users["channels"], atol=1e-5)
+    assert np.allclose(hops["direct"][:, 0], users["direct"], rtol=1e-3)
+    several = study(base=tables(room=ROOM, channel={"base_station_array": [4, 2]})).hops()
+    assert several["bs_ris"].shape == (*users["channels"].shape, 8)
+
+
 def test_saved_paths_are_a_paths_file(tmp_path):
     base = tables(room=ROOM | {"direct_path": False}, transmitter="array", base_station_m=None)
     room = study(base=base)

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use num_complex::Complex32;
 use rand::rngs::ChaCha8Rng;
-use xlris_base::random::{permutation, unit_phasor};
+use xlris_base::random::permutation;
 use xlris_base::{inner, power};
 use xlris_codebook::best_power;
 use xlris_geometry::Point;
@@ -62,7 +62,7 @@ impl References {
     /// No codeword comes twice before all have, since a few that repeat would misjudge a small book.
     pub fn draw(&mut self, site: &Site, rng: &mut ChaCha8Rng) -> Result<Probe> {
         let Some(codeword) = self.codewords.pop_front() else {
-            return Ok(Probe::Beam(random_beam(site.geometric()?, rng)));
+            return Ok(Probe::Beam(site.geometric()?.random_beam(rng)));
         };
         self.codewords.push_back(codeword.clone());
         Ok(codeword)
@@ -80,11 +80,6 @@ fn benchmark(site: &Geometric) -> SurfaceGain {
         gain *= site.layout().widest_split().max(1.0);
     }
     SurfaceGain { gain, luck: (1000.0 * site.elements() as f64).ln().min(gain / 4.0) }
-}
-
-/// Every element at a phase of its own, or at the state nearest to it.
-pub(super) fn random_beam(site: &Geometric, rng: &mut ChaCha8Rng) -> Beam {
-    site.alphabet().round(&Beam::phase_of((0..site.elements()).map(|_| unit_phasor(rng)).collect()))
 }
 
 /// The best beam's power over a random beam's. A flat beam's is as many times lower as it splits.

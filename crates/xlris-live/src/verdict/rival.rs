@@ -11,7 +11,7 @@ use xlris_schemes::{Beam, Belief, Geometric, Probe, Result, Site};
 
 use super::cause::Cause;
 use super::history::{FIRST_BEAMS, History};
-use super::model::{overlap, random_beam};
+use super::model::overlap;
 
 /// Fewer readings fit anything.
 const LEAST_READINGS: usize = 8;
@@ -122,7 +122,7 @@ fn other_wirings(site: &Geometric) -> Vec<Conventions> {
         wirings.retain(|wiring| wiring.first_row == own.first_row);
     }
     wirings.sort_by_key(|wiring| wiring.keys_from(site.wiring()).len());
-    let pattern = random_beam(site, &mut ChaCha8Rng::seed_from_u64(0));
+    let pattern = site.random_beam(&mut ChaCha8Rng::seed_from_u64(0));
     let mut seen = vec![pattern.clone()];
     let mut others = Vec::new();
     for wiring in wirings {

@@ -7,7 +7,7 @@ use crate::statistics::Estimate;
 use crate::style::SchemeStyle;
 
 /// The kinds that bound the others, and spend no pilots.
-const BOUND_KINDS: [&str; 3] = ["perfect", "oracle", "blind"];
+const BOUND_KINDS: [&str; 5] = ["perfect", "oracle", "blind", "no-surface", "random-phases"];
 
 pub(super) type CurvePoint = (Option<f64>, Estimate);
 
@@ -24,7 +24,7 @@ pub struct Curve {
     pub pilots: Vec<f64>,
     /// How its scheme asks to be drawn.
     pub style: SchemeStyle,
-    /// Whether its scheme is `perfect`, `oracle` or `blind`.
+    /// Whether its scheme is a bound that spends no pilots, such as `perfect`.
     pub is_bound: bool,
 }
 

@@ -1,7 +1,10 @@
 //! A base station with several antennas, users who are served at once, and the curves without a beam.
 
+use std::sync::Arc;
+
 use xlris_base::{energy, widen};
-use xlris_sim::Trials;
+use xlris_channel::{TracedModel, TracedUser};
+use xlris_sim::{Scenario, Simulator, Trials};
 use xlris_study::Experiment;
 use xlris_study::Metric::{Pilots, Rate, ReceivedDbm, SinrDb, SumRate};
 
@@ -118,6 +121,31 @@ fn the_hops_multiply_to_the_channel_and_the_port_has_the_largest_singular_value(
         let of_port = energy(station.port.row(station.matrices.len() / 2));
         assert!((largest / of_port - 1.0).abs() < 0.1, "{site:?}: {largest}, {of_port}");
         assert!((2..=8).contains(&station.rank()));
+    }
+}
+
+#[test]
+fn a_traced_hop_of_single_bounces_has_the_matrix_of_its_room() {
+    let site = [SITE, SURFACE, LINK, "channel.base_station_array = [4, 3]\n"]
+        .concat()
+        .replace("[scenario]", "");
+    let scenario = |text: &str| Scenario::new(&toml::from_str(text).unwrap()).unwrap();
+    let hops = |scenario: &Scenario| {
+        Simulator::new(scenario, 1).unwrap().test_hops(Trials::of_one_user(1), 0).unwrap().0
+    };
+    let in_room = format!("{site}{ROOM}");
+    let one_antenna = Simulator::new(&scenario(&in_room.replace("[4, 3]", "[1, 1]")), 1).unwrap();
+    let paths = one_antenna.test_paths(Trials::of_one_user(1), 0).unwrap();
+    let users = vec![TracedUser::new(paths.outgoing, Vec::new(), None)];
+    let model = TracedModel::new(users.clone(), users, Some(paths.incoming)).unwrap();
+    let [room, traced] =
+        [scenario(&in_room), scenario(&site).with_model(Arc::new(model))].each_ref().map(hops);
+    for (own, expected) in [(&traced.matrices[0], &room.matrices[0]), (&traced.port, &room.port)] {
+        let error: Vec<_> =
+            own.values().iter().zip(expected.values()).map(|(a, b)| a - b).collect();
+        assert!(
+            own.height() == expected.height() && energy(&error) < 1e-8 * energy(expected.values())
+        );
     }
 }
 
