@@ -100,9 +100,11 @@ fn omp_shares_its_paths_between_the_tones_of_a_band() {
     let on_tones = means(&run(&text), Efficiency)[0];
     let from_powers = means(&run(&format!("scenario.readings = 'power'\n{text}")), Efficiency)[0];
     assert!(on_tones > 0.9 && on_tones > from_powers + 0.05, "{on_tones}, {from_powers}");
+
+    // Sixteen pilots are too few to tell a wandering phase among three paths. The default 64 do.
     let drifting =
-        means(&run(&format!("impairments.phase_drift_deg = 180\n{text}")), Efficiency)[0];
-    assert!(drifting > from_powers - 0.15, "{drifting}, {from_powers}");
+        format!("impairments.phase_drift_deg = 180\n{}", text.replace(", budget = 16", ""));
+    assert!(means(&run(&drifting), Efficiency)[0] > 0.85);
 }
 
 #[test]
