@@ -257,6 +257,9 @@ impl Omp {
     ///
     /// A fit that leaves the share q of m real values gains −(m/2)·ln q in log likelihood. Each of the
     /// coherent `terms` after the first is charged what the best of G atoms gains by chance, ln(G/α).
+    ///
+    /// Over a band further terms would fit any phases, so only the first counts. There the amplitudes'
+    /// own path must also be more than chance, and show no common phase.
     fn is_phase_unstable(
         &self,
         amplitudes: &[f32],
@@ -265,24 +268,27 @@ impl Omp {
         residual: &Matrix,
     ) -> bool {
         let count = amplitudes.len() as f32;
-        let coherent_gain = if readings.height() > 1 {
-            -count * self.share_beside(terms[0].place, readings).ln()
-        } else {
-            let chance_gain = (self.atoms.len() as f32 / FALSE_ALARM).ln();
-            -count * (power(residual.values()) / power(readings.values())).ln()
-                - (terms.len() - 1) as f32 * chance_gain
-        };
-
         let mean = amplitudes.iter().sum::<f32>() / count;
         let variation: f32 = amplitudes.iter().map(|amplitude| (amplitude - mean).powi(2)).sum();
-        let own = self.patterns.rows().take(self.own_atoms);
-        let explained = own.map(|pattern| amplitude_match(pattern, amplitudes)).fold(0.0, f32::max);
-        let amplitude_gain = -count / 2.0 * (1.0 - explained / variation).ln();
+        let matching = |pattern: &[Complex32]| amplitude_match(pattern, amplitudes);
+        let best = argmax(self.patterns.rows().take(self.own_atoms).map(matching));
+        let amplitude_gain =
+            -count / 2.0 * (1.0 - matching(self.patterns.row(best)) / variation).ln();
+
+        let chance_gain = |atoms: usize| (atoms as f32 / FALSE_ALARM).ln();
+        if readings.height() > 1 {
+            let gain = |place| -count * self.share_beside(place, readings).ln();
+            let chance = chance_gain(self.own_atoms);
+            return amplitude_gain > chance.max(gain(terms[0].place) - chance)
+                && gain(Some(self.atoms[best])) < amplitude_gain / 2.0;
+        }
+        let coherent_gain = -count * (power(residual.values()) / power(readings.values())).ln()
+            - (terms.len() - 1) as f32 * chance_gain(self.atoms.len());
         amplitude_gain > coherent_gain + STABLE_ODDS.ln()
     }
 
     /// The share that one term leaves of a band's `readings`, once the tones are combined for it. They share
-    /// each pilot's phase, so they count as one reading, and further terms would fit any phases.
+    /// each pilot's phase, so they count as one reading.
     fn share_beside(&self, place: Option<PolarPoint>, readings: &Matrix) -> f32 {
         let mut term = [self.term(place)];
         let mut residual = readings.clone();
