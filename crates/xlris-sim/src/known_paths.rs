@@ -16,7 +16,7 @@ use crate::truth::Truth;
 const MOST_CONDITION: f64 = 1e11;
 
 /// The readings of one user, y = d + A·α + noise, with a column of A for each path.
-pub(crate) struct KnownPaths<'a> {
+pub(crate) struct PathResponses<'a> {
     paths: PathChannels<'a>,
     beams: Vec<Beam>,
     band: Band,
@@ -24,7 +24,7 @@ pub(crate) struct KnownPaths<'a> {
     has_direct: bool,
 }
 
-impl<'a> KnownPaths<'a> {
+impl<'a> PathResponses<'a> {
     /// Unless the user's channel was given without paths.
     pub fn new(truth: &Truth<'a>, user: usize, probes: &[Probe]) -> Option<Self> {
         let origin = truth.origin.as_ref()?;

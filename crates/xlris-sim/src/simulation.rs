@@ -5,7 +5,7 @@ use xlris_geometry::Point;
 use xlris_link::{Estimate, Probe, ReadingKind, Readings, SoundError, Sounder};
 
 use crate::estimates::EstimateError;
-use crate::known_paths::KnownPaths;
+use crate::known_paths::PathResponses;
 use crate::meter::Meter;
 use crate::perfect::PerfectBeam;
 use crate::score::Score;
@@ -81,7 +81,7 @@ impl Batch for Simulation<'_> {
         probes: &[Probe],
         readings: &Readings,
     ) -> Option<Estimate> {
-        let known = KnownPaths::new(&self.truth, user, probes)?;
+        let known = PathResponses::new(&self.truth, user, probes)?;
         Some(known.least_squares(readings, self.truth.site.elements()))
     }
 
@@ -116,6 +116,6 @@ impl Sounder for SimulatedSounder<'_, '_> {
         if !is_drawn || !has_phase || self.meter.receiver.drifts() {
             return None;
         }
-        KnownPaths::new(self.truth, self.user, sent)?.position_bound_m(self.meter.sigma)
+        PathResponses::new(self.truth, self.user, sent)?.position_bound_m(self.meter.sigma)
     }
 }

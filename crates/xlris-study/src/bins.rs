@@ -6,7 +6,7 @@ use xlris_sim::Users;
 use crate::experiment::Experiment;
 use crate::metric::{Metric, Quantity};
 use crate::record::{Record, TrialScores};
-use crate::statistics::{Estimate, GroupedSums};
+use crate::statistics::{GroupedSums, MeanEstimate};
 
 /// The steps along each axis at which a region is searched for a coordinate's ends.
 const REGION_STEPS: usize = 32;
@@ -127,7 +127,7 @@ impl Bins {
     }
 
     /// The mean x and the mean metric of each bin that has values.
-    pub fn points(&self) -> Vec<(f64, Estimate)> {
+    pub fn points(&self) -> Vec<(f64, MeanEstimate)> {
         let point = |(x, sums): &(f64, GroupedSums)| {
             Some((x / sums.count(), self.binning.quantity.shown(sums.estimate()?)))
         };

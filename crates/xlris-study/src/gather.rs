@@ -4,7 +4,7 @@ use crate::bins::Bins;
 use crate::distribution::Distribution;
 use crate::metric::Quantity;
 use crate::record::TrialScores;
-use crate::statistics::Estimate;
+use crate::statistics::MeanEstimate;
 use crate::track::{TrackLog, Waypoint};
 use crate::view::{MapView, PanelValues};
 
@@ -32,7 +32,7 @@ pub(crate) enum Gatherer {
 /// What is left for the figure once the row has been scored.
 #[derive(Clone, Debug)]
 pub(crate) enum Gathered {
-    Points(Vec<(f64, Estimate)>),
+    Points(Vec<(f64, MeanEstimate)>),
     Value(f64),
     Panels(Vec<PanelValues>),
     Track(Vec<Waypoint>),
@@ -79,7 +79,7 @@ impl Gatherer {
             Self::Values { values, .. } if values.is_empty() => None,
             Self::Values { percentile, values, .. } => {
                 let distribution = Distribution::of(values);
-                let point = |(x, share)| (x, Estimate { mean: share, ci95: None });
+                let point = |(x, share)| (x, MeanEstimate { mean: share, ci95: None });
                 Some(match percentile {
                     Some(percent) => Gathered::Value(distribution.percentile(percent)),
                     None => Gathered::Points(distribution.steps().into_iter().map(point).collect()),
@@ -87,7 +87,8 @@ impl Gatherer {
             }
             Self::Cells { sums, .. } if sums.iter().all(|(_, count)| *count == 0.0) => None,
             Self::Cells { quantity, view, sums } => {
-                let mean = |cell: usize| Estimate { mean: sums[cell].0 / sums[cell].1, ci95: None };
+                let mean =
+                    |cell: usize| MeanEstimate { mean: sums[cell].0 / sums[cell].1, ci95: None };
                 let values = view.rows_of(|cell| quantity.shown(mean(cell)).mean);
                 let panel = PanelValues { title: String::new(), values, user: None };
                 Some(Gathered::Panels(vec![panel]))

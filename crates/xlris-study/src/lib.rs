@@ -70,7 +70,7 @@ pub use registry::Registry;
 pub use results::{Outcome, Results, Row, TrainingRow};
 pub use run::{Runner, Timing, threads_or_all};
 pub use sizes::Sizes;
-pub use statistics::Estimate;
+pub use statistics::MeanEstimate;
 pub use study::{Study, USUAL_RECORDS};
 pub use style::SchemeStyle;
 pub use toml::Value;

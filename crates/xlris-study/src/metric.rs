@@ -8,7 +8,7 @@ use xlris_schemes::Cost;
 use xlris_sim::Score;
 
 use crate::conditions::{Conditions, Evaluation, Success};
-use crate::statistics::Estimate;
+use crate::statistics::MeanEstimate;
 
 /// The share at which a loss in dB stops, so that one null does not make a mean infinite.
 const LEAST_SHARE: f64 = 1e-10;
@@ -182,12 +182,12 @@ pub(crate) enum Quantity {
 
 impl Quantity {
     /// What is shown of the mean of the records' terms. That of the NMSE is a ratio, and is shown in dB.
-    pub fn shown(&self, Estimate { mean, ci95 }: Estimate) -> Estimate {
+    pub fn shown(&self, MeanEstimate { mean, ci95 }: MeanEstimate) -> MeanEstimate {
         if *self != Self::Metric(Metric::NmseDb) || mean.is_nan() {
-            return Estimate { mean, ci95 };
+            return MeanEstimate { mean, ci95 };
         }
         let slope = 10.0 / std::f64::consts::LN_10 / mean.max(LEAST_NMSE);
-        Estimate { mean: nmse_db(mean), ci95: ci95.map(|ci95| slope * ci95) }
+        MeanEstimate { mean: nmse_db(mean), ci95: ci95.map(|ci95| slope * ci95) }
     }
 
     pub fn name(&self) -> &str {

@@ -11,7 +11,7 @@ use crate::gather::Gathered;
 use crate::learner::{EPOCH_COLUMNS, Epoch};
 use crate::metric::{Metric, Metrics, Quantity};
 use crate::parameters::{FIXED_COLUMNS, KeyNames, Parameters, SCHEME, SNR_DB, ends_in, number};
-use crate::statistics::Estimate;
+use crate::statistics::MeanEstimate;
 use crate::style::SchemeStyle;
 
 /// The metrics of one variant at one SNR.
@@ -19,8 +19,8 @@ use crate::style::SchemeStyle;
 pub struct Outcome {
     /// The trials behind each mean.
     pub trials: usize,
-    pub(crate) estimates: Metrics<Option<Estimate>>,
-    pub(crate) own_estimates: BTreeMap<String, Estimate>,
+    pub(crate) estimates: Metrics<Option<MeanEstimate>>,
+    pub(crate) own_estimates: BTreeMap<String, MeanEstimate>,
     pub(crate) each_trial: Vec<Metrics<f64>>,
     /// Where each trial's first user was, if trials are [kept](crate::Runner::keeping_trials).
     pub positions: Arc<[Point]>,
@@ -28,19 +28,19 @@ pub struct Outcome {
 
 impl Outcome {
     /// A metric's mean, unless it needs a channel, codebook, link budget or position that is lacking.
-    pub fn estimate(&self, metric: Metric) -> Option<Estimate> {
+    pub fn estimate(&self, metric: Metric) -> Option<MeanEstimate> {
         self.estimates[metric]
     }
 
     /// The same by the metric's column, which may be one that the scheme has recorded.
-    pub fn named(&self, name: &str) -> Option<Estimate> {
+    pub fn named(&self, name: &str) -> Option<MeanEstimate> {
         match Metric::named(name) {
             Some(metric) => self.estimate(metric),
             None => self.own_estimates.get(name).copied(),
         }
     }
 
-    pub(crate) fn of(&self, quantity: &Quantity) -> Option<Estimate> {
+    pub(crate) fn of(&self, quantity: &Quantity) -> Option<MeanEstimate> {
         self.named(quantity.name())
     }
 

@@ -2,14 +2,14 @@
 
 /// A mean over trials.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Estimate {
+pub struct MeanEstimate {
     /// The mean.
     pub mean: f64,
     /// Half the width of its 95% interval, by Student's t. One trial has none.
     pub ci95: Option<f64>,
 }
 
-impl Estimate {
+impl MeanEstimate {
     /// The mean of independent values, such as two schemes' differences on the same users.
     pub fn of(values: impl IntoIterator<Item = f64>) -> Self {
         let mut moments = Moments::default();
@@ -38,13 +38,13 @@ impl Moments {
     }
 
     /// mₙ ± t(n − 1) · √(Sₙ / (n(n − 1))).
-    pub fn estimate(&self) -> Estimate {
+    pub fn estimate(&self) -> MeanEstimate {
         let freedom = self.count - 1.0;
         if freedom < 1.0 {
-            return Estimate { mean: self.mean, ci95: None };
+            return MeanEstimate { mean: self.mean, ci95: None };
         }
         let standard_error = (self.squares / freedom / self.count).sqrt();
-        Estimate { mean: self.mean, ci95: Some(student_975(freedom) * standard_error) }
+        MeanEstimate { mean: self.mean, ci95: Some(student_975(freedom) * standard_error) }
     }
 }
 
@@ -103,18 +103,18 @@ impl GroupedSums {
     }
 
     /// m = Σ s_g / Σ n_g, ± t(G − 1) · √(G/(G − 1) · Σ (s_g − m·n_g)²) / Σ n_g over G groups.
-    pub fn estimate(&self) -> Option<Estimate> {
+    pub fn estimate(&self) -> Option<MeanEstimate> {
         if self.groups == 0.0 {
             return None;
         }
         let mean = self.sum / self.count;
         let freedom = self.groups - 1.0;
         if freedom < 1.0 {
-            return Some(Estimate { mean, ci95: None });
+            return Some(MeanEstimate { mean, ci95: None });
         }
         let squares = self.sum_squares - mean * (2.0 * self.products - mean * self.count_squares);
         let standard_error = (squares.max(0.0) * self.groups / freedom).sqrt() / self.count;
-        Some(Estimate { mean, ci95: Some(student_975(freedom) * standard_error) })
+        Some(MeanEstimate { mean, ci95: Some(student_975(freedom) * standard_error) })
     }
 }
 
@@ -137,10 +137,10 @@ mod tests {
         for (freedom, quantile) in [(5.0, 2.571), (10.0, 2.228), (29.0, 2.045), (1999.0, 1.961)] {
             assert!((student_975(freedom) - quantile).abs() < 0.004);
         }
-        let estimate = Estimate::of([1.0, 2.0, 3.0]);
+        let estimate = MeanEstimate::of([1.0, 2.0, 3.0]);
         assert_eq!(estimate.mean, 2.0);
         assert!((estimate.ci95.unwrap() - 4.303 / 3f64.sqrt()).abs() < 1e-9);
-        assert_eq!(Estimate::of([1.0]).ci95, None);
+        assert_eq!(MeanEstimate::of([1.0]).ci95, None);
     }
 
     #[test]
@@ -153,7 +153,7 @@ mod tests {
             }
             let grouped = sums.estimate().unwrap();
             assert_eq!(grouped.mean, 3.75);
-            assert!((grouped.ci95.unwrap() - Estimate::of(values).ci95.unwrap()).abs() < 1e-12);
+            assert!((grouped.ci95.unwrap() - MeanEstimate::of(values).ci95.unwrap()).abs() < 1e-12);
         }
     }
 }

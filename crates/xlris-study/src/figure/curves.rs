@@ -3,13 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::results::{Results, Row};
-use crate::statistics::Estimate;
+use crate::statistics::MeanEstimate;
 use crate::style::SchemeStyle;
 
 /// The kinds that bound the others, and spend no pilots.
 const BOUND_KINDS: [&str; 5] = ["perfect", "oracle", "blind", "no-surface", "random-phases"];
 
-pub(super) type CurvePoint = (Option<f64>, Estimate);
+pub(super) type CurvePoint = (Option<f64>, MeanEstimate);
 
 /// The rows of one scheme variant.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,7 +19,7 @@ pub struct Curve {
     /// The name, with the keys that tell this curve from the scheme's others.
     pub label: String,
     /// x and y, by rising x. A scheme that does not depend on x has none.
-    pub points: Vec<(Option<f64>, Estimate)>,
+    pub points: Vec<(Option<f64>, MeanEstimate)>,
     /// The mean pilots of each of its rows.
     pub pilots: Vec<f64>,
     /// How its scheme asks to be drawn.

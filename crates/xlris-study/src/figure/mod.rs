@@ -25,7 +25,7 @@ use crate::gather::{Gathered, Gatherer};
 use crate::metric::{Metric, Quantity};
 use crate::parameters::{KeyNames, SNR_DB, last_part};
 use crate::results::{Results, Row, RowKeys};
-use crate::statistics::Estimate;
+use crate::statistics::MeanEstimate;
 use crate::track::{MOST_WAYPOINTS, TrackLog, Waypoint};
 use crate::view::{MapView, PanelValues};
 
@@ -242,10 +242,10 @@ impl Figure {
     }
 
     /// A row's mean of `y`, or its percentile.
-    fn y_of(&self, row: &Row, y: &Quantity) -> Option<Estimate> {
+    fn y_of(&self, row: &Row, y: &Quantity) -> Option<MeanEstimate> {
         match self.percentile {
             None => row.outcome.of(y),
-            Some(_) => Some(Estimate { mean: self.percentile_of(row)?, ci95: None }),
+            Some(_) => Some(MeanEstimate { mean: self.percentile_of(row)?, ci95: None }),
         }
     }
 
@@ -292,7 +292,8 @@ impl Figure {
             for row in results.training.iter().filter(|row| self.filter.admits(&row.keys)) {
                 let label =
                     format!("{}, {} network", label(&row.scheme, &row.keys, None), row.output);
-                let point = (Some(row.number as f64), Estimate { mean: y(&row.epoch), ci95: None });
+                let point =
+                    (Some(row.number as f64), MeanEstimate { mean: y(&row.epoch), ci95: None });
                 curves.add(&row.scheme, label, row.keys.style, None, vec![point]);
             }
         }

@@ -97,7 +97,8 @@ fn the_position_bound_agrees_with_finite_differences_of_the_channel() {
     let config: ScenarioConfig = toml::from_str(&site.replace("[scenario]", "")).unwrap();
     let scenario = Scenario::new(&config).unwrap();
     let propagation = scenario.propagation().unwrap();
-    let (streams, id) = (Streams::new(1, Purpose::Test), UserId::alone(0));
+    let streams = Streams::new(1, Purpose::Test);
+    let id = UserId::alone(0);
     let mut rng = Streams::new(1, Purpose::Design).stream(Part::Scheme, 0, 0);
     let geometry = scenario.site();
     let beams: Vec<_> = (0..24).map(|_| geometry.random_beam(&mut rng)).collect();

@@ -3,7 +3,7 @@
 use xlris_study::Metric::{
     EffectiveRate, Efficiency, Focus, Gain, GapDb, Pilots, Rate, ReceivedDbm, SumRate,
 };
-use xlris_study::{Estimate, Figure, Results};
+use xlris_study::{Figure, MeanEstimate, Results};
 
 use crate::{means, parse, refusal, run, run_in, runner};
 
@@ -134,7 +134,7 @@ fn received_power_follows_the_link_budget_whose_list_is_the_default_axis() {
     assert_eq!(powers, [-100.0, 10.0]);
 }
 
-fn points(figure: &Figure, results: &Results) -> Vec<(f64, Estimate)> {
+fn points(figure: &Figure, results: &Results) -> Vec<(f64, MeanEstimate)> {
     figure.curves(results)[0].points.iter().map(|(x, y)| (x.unwrap(), *y)).collect()
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use xlris_report::{Cell, Table};
 use xlris_study::Metric::{self, EffectiveRate, Gain, Pilots, Rate};
-use xlris_study::{Estimate, Results};
+use xlris_study::{MeanEstimate, Results};
 
 use super::verdict::{ClaimVerdict, Comparison, SchemeRows, is_close, judge};
 
@@ -222,7 +222,7 @@ fn flattening(results: &Results) -> ClaimEvidence {
         );
         let spare = TOLERATED_EPOCHS - flat_epoch.abs_diff(CLAIMED_EPOCH) as f64;
         // Epochs are whole, and none to spare still passes.
-        let value = Estimate { mean: spare, ci95: None };
+        let value = MeanEstimate { mean: spare, ci95: None };
         comparisons.push(Comparison { what, value, threshold: -0.5 });
     }
     Ok(comparisons)

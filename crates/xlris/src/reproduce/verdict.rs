@@ -1,6 +1,6 @@
 //! From paired differences to a verdict.
 
-use xlris_study::{Estimate, Metric, Results, Row, Value};
+use xlris_study::{MeanEstimate, Metric, Results, Row, Value};
 
 /// Within this of its threshold, in gain or in bit/s/Hz, another training could turn a claim.
 const CLOSE_MARGIN: f64 = 0.05;
@@ -26,7 +26,7 @@ impl ClaimVerdict {
 pub(super) struct Comparison {
     /// What was measured.
     pub what: String,
-    pub value: Estimate,
+    pub value: MeanEstimate,
     pub threshold: f64,
 }
 
@@ -36,10 +36,10 @@ impl Comparison {
     /// The interval is √(u² + s²): u is the mean of those over the users, and s Student's over the seeds.
     pub fn over_seeds(each_seed: &[&Self]) -> Self {
         let first = each_seed[0];
-        let seeds = Estimate::of(each_seed.iter().map(|own| own.value.mean));
+        let seeds = MeanEstimate::of(each_seed.iter().map(|own| own.value.mean));
         let users: Option<f64> = each_seed.iter().map(|own| own.value.ci95).sum();
         let ci95 = users.map(|sum| (sum / each_seed.len() as f64).hypot(seeds.ci95.unwrap_or(0.0)));
-        Self { what: first.what.clone(), value: Estimate { mean: seeds.mean, ci95 }, ..*first }
+        Self { what: first.what.clone(), value: MeanEstimate { mean: seeds.mean, ci95 }, ..*first }
     }
 
     /// The lower end of the interval, less the threshold.
@@ -147,12 +147,12 @@ impl PerUser {
     }
 
     pub fn mean(&self) -> f64 {
-        Estimate::of(self.0.iter().copied()).mean
+        MeanEstimate::of(self.0.iter().copied()).mean
     }
 
     /// The comparison of the mean with `threshold`.
     pub fn exceeds(self, threshold: f64, what: String) -> Comparison {
-        Comparison { what, value: Estimate::of(self.0), threshold }
+        Comparison { what, value: MeanEstimate::of(self.0), threshold }
     }
 }
 
@@ -162,7 +162,7 @@ mod tests {
 
     fn comparisons(means: &[f64]) -> Vec<Comparison> {
         let comparison = |&mean: &f64| {
-            let value = Estimate { mean, ci95: Some(0.1) };
+            let value = MeanEstimate { mean, ci95: Some(0.1) };
             Comparison { what: "d".to_owned(), value, threshold: 1.0 }
         };
         means.iter().map(comparison).collect()
