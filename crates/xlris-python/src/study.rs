@@ -184,55 +184,41 @@ impl PyStudy {
         })
     }
 
-    /// The columns of `results.csv` by name, and the warnings of its figures.
+    /// The columns of `results.csv` by name, the numbers of `trials.csv`, and the warnings of the
+    /// figures. `with_trials` leaves only the scheme, the SNR and the keys of the first.
     fn run<'py>(
         &self,
         py: Python<'py>,
         out: Option<PathBuf>,
         threads: Option<NonZero<usize>>,
         cache: PathBuf,
-    ) -> PyResult<(Bound<'py, PyDict>, Vec<String>)> {
-        let results = self.lane().bridge.serve(py, |observer| {
-            let mut runner = Runner::new(Cache::new(cache), threads, observer)?;
-            match &out {
-                Some(out) => Ok(xlris::run_into(&self.study, &self.title, &mut runner, out)?),
-                None => Ok(runner.run(&self.study)?),
-            }
-        })?;
-        let warnings = out.map(|_| xlris::figure_warnings(&self.study, &results));
-        Ok((tables::of_rows(py, &results.columns(), &results.rows)?, warnings.unwrap_or_default()))
-    }
-
-    /// The scheme, the SNR and the keys of each row of results, the numbers of `trials.csv`, and the
-    /// warnings of the figures.
-    fn trials<'py>(
-        &self,
-        py: Python<'py>,
-        out: Option<PathBuf>,
-        threads: Option<NonZero<usize>>,
-        cache: PathBuf,
+        with_trials: bool,
     ) -> PyResult<(Bound<'py, PyDict>, Bound<'py, PyDict>, Vec<String>)> {
-        let (results, trials) = self.lane().bridge.serve(py, |observer| {
-            let mut trials = tables::TrialColumns::of(&self.study)?;
+        let Self { study, title, .. } = self;
+        let mut trials = tables::TrialColumns::default();
+        let results = self.lane().bridge.serve(py, |observer| {
+            if with_trials {
+                trials = tables::TrialColumns::of(study)?;
+            }
             let sink = &mut |record: &Record| {
                 trials.add(record);
                 Ok(())
             };
             let runner = &mut Runner::new(Cache::new(cache), threads, observer)?;
-            let results = match &out {
-                Some(out) => {
-                    xlris::run_into_recording(&self.study, &self.title, runner, out, sink)?
-                }
-                None => runner.run_recording(&self.study, sink)?,
-            };
-            Ok((results, trials))
+            Ok(match (&out, with_trials) {
+                (Some(out), true) => xlris::run_into_recording(study, title, runner, out, sink)?,
+                (Some(out), false) => xlris::run_into(study, title, runner, out)?,
+                (None, true) => runner.run_recording(study, sink)?,
+                (None, false) => runner.run(study)?,
+            })
         })?;
-        let mut keys = results.columns();
-        keys.retain(|column| ["scheme", "snr_db"].contains(&column.name.as_str()));
-        keys.extend(results.key_columns());
-        let warnings = out.map(|_| xlris::figure_warnings(&self.study, &results));
-        let keys = tables::of_rows(py, &keys, &results.rows)?;
-        Ok((keys, trials.into_arrays(py)?, warnings.unwrap_or_default()))
+        let mut columns = results.columns();
+        if with_trials {
+            columns.retain(|column| ["scheme", "snr_db"].contains(&column.name.as_str()));
+            columns.extend(results.key_columns());
+        }
+        let warnings = out.map(|_| xlris::figure_warnings(study, &results)).unwrap_or_default();
+        Ok((tables::of_rows(py, &columns, &results.rows)?, trials.into_arrays(py)?, warnings))
     }
 
     /// The columns of `Found`, and a warning if the channels seem to be in another convention.

@@ -24,6 +24,7 @@ pub fn of_rows<'py, R>(
 }
 
 /// The numbers of `trials.csv`, gathered as a run's records come.
+#[derive(Default)]
 pub struct TrialColumns {
     built_in: Vec<Numbers>,
     /// Each up to the last record that has it.
@@ -55,7 +56,7 @@ impl TrialColumns {
         );
         let empty = |column| Numbers { column, values: Vec::with_capacity(count), is_whole: true };
         let built_in = columns.into_iter().map(empty).collect();
-        Ok(Self { built_in, own_metrics: BTreeMap::new(), lines: 0 })
+        Ok(Self { built_in, ..Self::default() })
     }
 
     pub fn add(&mut self, record: &Record) {

@@ -97,7 +97,7 @@ pub(crate) fn figure_bytes(figures: &[Figure], cases: &[Case]) -> f64 {
         }
         let cells = figure.map_config().map_or(0, |map| map.panels * map.view.cells());
         kept += POINT_BYTES * (points + cells) as f64 + size_of::<f32>() as f64 * values;
-        let print = if figure.look.width_mm.is_some() { PRINT_BYTES } else { 0.0 };
+        let print = if figure.config.width_mm.is_some() { PRINT_BYTES } else { 0.0 };
         drawn =
             drawn.max(print + DRAWN_POINT_BYTES * points.min(DRAWN_CURVES * longest_curve) as f64);
     }

@@ -53,7 +53,7 @@ pub use context::Context;
 pub use document::{AnyValue, MAX_STUDY_BYTES, MAX_VARIANTS};
 pub use error::{Error, Result};
 pub use experiment::{Experiment, Prior};
-pub use figure::{Curve, Figure, LegendConfig, Look};
+pub use figure::{Curve, Figure, FigureConfig, LegendConfig};
 pub use fingerprint::Fingerprint;
 pub use forecast::Forecast;
 pub use job::Job;

@@ -140,7 +140,7 @@ class Study:
         cache: str | os.PathLike[str] = "xlris-cache",
     ) -> dict[str, list[Any]]:
         """The columns of results.csv, for `pandas.DataFrame`. With `out`, it writes the report."""
-        columns, of_figures = self._study.run(out, checked_threads(threads), cache)
+        columns, _, of_figures = self._study.run(out, checked_threads(threads), cache, False)
         self._warn(of_figures)
         return columns
 
@@ -157,7 +157,7 @@ class Study:
         for a number that is not known. Without [motion], `trial * user_count + user` is that
         user's row in `channels`.
         """
-        keys, numbers, of_figures = self._study.trials(out, checked_threads(threads), cache)
+        keys, numbers, of_figures = self._study.run(out, checked_threads(threads), cache, True)
         self._warn(of_figures)
         return {name: _column(cells)[numbers["row"]] for name, cells in keys.items()} | numbers
 

@@ -97,10 +97,7 @@ class Study:
         self, scheme: str | None, threads: int | None, cache: _Path
     ) -> list[tuple[str, Path]]: ...
     def run(
-        self, out: _Path | None, threads: int | None, cache: _Path
-    ) -> tuple[dict[str, list[Any]], list[str]]: ...
-    def trials(
-        self, out: _Path | None, threads: int | None, cache: _Path
+        self, out: _Path | None, threads: int | None, cache: _Path, with_trials: bool
     ) -> tuple[dict[str, list[Any]], _Arrays, list[str]]: ...
     def search(
         self, channels: _Complexes, direct: _Complexes, snr_db: float, options: _Options

@@ -16,9 +16,10 @@ const LEAST_LOG_LIMIT: f64 = 1e-9;
 const LEAST_SPREAD: f64 = 1e-5;
 const MAX_LABEL_LETTERS: usize = 200;
 
-/// `[[figure]]`.
-#[derive(Deserialize)]
-pub(crate) struct FigureConfig {
+/// A `[[figure]]`, as its study gives it.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[non_exhaustive]
+pub struct FigureConfig {
     /// A numeric key, a metric, a user's place, `"frequency_ghz"` over a band, `"time_s"` or
     /// `"step"` with motion, or `"epoch"`.
     #[serde(default)]
@@ -34,7 +35,7 @@ pub(crate) struct FigureConfig {
     pub(super) filter: Table,
     /// From 0 to 100: that percentile of the users in place of their mean, with no interval. `x`
     /// must be a numeric key or a metric.
-    pub(super) percentile: Option<f64>,
+    pub percentile: Option<f64>,
     /// The points against a user's place or the time. For a map, the cells along its longer side,
     /// at most 300.
     pub(super) bins: Option<usize>,
@@ -45,36 +46,36 @@ pub(crate) struct FigureConfig {
     /// to 22, and the last.
     pub(super) after_pilots: Option<Vec<usize>>,
     /// The caption in `report.html`.
-    pub(super) title: Option<String>,
+    pub title: Option<String>,
     /// Whether x is logarithmic. Values of 0 are then left out. Default: true only for `pilots`.
     pub(super) log_x: Option<bool>,
     /// The same for y. Default: true only for `pilots`.
-    log_y: Option<bool>,
+    pub log_y: Option<bool>,
     /// Plain text in any letters that DejaVu Sans has, such as `"SNR γ (dB)"`, or `""` for none.
-    x_label: Option<String>,
+    pub x_label: Option<String>,
     /// The same for y.
-    y_label: Option<String>,
+    pub y_label: Option<String>,
     /// The same for a map's colours.
-    colour_label: Option<String>,
+    pub colour_label: Option<String>,
     /// The ends of x, as `[low, high]`.
-    x_limits: Option<Span>,
+    pub x_limits: Option<Span>,
     /// The same for y.
-    y_limits: Option<Span>,
+    pub y_limits: Option<Span>,
     /// The same for a map's colours. Default: the data's range, or −30 to 0 dB.
-    colour_limits: Option<Span>,
+    pub colour_limits: Option<Span>,
     /// It stands `"inside"` where it hides least, `"top-left"`, `"top-right"`, `"bottom-left"`,
     /// `"bottom-right"` or `"outside"`, or there is `"none"`.
-    legend: Option<LegendConfig>,
+    pub legend: Option<LegendConfig>,
     /// Whether the legend gives each curve's pilots. Default: true where they differ and no axis
     /// shows them.
-    legend_pilots: Option<bool>,
+    pub legend_pilots: Option<bool>,
     /// Whether bars show the 95% intervals. The CSV has them either way. Default: true.
-    intervals: Option<bool>,
+    pub intervals: Option<bool>,
     /// The width on paper, from 40 to 250: 89 for an IEEE column, and 181 for its page.
-    width_mm: Option<f64>,
+    pub width_mm: Option<f64>,
     /// The height on paper, from 40 to 250. A map takes none. Default: three quarters of the width,
     /// and at most 99.
-    height_mm: Option<f64>,
+    pub height_mm: Option<f64>,
     /// With `width_mm`, the size of the ticks' type in points, from 4 to 24. Labels, lines and
     /// markers keep in proportion. Default: 8.
     font_pt: Option<f64>,
@@ -98,38 +99,6 @@ pub enum LegendConfig {
     BottomRight,
     /// Nowhere.
     None,
-}
-
-/// How a figure looks, as far as its study says.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Look {
-    /// Whether y is logarithmic.
-    pub log_y: Option<bool>,
-    /// The label of x.
-    pub x_label: Option<String>,
-    /// The label of y.
-    pub y_label: Option<String>,
-    /// The label of a map's colours.
-    pub colour_label: Option<String>,
-    /// The ends of x.
-    pub x_limits: Option<Span>,
-    /// The ends of y.
-    pub y_limits: Option<Span>,
-    /// The values of a map's darkest and lightest colour.
-    pub colour_limits: Option<Span>,
-    /// Where the legend stands.
-    pub legend: Option<LegendConfig>,
-    /// Whether the legend gives each curve's pilots.
-    pub legend_pilots: Option<bool>,
-    /// Whether the intervals are left out.
-    pub hides_intervals: bool,
-    /// The width on paper.
-    pub width_mm: Option<f64>,
-    /// The height on paper.
-    pub height_mm: Option<f64>,
-    /// The size of the type on paper, in points.
-    pub font_pt: f64,
 }
 
 impl FigureConfig {
@@ -198,51 +167,49 @@ impl FigureConfig {
         )
     }
 
-    pub(super) fn look(&self, is_log_x: bool) -> Result<Look, Invalid> {
+    /// The size of its type on paper, in points.
+    pub fn font_pt(&self) -> f64 {
+        self.font_pt.unwrap_or(USUAL_FONT_PT)
+    }
+
+    /// Refuses labels, limits and sizes that could not be drawn.
+    pub(super) fn check_look(&self, is_log_x: bool) -> Result<(), Invalid> {
         if self.width_mm.is_none() {
             refuse_given(
                 &[("height_mm", self.height_mm.is_some()), ("font_pt", self.font_pt.is_some())],
                 "needs a `width_mm` beside it, such as 89 for a column",
             )?;
         }
-        let side = |key, mm: Option<f64>| mm.map(|mm| within(key, mm, SIDES_MM)).transpose();
-        let width_mm = side("width_mm", self.width_mm)?;
-        let height_mm = side("height_mm", self.height_mm)?;
-        let font_pt = within("font_pt", self.font_pt.unwrap_or(USUAL_FONT_PT), FONTS_PT)?;
-        let least_mm = SIDES_MM.start() * font_pt / USUAL_FONT_PT;
-        if width_mm.into_iter().chain(height_mm).any(|mm| mm < least_mm) {
-            let problem = format!("needs a figure of {least_mm} mm each way: take a smaller type");
-            return Err(Invalid::new("font_pt", problem));
+        let least_mm =
+            SIDES_MM.start() * within("font_pt", self.font_pt(), FONTS_PT)? / USUAL_FONT_PT;
+        for (key, mm) in [("width_mm", self.width_mm), ("height_mm", self.height_mm)] {
+            if let Some(mm) = mm
+                && within(key, mm, SIDES_MM)? < least_mm
+            {
+                let problem =
+                    format!("needs a figure of {least_mm} mm each way: take a smaller type");
+                return Err(Invalid::new("font_pt", problem));
+            }
         }
-        let is_log_y = self.log_y.unwrap_or(false);
-        Ok(Look {
-            log_y: self.log_y,
-            x_label: label("x_label", &self.x_label)?,
-            y_label: label("y_label", &self.y_label)?,
-            colour_label: label("colour_label", &self.colour_label)?,
-            x_limits: limits("x_limits", self.x_limits, is_log_x)?,
-            y_limits: limits("y_limits", self.y_limits, is_log_y)?,
-            colour_limits: limits("colour_limits", self.colour_limits, false)?,
-            legend: self.legend,
-            legend_pilots: self.legend_pilots,
-            hides_intervals: self.intervals == Some(false),
-            width_mm,
-            height_mm,
-            font_pt,
-        })
+        check_label("x_label", &self.x_label)?;
+        check_label("y_label", &self.y_label)?;
+        check_label("colour_label", &self.colour_label)?;
+        check_limits("x_limits", self.x_limits, is_log_x)?;
+        check_limits("y_limits", self.y_limits, self.log_y == Some(true))?;
+        check_limits("colour_limits", self.colour_limits, false)
     }
 }
 
-fn label(key: &str, label: &Option<String>) -> Result<Option<String>, Invalid> {
+fn check_label(key: &str, label: &Option<String>) -> Result<(), Invalid> {
     if label.as_ref().is_some_and(|label| label.chars().count() > MAX_LABEL_LETTERS) {
         let problem = format!("has more than {MAX_LABEL_LETTERS} letters: shorten it");
         return Err(Invalid::new(key, problem));
     }
-    Ok(label.clone())
+    Ok(())
 }
 
-fn limits(key: &str, limits: Option<Span>, is_log: bool) -> Result<Option<Span>, Invalid> {
-    let Some(span) = limits else { return Ok(None) };
+fn check_limits(key: &str, limits: Option<Span>, is_log: bool) -> Result<(), Invalid> {
+    let Some(span) = limits else { return Ok(()) };
     for end in [span.low, span.high] {
         within(key, end, -MOST_LIMIT..=MOST_LIMIT)?;
     }
@@ -257,5 +224,5 @@ fn limits(key: &str, limits: Option<Span>, is_log: bool) -> Result<Option<Span>,
         );
         return Err(Invalid::new(key, problem));
     }
-    Ok(limits)
+    Ok(())
 }

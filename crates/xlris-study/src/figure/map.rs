@@ -3,7 +3,7 @@
 use xlris_base::{Invalid, within};
 use xlris_geometry::{Point, Span};
 
-use super::config::{FigureConfig, Look};
+use super::config::FigureConfig;
 use crate::case::{Case, Variant};
 use crate::experiment::{Experiment, LastSite};
 use crate::metric::{Metric, Quantity};
@@ -46,7 +46,6 @@ impl MapFigure {
     pub(super) fn new(
         name: &str,
         config: &FigureConfig,
-        look: &Look,
         rows: &[(&Case, &Variant)],
     ) -> Result<Self, Invalid> {
         let subject = subject(name, config, rows)?;
@@ -83,7 +82,7 @@ impl MapFigure {
             MapSubject::Belief { .. } => (view.padded(MARGIN_SHARE, false), BELIEF_CELLS),
         };
         let cells = within("bins", config.bins.unwrap_or(cells), 1..=MAX_CELLS)?;
-        let view = view.limited([look.x_limits, look.y_limits]).divided(cells);
+        let view = view.limited([config.x_limits, config.y_limits]).divided(cells);
         Ok(Self { subject, view, panels })
     }
 

@@ -10,8 +10,7 @@ mod motion;
 use xlris_base::{Invalid, within};
 
 use self::axes::Axes;
-pub(crate) use self::config::FigureConfig;
-pub use self::config::{LegendConfig, Look};
+pub use self::config::{FigureConfig, LegendConfig};
 pub use self::curves::Curve;
 use self::curves::{CurvePoint, Curves};
 use self::filter::RowFilter;
@@ -47,15 +46,10 @@ pub struct Figure {
     pub x: String,
     /// A metric, `cdf`, a column of the training table against `epoch`, or a map's axis up.
     pub y: String,
-    /// The caption.
-    pub title: Option<String>,
-    /// The percentile of y that is drawn in place of its mean.
-    pub percentile: Option<f64>,
-    /// How it looks.
-    pub look: Look,
+    /// Its keys, which have been checked.
+    pub config: FigureConfig,
     /// Among the study's figures, from 0.
     number: usize,
-    log_x: Option<bool>,
     axes: Axes,
     filter: RowFilter,
 }
@@ -75,11 +69,8 @@ impl Figure {
         Self {
             x: x.to_owned(),
             y: Metric::Efficiency.name().to_owned(),
-            title: None,
-            percentile: None,
-            look: Look::default(),
+            config: FigureConfig::default(),
             number: 0,
-            log_x: None,
             axes,
             filter: RowFilter::default(),
         }
@@ -109,7 +100,8 @@ impl Figure {
                     let left = case.rows().filter(|(_, row)| filter.admits(row));
                     rows.extend(left.map(|(variant, _)| (case, variant)));
                 }
-                let map = MapFigure::new(name, &config, &config.look(false)?, &rows)?;
+                config.check_look(false)?;
+                let map = MapFigure::new(name, &config, &rows)?;
                 [x, y] = map.view.names().map(str::to_owned);
                 Axes::Map(map)
             }
@@ -128,9 +120,8 @@ impl Figure {
                 return Err(Invalid::new("percentile", problem));
             }
         }
-        let look = config.look(is_log_x(config.log_x, &axes))?;
-        let FigureConfig { log_x, title, percentile, .. } = config;
-        let figure = Self { x, y, title, percentile, look, number, log_x, axes, filter };
+        let figure = Self { x, y, config, number, axes, filter };
+        figure.config.check_look(figure.is_log_x())?;
 
         if let Axes::Key { path, .. } = &figure.axes
             && figure.is_log_x()
@@ -147,7 +138,9 @@ impl Figure {
 
     /// Whether the x axis is logarithmic. It is for `pilots` unless the study says otherwise.
     pub fn is_log_x(&self) -> bool {
-        is_log_x(self.log_x, &self.axes)
+        let is_of_pilots =
+            matches!(self.axes, Axes::Metric { x: Quantity::Metric(Metric::Pilots), .. });
+        self.config.log_x.unwrap_or(is_of_pilots)
     }
 
     /// Whether its curves are distribution functions.
@@ -216,7 +209,7 @@ impl Figure {
 
     /// Whether it holds a value of each record while a case is scored.
     pub(crate) fn keeps_values(&self) -> bool {
-        self.is_cdf() || self.percentile.is_some()
+        self.is_cdf() || self.config.percentile.is_some()
     }
 
     /// What takes in the records of a row of `case`, if it draws them.
@@ -226,7 +219,7 @@ impl Figure {
         match &self.axes {
             Axes::Cdf(x) => Some(Gatherer::of_values(x, None, records)),
             Axes::Key { y, .. } | Axes::Metric { y, .. } => {
-                Some(Gatherer::of_values(y, Some(self.percentile?), records))
+                Some(Gatherer::of_values(y, Some(self.config.percentile?), records))
             }
             Axes::Map(MapFigure { subject: MapSubject::Metric(quantity), view, .. }) => {
                 Some(Gatherer::of_cells(quantity, *view))
@@ -243,7 +236,7 @@ impl Figure {
 
     /// A row's mean of `y`, or its percentile.
     fn y_of(&self, row: &Row, y: &Quantity) -> Option<MeanEstimate> {
-        match self.percentile {
+        match self.config.percentile {
             None => row.outcome.of(y),
             Some(_) => Some(MeanEstimate { mean: self.percentile_of(row)?, ci95: None }),
         }
@@ -330,10 +323,6 @@ impl Figure {
             Axes::Map(_) | Axes::Track(_) | Axes::Epoch { .. } => Vec::new(),
         }
     }
-}
-
-fn is_log_x(given: Option<bool>, axes: &Axes) -> bool {
-    given.unwrap_or(matches!(axes, Axes::Metric { x: Quantity::Metric(Metric::Pilots), .. }))
 }
 
 /// The scheme's key that runs along a curve over a metric: its budget, or else its first list.

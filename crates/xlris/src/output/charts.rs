@@ -24,41 +24,41 @@ pub(crate) fn draw(name: String, figure: &Figure, results: &Results) -> Result<D
     if let Some(map) = figure.map() {
         return maps::draw(name, figure, map, results);
     }
-    let look = &figure.look;
+    let config = &figure.config;
     let curves = figure.curves(results);
     let points = || curves.iter().flat_map(|curve| &curve.points);
     // Schemes that spend no pilots have no place on a logarithmic axis by themselves.
     let is_all_at_zero = points().all(|(x, _)| *x == Some(0.0));
     let spans_decades = figure.y == Metric::Pilots.name()
         && points().all(|(_, y)| y.mean > 0.0)
-        && look.y_limits.is_none_or(|limits| limits.low > 0.0);
-    let log_y = look.log_y.unwrap_or(spans_decades);
+        && config.y_limits.is_none_or(|limits| limits.low > 0.0);
+    let log_y = config.log_y.unwrap_or(spans_decades);
     let whole_share = if figure.is_cdf() && !log_y { Some((0.0, 1.0)) } else { None };
     let ends = |span: Span| (span.low, span.high);
     let mut chart = Chart {
-        x_label: label_in(look, &look.x_label, &figure.x),
-        y_label: label_in(look, &look.y_label, &figure.y),
+        x_label: label_in(config, &config.x_label, &figure.x),
+        y_label: label_in(config, &config.y_label, &figure.y),
         log_x: figure.is_log_x() && !is_all_at_zero,
         log_y,
-        x_limits: look.x_limits.map(ends),
-        y_limits: look.y_limits.map(ends).or(whole_share),
+        x_limits: config.x_limits.map(ends),
+        y_limits: config.y_limits.map(ends).or(whole_share),
         y_bounds: Metric::named(&figure.y).map(Metric::bounds),
         is_stepped: figure.is_cdf(),
-        legend: look.legend.map_or(LegendPlace::Auto, legend_place),
-        print: print_size(look),
+        legend: config.legend.map_or(LegendPlace::Auto, legend_place),
+        print: print_size(config),
         series: series(&curves, results),
     };
-    if figure.x.ends_with("snr_db") && look.x_label.is_none() && has_focused_snr(results) {
+    if figure.x.ends_with("snr_db") && config.x_label.is_none() && has_focused_snr(results) {
         chart.x_label = "SNR of a focused beam (dB)".to_owned();
     }
-    if let (Some(percent), None) = (figure.percentile, &look.y_label) {
+    if let (Some(percent), None) = (figure.config.percentile, &config.y_label) {
         chart.y_label = percentile_label(percent, &chart.y_label);
     }
     // The table keeps the intervals, and the plain labels that programs look for.
     let csv = chart.table(&figure.x, &figure.y).csv()?;
     for (series, label) in chart.series.iter_mut().zip(legend_labels(figure, &curves)) {
         series.label = label;
-        if look.hides_intervals {
+        if config.intervals == Some(false) {
             series.points.iter_mut().for_each(|(.., interval)| *interval = None);
         }
     }
@@ -111,7 +111,7 @@ fn series(curves: &[Curve], results: &Results) -> Vec<Series> {
 }
 
 fn caption(figure: &Figure, curves: &[Curve], results: &Results) -> String {
-    let title = match &figure.title {
+    let title = match &figure.config.title {
         Some(title) => title.clone(),
         None if figure.is_cdf() => format!("The distribution of {} over the users.", figure.x),
         None => format!("{} against {}.", figure.y, figure.x),

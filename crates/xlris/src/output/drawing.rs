@@ -1,7 +1,7 @@
 //! A figure and its files.
 
 use xlris_report::{Block, PrintSize, SCREEN_DPI, pdf, png_at};
-use xlris_study::Look;
+use xlris_study::FigureConfig;
 
 use crate::error::Result;
 
@@ -34,6 +34,10 @@ impl Drawing {
     }
 }
 
-pub(super) fn print_size(look: &Look) -> Option<PrintSize> {
-    Some(PrintSize { width_mm: look.width_mm?, height_mm: look.height_mm, font_pt: look.font_pt })
+pub(super) fn print_size(config: &FigureConfig) -> Option<PrintSize> {
+    Some(PrintSize {
+        width_mm: config.width_mm?,
+        height_mm: config.height_mm,
+        font_pt: config.font_pt(),
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use xlris_study::{Curve, Figure, Look, Metric};
+use xlris_study::{Curve, Figure, FigureConfig, Metric};
 
 /// The endings of keys that carry a unit, and how an axis says it.
 const UNITS: [(&str, &str); 9] = [
@@ -18,12 +18,12 @@ const UNITS: [(&str, &str); 9] = [
 ];
 
 /// The label that a figure has `given`, or else that of `column`. In print it explains less.
-pub(super) fn label_in(look: &Look, given: &Option<String>, column: &str) -> String {
+pub(super) fn label_in(config: &FigureConfig, given: &Option<String>, column: &str) -> String {
     if let Some(given) = given {
         return given.clone();
     }
     let label = axis_label(column);
-    if look.width_mm.is_none() {
+    if config.width_mm.is_none() {
         return label;
     }
     if label.starts_with("SNR") {
@@ -88,7 +88,7 @@ pub(super) fn legend_labels(figure: &Figure, curves: &[Curve]) -> Vec<String> {
     let counts: Vec<Option<String>> = curves.iter().map(pilot_count).collect();
     let differ = counts.iter().flatten().collect::<HashSet<_>>().len() > 1;
     let has_axis = figure.metrics().contains(&Metric::Pilots.name());
-    let is_shown = figure.look.legend_pilots.unwrap_or(differ && !has_axis);
+    let is_shown = figure.config.legend_pilots.unwrap_or(differ && !has_axis);
     let mut labels = Vec::new();
     for (curve, count) in curves.iter().zip(counts) {
         let label = &curve.label;

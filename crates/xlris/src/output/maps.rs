@@ -31,14 +31,14 @@ pub(super) fn draw(
     (view, quantity): (MapView, &str),
     results: &Results,
 ) -> Result<Drawing> {
-    let look = &figure.look;
+    let config = &figure.config;
     let usual_limits = ["focus_db", "posterior_db"].contains(&quantity).then_some(DECIBEL_LIMITS);
     let mut map = Map {
-        x_label: label_in(look, &look.x_label, &figure.x),
-        y_label: label_in(look, &look.y_label, &figure.y),
-        value_label: label_in(look, &look.colour_label, quantity),
-        value_limits: look.colour_limits.or(usual_limits).map(|span| (span.low, span.high)),
-        print: print_size(look),
+        x_label: label_in(config, &config.x_label, &figure.x),
+        y_label: label_in(config, &config.y_label, &figure.y),
+        value_label: label_in(config, &config.colour_label, quantity),
+        value_limits: config.colour_limits.or(usual_limits).map(|span| (span.low, span.high)),
+        print: print_size(config),
         ..empty_map(&view, quantity)
     };
     for panel in figure.panels(results) {
@@ -48,7 +48,7 @@ pub(super) fn draw(
         map.panels
             .push(MapPanel { title: format!("no scheme gives {quantity}"), ..MapPanel::default() });
     }
-    let caption = figure.title.clone().unwrap_or_else(|| match quantity {
+    let caption = figure.config.title.clone().unwrap_or_else(|| match quantity {
         "focus_db" => "The field of one user's beam. The ring is the user.".to_owned(),
         "posterior_db" => {
             "Where the search believes one user to be. The ring is the user.".to_owned()

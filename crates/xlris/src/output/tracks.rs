@@ -68,7 +68,7 @@ pub(crate) fn draw_track(
         add(label, Shape::SmallMarkers, style, places);
     }
 
-    let caption = figure.title.clone().unwrap_or_else(|| {
+    let caption = figure.config.title.clone().unwrap_or_else(|| {
         "One user's track, and where each scheme believed it to be. A surface tells a direction far \
          better than a range."
             .to_owned()

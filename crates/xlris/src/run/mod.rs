@@ -3,12 +3,11 @@
 mod page;
 mod summary;
 
-use std::fs::File;
 use std::io;
 use std::path::Path;
 
 use xlris_report::{Page, missing_letters};
-use xlris_study::{Look, Record, RecordSink, Results, Runner, Study, USUAL_RECORDS};
+use xlris_study::{FigureConfig, Record, RecordSink, Results, Runner, Study, USUAL_RECORDS};
 
 use self::page::report;
 use self::summary::RESULTS_FILE;
@@ -43,7 +42,7 @@ fn run_and_write(
     title: &str,
     runner: &mut Runner,
     out: &Path,
-    sink: Option<&mut RecordSink>,
+    mut sink: Option<&mut RecordSink>,
 ) -> Result<Results> {
     refuse_unless!(
         !study.cases()[0].variants.is_empty(),
@@ -59,7 +58,23 @@ fn run_and_write(
     }
     let folder = Folder::for_results(out, &names, study, title)?;
 
-    let (results, trials) = score(study, runner, &folder, sink)?;
+    // `trials.csv` grows in a file that is no part of the folder yet.
+    let trials = study.writes_trials().then(|| TrialsCsv::new(study, &folder));
+    let mut trials = trials.transpose().map_err(failed(folder.cannot_write()))?;
+    let results = if trials.is_none() && sink.is_none() {
+        runner.run(study)?
+    } else {
+        runner.run_recording(study, &mut |record: &Record| {
+            let in_folder = |cause| io::Error::other(format!("{}: {cause}", folder.cannot_write()));
+            if let Some(trials) = &mut trials {
+                trials.add(record).map_err(in_folder)?;
+            }
+            sink.as_mut().map_or(Ok(()), |sink| sink(record))
+        })?
+    };
+    let trials =
+        trials.map(TrialsCsv::finish).transpose().map_err(failed(folder.cannot_write()))?;
+
     let mut files = Vec::new();
     let mut figures = Vec::new();
     for (name, figure) in figure_names.into_iter().zip(study.figures()) {
@@ -79,29 +94,6 @@ fn run_and_write(
     ]);
     folder.write_with(trials.as_ref().map(|file| (TRIALS_FILE, file)), &files)?;
     Ok(results)
-}
-
-/// The results, with `trials.csv` in a file that is no part of the folder yet.
-fn score(
-    study: &Study,
-    runner: &mut Runner,
-    folder: &Folder,
-    mut sink: Option<&mut RecordSink>,
-) -> Result<(Results, Option<File>)> {
-    if !study.writes_trials() {
-        let results = match sink {
-            Some(sink) => runner.run_recording(study, sink)?,
-            None => runner.run(study)?,
-        };
-        return Ok((results, None));
-    }
-    let mut trials = TrialsCsv::new(study, folder).map_err(failed(folder.cannot_write()))?;
-    let results = runner.run_recording(study, &mut |record: &Record| {
-        let in_folder = |cause| io::Error::other(format!("{}: {cause}", folder.cannot_write()));
-        trials.add(record).map_err(in_folder)?;
-        sink.as_mut().map_or(Ok(()), |sink| sink(record))
-    })?;
-    Ok((results, Some(trials.finish().map_err(failed(folder.cannot_write()))?)))
 }
 
 /// A line that says so, if `trials.csv` is left out for its size.
@@ -142,7 +134,7 @@ pub fn figure_warnings(study: &Study, results: &Results) -> Vec<String> {
                 if metrics.is_empty() { "what it draws".into() } else { format!("`{metrics}`") };
             warnings.push(format!("figure{number} is empty: none of its schemes gives {drawn}"));
         }
-        let Look { x_label, y_label, colour_label, .. } = &figure.look;
+        let FigureConfig { x_label, y_label, colour_label, .. } = &figure.config;
         texts.extend([x_label, y_label, colour_label].into_iter().flatten().cloned());
         texts.extend([figure.x.clone(), figure.y.clone()]);
         let missing = missing_letters(&texts.concat());

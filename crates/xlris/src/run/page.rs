@@ -57,7 +57,7 @@ fn notes(study: &Study, results: &Results) -> String {
     if has_metric(results, Metric::ReceivedDbm) {
         notes.push(LINK_NOTE);
     }
-    if study.figures().iter().any(|figure| !figure.look.hides_intervals) {
+    if study.figures().iter().any(|figure| figure.config.intervals != Some(false)) {
         notes.push(BARS_NOTE);
     }
     notes.join(" ")

@@ -103,7 +103,7 @@ fn metric_columns(
         for name in figure.metrics() {
             add(name, None, &|row| Some(row.outcome.named(name)?.mean));
         }
-        if let Some(percent) = figure.percentile {
+        if let Some(percent) = figure.config.percentile {
             add(&format!("{}_p{percent}", figure.y), None, &|row| figure.percentile_of(row));
         }
     }
