@@ -64,7 +64,7 @@ impl AlignCall<'_> {
     ) -> Result<Value> {
         let case = self.study.only_case()?;
         let variant = xlris::named_variant(case, self.scheme, "`scheme`")?;
-        let mut runner = Runner::new(Cache::new(self.cache), None, observer)?;
+        let mut runner = Runner::new(Cache::new(self.cache), None, observer)?.on_real_surface();
         let (experiment, scheme) = runner.scheme(case, variant)?;
         let name = &variant.name;
         let scheme = scheme.with_context(|| {

@@ -37,6 +37,8 @@ struct Numbers {
     /// NaN for an empty cell.
     values: Vec<f64>,
     is_whole: bool,
+    /// The texts that the column has held, which its values then number from 1.
+    words: Vec<String>,
 }
 
 impl TrialColumns {
@@ -54,7 +56,12 @@ impl TrialColumns {
             limit / 1e9,
             bytes / 1e9
         );
-        let empty = |column| Numbers { column, values: Vec::with_capacity(count), is_whole: true };
+        let empty = |column| Numbers {
+            column,
+            values: Vec::with_capacity(count),
+            is_whole: true,
+            words: Vec::new(),
+        };
         let built_in = columns.into_iter().map(empty).collect();
         Ok(Self { built_in, ..Self::default() })
     }
@@ -72,6 +79,12 @@ impl TrialColumns {
             numbers.values.push(match cell {
                 Some(Value::Integer(whole)) => whole as f64,
                 Some(Value::Float(real)) => real,
+                Some(Value::String(word)) => {
+                    if !numbers.words.contains(&word) {
+                        numbers.words.push(word.clone());
+                    }
+                    numbers.words.iter().take_while(|known| **known != word).count() as f64 + 1.0
+                }
                 _ => f64::NAN,
             });
         }
@@ -80,8 +93,15 @@ impl TrialColumns {
     /// An array for each column: of integers where every cell is one.
     pub fn into_arrays(self, py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
         let table = PyDict::new(py);
-        for Numbers { column, values, is_whole } in self.built_in {
-            if is_whole {
+        for Numbers { column, values, is_whole, mut words } in self.built_in {
+            if column.name == "posterior" {
+                words.insert(0, String::new());
+                let numbers = PyArray1::from_iter(py, values.into_iter().map(|value| value as i64));
+                table.set_item(
+                    column.name,
+                    py.import("numpy")?.call_method1("take", (words, numbers))?,
+                )?;
+            } else if is_whole {
                 let wholes = values.into_iter().map(|value| value as i64);
                 table.set_item(column.name, PyArray1::from_iter(py, wholes))?;
             } else {

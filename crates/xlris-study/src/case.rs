@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use xlris_schemes::bayes::map::SiteMap;
 use xlris_sim::{Aligner, Oracle};
 
 use crate::conditions::Conditions;
+use crate::experiment::Experiment;
+use crate::map_source::{MapSource, Told};
 use crate::parameters::Parameters;
 use crate::recipe::Recipe;
 use crate::results::RowKeys;
@@ -53,6 +56,17 @@ pub struct Variant {
 }
 
 impl Variant {
+    /// What it knows before a test user's first pilot.
+    pub fn told(&self) -> Told {
+        self.recipe.told
+    }
+
+    /// The pilots of its survey, over all its users, if it makes one.
+    pub fn survey_pilots(&self) -> Option<usize> {
+        let Some(MapSource::Survey { users, pilots }) = self.recipe.map else { return None };
+        Some(users * pilots)
+    }
+
     /// Whether it uses a map of the site, which [`Runner::map`](crate::Runner::map) gives.
     pub fn has_map(&self) -> bool {
         self.recipe.map.is_some()
@@ -65,6 +79,18 @@ impl Variant {
 }
 
 impl Case {
+    /// The map whose mirrors its schemes know: the scenario's, or else that of its training users'
+    /// paths, which is quickly learned.
+    pub fn mirror_map(&self, experiment: &Experiment) -> Option<Arc<SiteMap>> {
+        if let Some(file) = &self.conditions.data.map {
+            return Some(file.content.clone());
+        }
+        self.variants.iter().find(|variant| variant.told() == Told::LearnedMap)?;
+        experiment.simulator()?.training_paths(0)?;
+        let parts = MapSource::TrainingUsers.parts(experiment, 0.0).ok()?;
+        SiteMap::new(parts, experiment.site().geometry()?.layout().region()).ok().map(Arc::new)
+    }
+
     /// The rows of results that it gives.
     pub fn row_count(&self) -> usize {
         self.variants.len() * self.conditions.snrs().len()
@@ -122,7 +148,11 @@ impl Case {
     }
 
     pub(crate) fn row_keys(&self, variant: &Variant, snr_db: Option<f64>) -> RowKeys {
+        let is_other = |other: &Variant| ![variant.told(), Told::Truth].contains(&other.told());
         RowKeys {
+            told: variant.told(),
+            told_varies: self.variants.iter().any(is_other),
+            survey_pilots: variant.survey_pilots(),
             variant: variant.parameters.clone(),
             case: self.parameters.clone(),
             style: variant.style,

@@ -166,6 +166,9 @@ fn parse(text: &str) -> std::result::Result<MapConfig, Fault> {
     }
     let document = Document::parse(text)?;
     let root = document.root();
+    if root.entries().is_empty() {
+        return Err(root.fault("this map is empty: add a [[mirror]]"));
+    }
     let head: MapConfig = decode(root.showing(VisibleKeys::Only(&["format"])))?;
     if let Some(format) = head.format.filter(|&format| format != FORMAT) {
         let problem =

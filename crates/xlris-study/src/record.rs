@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use toml::Value;
 use xlris_geometry::Point;
-use xlris_schemes::{BookId, OwnMetrics};
+use xlris_schemes::{BookId, OwnMetrics, PosteriorKind};
 
 use crate::column::{Column, whole};
 use crate::conditions::Conditions;
@@ -34,6 +34,8 @@ pub struct Record {
     pub estimate: Option<Point>,
     /// The efficiency that the scheme expects, if it says.
     pub expected_efficiency: Option<f64>,
+    /// What the search's posterior was over in the end, if the scheme is `bayes`.
+    pub posterior: Option<PosteriorKind>,
     /// The scheme's answer, if that is a codeword.
     pub codeword: Option<(BookId, u32)>,
     /// The near codeword that `gain` is measured against, if there is a codebook.
@@ -80,8 +82,8 @@ impl Record {
         }
     }
 
-    /// The columns of `trials.csv`, but for the scheme's name, its own metrics and the keys. All hold
-    /// numbers.
+    /// The columns of `trials.csv`, but for the scheme's name, its own metrics and the keys. All but
+    /// `posterior` hold numbers.
     pub fn columns() -> Vec<Column<Self>> {
         let mut columns = vec![
             Column::new("row", |own: &Self| Some(whole(own.row))),
@@ -107,6 +109,7 @@ impl Record {
             let cell = move |own: &Self| Some(Value::Float(own.metric(metric)? + 0.0));
             columns.push(Column::new(metric.name(), cell));
         }
+        columns.push(Column::new("posterior", |own: &Self| Value::try_from(own.posterior?).ok()));
         columns
             .push(Column::new("channel_energy", |own: &Self| own.channel_energy.map(Value::Float)));
         columns

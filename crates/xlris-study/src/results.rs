@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use toml::Value;
 use xlris_geometry::Point;
+use xlris_schemes::PosteriorKind;
 
 use crate::column::{Column, whole};
 use crate::gather::Gathered;
 use crate::learner::{EPOCH_COLUMNS, Epoch};
+use crate::map_source::Told;
 use crate::metric::{Metric, Metrics, Quantity};
 use crate::parameters::{FIXED_COLUMNS, KeyNames, Parameters, SCHEME, SNR_DB, ends_in, number};
 use crate::statistics::MeanEstimate;
@@ -22,6 +24,8 @@ pub struct Outcome {
     pub(crate) estimates: Metrics<Option<MeanEstimate>>,
     pub(crate) own_estimates: BTreeMap<String, MeanEstimate>,
     pub(crate) each_trial: Vec<Metrics<f64>>,
+    /// How many of its users and steps ended with each posterior of `bayes`.
+    pub posteriors: BTreeMap<PosteriorKind, usize>,
     /// Where each trial's first user was, if trials are [kept](crate::Runner::keeping_trials).
     pub positions: Arc<[Point]>,
 }
@@ -59,6 +63,10 @@ pub(crate) struct RowKeys {
     pub snr_db: Option<f64>,
     /// Whether its case has other SNRs.
     pub snr_varies: bool,
+    pub told: Told,
+    /// Whether its case has a scheme that is told something else, and is no bound.
+    pub told_varies: bool,
+    pub survey_pilots: Option<usize>,
 }
 
 impl RowKeys {
@@ -97,6 +105,11 @@ pub struct Row {
 }
 
 impl Row {
+    /// What its scheme knew before a test user's first pilot.
+    pub fn told(&self) -> Told {
+        self.keys.told
+    }
+
     /// The value at a dotted path, or else the first whose path ends in `key`, the scheme's own
     /// before its case's. The scheme's name is under `scheme`.
     pub fn get(&self, key: &str) -> Option<Value> {
@@ -162,6 +175,16 @@ impl Results {
             let interval = move |row: &Row| Some(rounded(row.outcome.named(&name)?.ci95?));
             columns.push(Column::new(&format!("{metric}_ci95"), interval));
         }
+        columns.extend([
+            Column::new("told", |row: &Row| Some(row.told().name().into())),
+            Column::new("survey_pilots", |row: &Row| {
+                Some(whole(row.keys.survey_pilots.unwrap_or(0)))
+            }),
+            Column::new("posterior", |row: &Row| {
+                let commonest = row.outcome.posteriors.iter().max_by_key(|(_, count)| **count)?;
+                Value::try_from(commonest.0).ok()
+            }),
+        ]);
         self.add_key_columns(&mut columns, self.varied_paths(), |row| &row.keys);
         columns
     }
@@ -217,7 +240,7 @@ impl Results {
             let short = self.names.short(path);
             let name = if columns.iter().all(|column| column.name != short) {
                 short.to_owned()
-            } else if Metric::named(short).is_some() {
+            } else if Metric::named(short).is_some() || short == "survey_pilots" {
                 format!("{short}_setting")
             } else {
                 path.to_owned()

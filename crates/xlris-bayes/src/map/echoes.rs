@@ -17,6 +17,8 @@ const CONVINCING: f64 = 7.0;
 const SEEDS: usize = 24;
 const ROUNDS: usize = 48;
 const MOST_FOUND: usize = 32;
+/// Once so many of the strongest echoes have proposed in vain, the rest is taken to be diffuse.
+const MOST_BARREN: usize = 128;
 
 /// One path of a user at a known place.
 #[derive(Clone, Copy, Debug)]
@@ -37,9 +39,8 @@ struct Proposal {
 }
 
 /// The reflectors, with their errors but not yet their losses.
-pub(super) fn reflectors_of(echoes: &[Echo]) -> Reflectors {
+pub(super) fn reflectors_of(mut left: Vec<Echo>) -> Reflectors {
     let mut found = Reflectors::default();
-    let mut left = echoes.to_vec();
     left.sort_by(|a, b| b.share.total_cmp(&a.share));
     // Echoes whose proposals have failed. They may still confirm those of others.
     let mut barren = 0;
@@ -49,6 +50,9 @@ pub(super) fn reflectors_of(echoes: &[Echo]) -> Reflectors {
         let proposals = seeds.iter().filter_map(|seed| propose(&found, seed, &left));
         let Some(best) = proposals.max_by(|a, b| a.share.total_cmp(&b.share)) else {
             barren += seeds.len();
+            if barren > MOST_BARREN {
+                break;
+            }
             continue;
         };
         found.mirrors.extend(best.mirror);
@@ -75,11 +79,14 @@ pub(super) fn take_explained(
     left: &mut Vec<Echo>,
 ) -> Vec<Echo> {
     const DEVIATIONS: f64 = 5.0;
+    /// The line of sight has no fit to tell its error. An echo this close to it is as good as the same.
+    const LINE_OF_SIGHT_SLACK: f64 = 0.02;
     let image = found.image(route);
+    let slack = if route.is_empty() { LINE_OF_SIGHT_SLACK } else { 10.0 * FINEST };
     let is_explained = |echo: &mut Echo| {
         let miss = image.of(echo.place) - echo.source;
-        let rounding_m2 = (10.0 * FINEST).powi(2) * echo.source.dot(echo.source);
-        miss.dot(miss) <= (DEVIATIONS * image.error_m).powi(2) + rounding_m2
+        let slack_m2 = slack * slack * echo.source.dot(echo.source);
+        miss.dot(miss) <= (DEVIATIONS * image.error_m).powi(2) + slack_m2
     };
     left.extract_if(.., is_explained).collect()
 }
@@ -96,7 +103,7 @@ fn propose(found: &Reflectors, seed: &Echo, left: &[Echo]) -> Option<Proposal> {
             [(after, [0, 1]), (before, [1, 0])].into_iter().find_map(|(proposal, route)| {
                 let mirrors = vec![known, proposal.as_ref()?.mirror?];
                 let pair = Reflectors { mirrors, scatterers: Vec::new() };
-                if pair.is_open(&route, seed.place) { proposal } else { None }
+                if pair.trace(&route, seed.place, |_, _| ()) { proposal } else { None }
             })
         })
     })

@@ -12,8 +12,8 @@ pub const MOST_MAPPED_USERS: usize = 1024;
 /// So are paths with less than this share of their user's power, and all but its strongest.
 const LEAST_SHARE: f64 = 1e-4;
 const PATHS_A_USER: usize = 32;
-/// With fewer users than this, a route would not have been found without each one of them.
-const LEAST_WITNESSES: usize = 3;
+/// Reflectors are sought among about this many echoes, since the time grows with their square.
+const SEARCHED_ECHOES: usize = 6000;
 
 /// One training user.
 #[derive(Clone, Debug, PartialEq)]
@@ -72,9 +72,12 @@ impl MapParts {
             places.extend(place);
         }
 
-        let mut reflectors = reflectors_of(&left);
+        let step = left.len().div_ceil(SEARCHED_ECHOES);
+        let searched = left.iter().filter(|echo| echo.user.is_multiple_of(step));
+        let mut reflectors = reflectors_of(searched.copied().collect());
         let taken = take_routes(&reflectors, &mut left);
-        let is_witnessed = |taken: &&TakenRoute| taken.echoes.len() >= LEAST_WITNESSES;
+        // A route that only one user had would have missed that user, had it been left out.
+        let is_witnessed = |taken: &&TakenRoute| taken.echoes.len() > 1;
         let explained: f64 = taken.iter().filter(is_witnessed).map(|taken| taken.share).sum();
         let others = left.iter().map(|echo| (echo.source, echo.share)).chain(unplaced);
         let arrival = |(source, share)| Arrival::new(source, (share / users.len() as f64) as f32);

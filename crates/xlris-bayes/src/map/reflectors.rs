@@ -150,11 +150,17 @@ impl Reflectors {
     }
 
     /// Whether a ray from the surface, traced back to `place`, meets the route's mirrors in their
-    /// order. No mirror casts a shadow, since its extent is not known.
-    pub(super) fn is_open(&self, route: &[usize], place: Point) -> bool {
+    /// order. It tells where it does `meet` each. No mirror casts a shadow: its extent is not known.
+    pub(super) fn trace(
+        &self,
+        route: &[usize],
+        place: Point,
+        mut meet: impl FnMut(usize, Point),
+    ) -> bool {
         let mut start = Point::ORIGIN;
         let mut source = self.source(route, place);
-        for mirror in route.iter().rev().filter_map(|&reflector| self.mirrors.get(reflector)) {
+        for &number in route.iter().rev() {
+            let Some(mirror) = self.mirrors.get(number) else { break };
             let before = mirror.height(start);
             let beyond = mirror.height(source);
             if before * beyond >= 0.0 {
@@ -162,6 +168,7 @@ impl Reflectors {
             }
             start = start + (source - start) * (before / (before - beyond));
             source = mirror.reflect(source);
+            meet(number, start);
         }
         true
     }

@@ -34,7 +34,7 @@ impl Shadowing {
             let mut powers = vec![0.0; PLACES];
             for (power, &place) in powers.iter_mut().zip(&places) {
                 if route.is_empty()
-                    || (image.of(place).y > 0.0 && reflectors.is_open(&route, place))
+                    || (image.of(place).y > 0.0 && reflectors.trace(&route, place, |_, _| ()))
                 {
                     *power = gain * image.spreading(place);
                 }

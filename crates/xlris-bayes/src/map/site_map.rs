@@ -109,6 +109,7 @@ pub(super) fn at_unit_power(values: &[Complex32]) -> Vec<Complex32> {
 pub struct SiteMap {
     parts: MapParts,
     images: Vec<Image>,
+    shadowing: Shadowing,
     gains: GainGrid,
 }
 
@@ -117,7 +118,7 @@ impl Default for SiteMap {
     fn default() -> Self {
         let everywhere =
             Shadowing { routes: vec![Vec::new()], places: vec![Point::ORIGIN], factors: vec![1.0] };
-        Self::of(MapParts { unexplained: 0.0, ..MapParts::of_mirrors(Vec::new()) }, &everywhere)
+        Self::of(MapParts { unexplained: 0.0, ..MapParts::of_mirrors(Vec::new()) }, everywhere)
     }
 }
 
@@ -143,17 +144,36 @@ impl SiteMap {
         let traced = || Shadowing::traced(&parts.reflectors, region);
         let shadowing = parts.shadowing.clone().unwrap_or_else(traced);
         shadowing.check(&parts.reflectors)?;
-        Ok(Self::of(parts, &shadowing))
+        Ok(Self::of(parts, shadowing))
     }
 
-    fn of(parts: MapParts, shadowing: &Shadowing) -> Self {
+    fn of(parts: MapParts, shadowing: Shadowing) -> Self {
         let images = shadowing.routes.iter().map(|route| parts.reflectors.image(route)).collect();
-        Self { images, gains: GainGrid::new(shadowing, &parts.reflectors), parts }
+        Self { images, gains: GainGrid::new(&shadowing, &parts.reflectors), shadowing, parts }
     }
 
     /// What it was made from.
     pub fn parts(&self) -> &MapParts {
         &self.parts
+    }
+
+    /// Where its paths meet a mirror, with that mirror's number. They show how far each one extends.
+    pub fn reflection_points(&self) -> Vec<(usize, Point)> {
+        let Shadowing { routes, places, factors } = &self.shadowing;
+        let mut points = Vec::new();
+        for (&place, factors) in places.iter().zip(factors.chunks(routes.len())) {
+            for (route, _) in routes.iter().zip(factors).filter(|(_, factor)| **factor > 0.0) {
+                let mut met = Vec::new();
+                if self
+                    .parts
+                    .reflectors
+                    .trace(route, place, |mirror, point| met.push((mirror, point)))
+                {
+                    points.extend(met);
+                }
+            }
+        }
+        points
     }
 
     /// Each Tₖ. The first is the line of sight.
@@ -174,7 +194,7 @@ impl SiteMap {
         self.parts.illumination.as_deref()
     }
 
-    /// The training users' paths that no image explains.
+    /// The training users' paths that no image explains. Where their places are not known, that is all.
     pub fn arrivals(&self) -> &[Arrival] {
         &self.parts.arrivals
     }

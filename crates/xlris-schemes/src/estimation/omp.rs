@@ -3,6 +3,7 @@
 use num_complex::Complex32;
 use rand::rngs::ChaCha8Rng;
 use xlris_base::{Invalid, Matrix, add_scaled, argmax, inner, power, within};
+use xlris_bayes::map::SiteMap;
 use xlris_codebook::{
     BandChannel, Beam, Goal, PolarPoint, best_band_beam, mean_power, unit_range_m,
 };
@@ -120,8 +121,19 @@ impl Omp {
         config: OmpConfig,
         rng: &mut ChaCha8Rng,
     ) -> std::result::Result<Self, Invalid> {
+        Self::with_map(polar, config, &SiteMap::default(), rng)
+    }
+
+    /// The same, with f from a `map` of its site.
+    pub fn with_map(
+        polar: Polar,
+        config: OmpConfig,
+        map: &SiteMap,
+        rng: &mut ChaCha8Rng,
+    ) -> std::result::Result<Self, Invalid> {
         config.check(&polar)?;
         let site = &polar.site;
+        let nominal = site.optics().illumination(site.layout());
         let beams: Vec<Beam> = (0..config.budget).map(|_| site.random_beam(rng)).collect();
         let narrowed = polar.narrowed();
         let [carrier_ghz, bandwidth_ghz] =
@@ -130,7 +142,7 @@ impl Omp {
             config,
             coefficients: Matrix::from_rows(site.elements(), beams.iter().map(Beam::coefficients)),
             probes: beams.into_iter().map(Probe::Beam).collect(),
-            illumination: site.optics().illumination(site.layout()),
+            illumination: map.illumination().map_or(nominal, <[_]>::to_vec),
             atoms: narrowed.iter().chain([&polar]).flat_map(Polar::places).collect(),
             own_atoms: narrowed.as_ref().unwrap_or(&polar).beams(),
             subbands: Band::new(carrier_ghz, bandwidth_ghz, Self::subband_count(&polar))?,

@@ -5,6 +5,7 @@ use xlris_base::Invalid;
 
 use super::axes::path_named;
 use crate::case::Case;
+use crate::map_source::Told;
 use crate::parameters::{KeyNames, Parameters, number};
 use crate::results::RowKeys;
 
@@ -35,6 +36,7 @@ impl RowFilter {
     }
 
     /// A row's name in a figure. It leaves out the key that runs `along` the curve, and those that are fixed.
+    /// It names a map that not all schemes have.
     pub fn label(
         &self,
         scheme: &str,
@@ -55,6 +57,9 @@ impl RowFilter {
                 Some(other) => other.to_string(),
             };
             assignments.push(format!("{} = {text}", names.short(path)));
+        }
+        if row.told_varies && matches!(row.told, Told::GivenMap | Told::LearnedMap | Told::Survey) {
+            assignments.push(row.told.name().to_owned());
         }
         if assignments.is_empty() {
             scheme.to_owned()

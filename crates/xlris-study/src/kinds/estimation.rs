@@ -34,13 +34,23 @@ struct OmpKindConfig {
     oversampling: Option<usize>,
     coverage: Option<Coverage>,
     min_range_m: Option<f64>,
+    learn: bool,
 }
 
 impl Default for OmpKindConfig {
     fn default() -> Self {
         let OmpConfig { budget, paths, off_grid } = OmpConfig::default();
         let PolarConfig { beta, min_range_m, .. } = PolarConfig::default();
-        Self { budget, paths, off_grid, beta, oversampling: None, coverage: None, min_range_m }
+        Self {
+            budget,
+            paths,
+            off_grid,
+            beta,
+            oversampling: None,
+            coverage: None,
+            min_range_m,
+            learn: true,
+        }
     }
 }
 
@@ -82,8 +92,11 @@ fn omp(keys: &mut OmpKindConfig, context: &Context) -> Result<Recipe, Invalid> {
     let polar = dictionary(keys, context)?;
     config.check(&polar)?;
     let cost = Omp::memory(&polar, config);
-    let recipe = Recipe::later(move |build| Ok(Omp::new(polar.clone(), config, &mut build.rng())?));
-    Ok(recipe.costing(cost))
+    let recipe = Recipe::later(move |build| {
+        let map = build.map().unwrap_or_default();
+        Ok(Omp::with_map(polar.clone(), config, &map, &mut build.rng())?)
+    });
+    Ok(recipe.mapped(context.map_source(keys.learn)).costing(cost))
 }
 
 /// Fills in the keys that are left out.

@@ -14,6 +14,7 @@ use xlris_schemes::within_codebook::{
 use xlris_schemes::{BookId, SchemeMemory, Site};
 
 use super::shared::{BudgetConfig, DEFAULT_BUDGET};
+use super::survey::survey_of;
 use crate::context::Context;
 use crate::experiment::Prior;
 use crate::map_source::{MapSource, Told};
@@ -48,6 +49,11 @@ struct BayesKindConfig {
     /// Whether it learns the site's map from the training users of `[paths]`, `[channels]` or a room,
     /// where it has no `map` and makes no survey. Default: true.
     learn: bool,
+    /// It learns from the noisy pilots of so many training users alone, and from no channel or path.
+    /// Default: no survey.
+    survey_users: Option<usize>,
+    /// The random probes that each of them reads. Default: 64.
+    survey_pilots: Option<usize>,
     /// With `"recording"` or `"scenario"` it keeps within the codebook, and learns from those
     /// sweeps. Default: `"recording"` with a recording.
     prior: Option<Prior>,
@@ -66,6 +72,8 @@ impl Default for BayesKindConfig {
             off_grid: None,
             together,
             learn: true,
+            survey_users: None,
+            survey_pilots: None,
             prior: None,
         }
     }
@@ -120,6 +128,7 @@ fn bayes(config: &mut BayesKindConfig, context: &Context) -> Result<Recipe, Inva
     let has_free_beams = prior.is_none() && context.site().geometric().is_ok();
     let off_grid = *config.off_grid.get_or_insert(has_free_beams);
     let search = BayesConfig { budget, probes_per_round, stop_at, off_grid, together };
+    let survey = survey_of(config.survey_users, &mut config.survey_pilots, context)?;
     if let (None, Site::Geometric(site)) = (prior, context.site()) {
         search.check()?;
         if !off_grid {
@@ -127,14 +136,15 @@ fn bayes(config: &mut BayesKindConfig, context: &Context) -> Result<Recipe, Inva
         }
         let elements = context.sizes().elements;
         let mut teachers = 0;
-        let map = context.map_source(config.learn);
+        let map = context.map_source(false).or(survey).or(context.map_source(config.learn));
         if map == Some(MapSource::TrainingUsers) {
             let most = MOST_TRAINING_USERS.min(MOST_TRAINING_VALUES / elements);
             teachers = context.listed_training_users().unwrap_or(0).min(most);
         }
         let users = context.user_count();
         let longest = BayesConfig { budget: budget.max(first_budget.unwrap_or(0)), ..search };
-        let cost = Bayes::memory(site, longest, users, teachers);
+        let mut cost = Bayes::memory(site, longest, users, teachers);
+        cost.shared_bytes += map.as_ref().map_or(0.0, |map| map.bytes(elements));
         let make = move |build: &BuildContext| -> xlris_schemes::Result<Bayes> {
             let hypotheses = build.hypotheses()?;
             let scheme = Bayes::sharing(hypotheses.clone(), search)?;
@@ -155,7 +165,9 @@ fn bayes(config: &mut BayesKindConfig, context: &Context) -> Result<Recipe, Inva
 
     let prior = *config.prior.insert(context.prior(prior)?);
     context.site().codewords(BookId::Near)?;
-    for (key, is_set) in [("off_grid", off_grid), ("together", together)] {
+    for (key, is_set) in
+        [("off_grid", off_grid), ("together", together), ("survey_users", survey.is_some())]
+    {
         if is_set {
             let problem =
                 "needs free beams, and a search with a `prior` has only codewords: remove it";

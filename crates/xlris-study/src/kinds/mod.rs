@@ -13,6 +13,7 @@ mod resnet;
 mod search;
 mod shared;
 mod sources;
+mod survey;
 
 use crate::registry::Registry;
 

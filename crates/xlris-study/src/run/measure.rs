@@ -114,6 +114,7 @@ impl<'a> Measurer<'a> {
                 is_blocked: batch.is_blocked(in_batch),
                 estimate,
                 expected_efficiency: alignment.beliefs[user].map(|belief| belief.efficiency),
+                posterior: alignment.beliefs[user].and_then(|belief| belief.posterior),
                 codeword: if let Probe::Word(book, index) = *beam {
                     Some((book, index))
                 } else {

@@ -21,8 +21,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use xlris_dataset::Dataset;
-use xlris_schemes::Scheme;
 use xlris_schemes::bayes::map::SiteMap;
+use xlris_schemes::{PosteriorKind, Scheme};
 use xlris_sim::Aligner;
 
 use self::maps::CaseMaps;
@@ -52,6 +52,7 @@ pub struct Runner {
     observer: Arc<dyn Observer>,
     last_site: LastSite,
     keeps_trials: bool,
+    is_on_real_surface: bool,
 }
 
 impl Runner {
@@ -62,12 +63,25 @@ impl Runner {
         observer: Arc<dyn Observer>,
     ) -> Result<Self> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads_or_all(threads)).build()?;
-        Ok(Self { cache, pool, observer, last_site: LastSite::default(), keeps_trials: false })
+        Ok(Self {
+            cache,
+            pool,
+            observer,
+            last_site: LastSite::default(),
+            keeps_trials: false,
+            is_on_real_surface: false,
+        })
     }
 
     /// Keeps every trial's metrics, for paired comparisons.
     pub fn keeping_trials(self) -> Self {
         Self { keeps_trials: true, ..self }
+    }
+
+    /// Has [`Self::scheme`] refuse a simulated survey, and leave the BS–RIS hop out of a map from
+    /// paths: no model of a real room is exact enough for the phases of that hop's echoes.
+    pub fn on_real_surface(self) -> Self {
+        Self { is_on_real_surface: true, ..self }
     }
 
     /// Where a job's model is kept.
@@ -161,16 +175,19 @@ impl Runner {
                 results.rows.push(Row { scheme: variant.name.clone(), outcome, keys, gathered });
             }
         }
+        if let Some(warning) = dropped_maps(&results.rows) {
+            self.observer.remark(&warning);
+        }
         if let Some(cause) = store.refusal() {
             self.observer.remark(&format!("note: a rerun will score some trials again: {cause}"));
         }
         Ok(results)
     }
 
-    /// The map of the site that a variant uses, if it uses one.
+    /// The map of the site that a variant uses, if it uses one. A survey is made at the first SNR.
     pub fn map(&mut self, case: &Case, variant: &Variant) -> Result<Option<Arc<SiteMap>>> {
         let experiment = self.last_site.open(&case.conditions)?;
-        let mapped = CaseMaps::new(case, &experiment, &self.cache).of(variant)?;
+        let mapped = CaseMaps::new(case, &experiment, &self.cache).of(variant, 0)?;
         Ok(mapped.map(|mapped| mapped.map.clone()))
     }
 
@@ -184,11 +201,26 @@ impl Runner {
         self.train(&case.jobs(variant).collect::<Vec<_>>())?;
         let experiment = self.last_site.open(&case.conditions)?;
         let mut networks = LoadedNetworks::new(self.cache.clone());
-        match CaseRows::new(case, &experiment, &mut networks, &self.observer).build(variant)? {
+        let mut rows = CaseRows::new(case, &experiment, &mut networks, &self.observer);
+        rows.maps.is_on_real_surface = self.is_on_real_surface;
+        match rows.build(variant, 0)? {
             Aligner::Scheme(scheme) => Ok((experiment, Some(scheme))),
             Aligner::Oracle(_) => Ok((experiment, None)),
         }
     }
+}
+
+/// A warning of the row in which most users dropped their map, unless none did.
+fn dropped_maps(rows: &[Row]) -> Option<String> {
+    let dropped = |row: &Row| row.outcome.posteriors.get(&PosteriorKind::MapDropped).copied();
+    let worst = rows.iter().max_by_key(|row| dropped(row))?;
+    Some(format!(
+        "warning: the readings contradicted the map of `{}` in up to {} of a row's {} alignments, \
+         which went on without it: see the column `posterior` of trials.csv",
+        worst.scheme,
+        dropped(worst)?,
+        worst.outcome.posteriors.values().sum::<usize>()
+    ))
 }
 
 fn training_rows(job: &Job, networks: &mut LoadedNetworks) -> Result<Vec<TrainingRow>> {

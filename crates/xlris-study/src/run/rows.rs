@@ -11,6 +11,7 @@ use super::steps::Task;
 use crate::case::{Case, Variant};
 use crate::error::{Error, Result};
 use crate::experiment::Experiment;
+use crate::map_source::Told;
 use crate::observer::Observer;
 use crate::recipe::BuildContext;
 
@@ -18,9 +19,9 @@ pub(super) struct CaseRows<'a> {
     pub case: &'a Case,
     pub experiment: &'a Experiment,
     networks: &'a mut LoadedNetworks,
-    maps: CaseMaps<'a>,
+    pub maps: CaseMaps<'a>,
     observer: &'a Arc<dyn Observer>,
-    /// For each variant.
+    /// For each row.
     built: Vec<Option<Aligner<Arc<dyn Scheme>>>>,
 }
 
@@ -32,23 +33,25 @@ impl<'a> CaseRows<'a> {
         observer: &'a Arc<dyn Observer>,
     ) -> Self {
         let maps = CaseMaps::new(case, experiment, &networks.cache);
-        Self { case, experiment, networks, maps, observer, built: vec![None; case.variants.len()] }
+        Self { case, experiment, networks, maps, observer, built: vec![None; case.row_count()] }
     }
 
     /// The task of a row, which counts through the variants and each one's SNRs.
     pub fn task(&mut self, row: usize) -> Result<Task<'a>> {
         let snrs = self.case.conditions.snrs();
-        let number = row / snrs.len();
-        let variant = &self.case.variants[number];
+        let variant = &self.case.variants[row / snrs.len()];
+        // A survey meets its row's noise. Any other scheme serves all rows of its variant.
+        let number = if variant.told() == Told::Survey { row } else { row - row % snrs.len() };
         let answer = match self.built[number].clone() {
             Some(answer) => answer,
-            None => self.build(variant)?,
+            None => self.build(variant, number % snrs.len())?,
         };
         self.built[number] = Some(answer.clone());
         Ok(Task::new(self.case, variant, answer, snrs[row % snrs.len()]))
     }
 
-    pub fn build(&mut self, variant: &Variant) -> Result<Aligner<Arc<dyn Scheme>>> {
+    /// For the case's SNR of that `number`.
+    pub fn build(&mut self, variant: &Variant, number: usize) -> Result<Aligner<Arc<dyn Scheme>>> {
         if self.observer.is_stopped() {
             return Err(Error::Stopped);
         }
@@ -61,7 +64,7 @@ impl<'a> CaseRows<'a> {
             experiment: self.experiment,
             seed: self.case.conditions.seed(),
             networks: networks.collect::<Result<_>>()?,
-            mapped: self.maps.of(variant)?,
+            mapped: self.maps.of(variant, number)?,
             observer: self.observer,
         };
         match make(&context) {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use xlris_geometry::Point;
+use xlris_schemes::PosteriorKind;
 
 use super::own_metrics::own_names;
 use crate::conditions::Conditions;
@@ -24,6 +25,7 @@ pub(super) struct RowTally {
     pooled: [GroupedSums; Metric::POOLED.len()],
     /// The scheme's own metrics, likewise.
     own_sums: BTreeMap<String, GroupedSums>,
+    posteriors: BTreeMap<PosteriorKind, usize>,
     /// Each trial's, if they are wanted.
     pub scores: Vec<TrialScores>,
 }
@@ -54,6 +56,9 @@ impl Summariser<'_> {
                     .entry(name.clone())
                     .or_default()
                     .add_terms(values.map(|value| (value, 1.0)));
+            }
+            for kind in records.iter().filter_map(|record| record.posterior) {
+                *tally.posteriors.entry(kind).or_default() += 1;
             }
             let mut means = Metrics::default();
             for &metric in Metric::ALL {
@@ -87,6 +92,9 @@ impl Summariser<'_> {
         for (name, sums) in chunk.own_sums {
             total.own_sums.entry(name).or_default().merge(&sums);
         }
+        for (kind, count) in chunk.posteriors {
+            *total.posteriors.entry(kind).or_default() += count;
+        }
         if self.keeps_trials {
             total.trials.extend(chunk.trials);
             total.positions.extend(chunk.positions);
@@ -113,6 +121,7 @@ impl Summariser<'_> {
             own_estimates: own_sums
                 .filter_map(|(name, own)| Some((name, own.estimate()?)))
                 .collect(),
+            posteriors: total.posteriors,
             each_trial: total.trials,
             positions: total.positions.into(),
         }

@@ -114,6 +114,7 @@ fn a_map_says_how_little_it_knows() {
         // The positions are off by 0.037 m rms, and a mirror's error moves an image twice as far.
         assert!(miss_m < 0.02 && (0.012..0.025).contains(&found.error_m), "{found:?} {miss_m}");
     }
+    assert!(rough.unexplained() < 0.05, "{}", rough.unexplained());
     let unexplained = [1, 4, 200].map(|users| learned(&slanted_users(users, 0.0)).unexplained());
     assert!(unexplained[0] == 1.0 && unexplained[1] >= 0.2 && unexplained[2] < 0.01);
 }
@@ -205,4 +206,68 @@ fn lasting_faults_are_those_of_every_user_and_enter_the_fingerprint() {
     assert!(first != second && training.is_empty());
     let ([first, second, training], lasting) = dead_elements(true);
     assert!(first.len() == 13 && first == second && first == training && lasting != passing);
+}
+
+const FAULTS: &str = "[impairments]\nphase_error_deg = 25\ndead_share = 0.05\nlasting = true\n";
+
+/// The squared correlation with the truth of the f that a survey learns, and of the nominal one.
+fn surveyed(site: &str, snr_db: f64, users: usize, pilots: usize) -> [f64; 2] {
+    let survey = format!("survey_users = {users}\nsurvey_pilots = {pilots}");
+    let map = map_of(&format!("{site}[evaluation]\nsnr_db = {snr_db}\n{BAYES}{survey}")).unwrap();
+    let geometry = parse(site).unwrap().cases()[0].conditions.site().unwrap();
+    let nominal = geometry.geometry().unwrap().layout().bs_ris_channel();
+    [map.illumination().unwrap_or(nominal), nominal].map(|f| correlation_with_truth(site, f))
+}
+
+#[test]
+fn a_survey_learns_the_hop_and_the_faults_from_complex_or_power_readings() {
+    let site = ROOM.replace("1.5] }", "1.5], wall_loss_db = 10 }");
+    let [learned, nominal] =
+        surveyed(&format!("{site}{FAULTS}direct_path_db = -6\n"), 10.0, 24, 64);
+    assert!(nominal < 0.75 && learned > 0.9, "{nominal} {learned}");
+    let [learned, _] = surveyed(&format!("{site}readings = 'power'\n{FAULTS}"), 10.0, 24, 256);
+    assert!(learned > 0.9, "{learned}");
+}
+
+#[test]
+fn a_survey_that_hears_nothing_does_no_harm() {
+    for (readings, snr_db) in [("complex", -20.0), ("power", -20.0)] {
+        let site = format!("{ROOM}readings = '{readings}'\n{FAULTS}");
+        let [learned, nominal] = surveyed(&site, snr_db, 32, 32);
+        assert!(learned > nominal - 0.02, "{readings}: {nominal} {learned}");
+    }
+}
+
+#[test]
+fn a_survey_is_counted_and_meets_the_noise_of_each_row() {
+    let study = |snrs: &str| {
+        let scheme = format!("{BAYES}budget = 8\nsurvey_users = 8\nsurvey_pilots = 32");
+        crate::run(&format!("{ROOM}{FAULTS}[evaluation]\ntrials = 4\nsnr_db = {snrs}\n{scheme}"))
+    };
+    let both = study("[-10, 20]");
+    let efficiency = |results| crate::means(results, xlris_study::Metric::Efficiency);
+    assert_eq!(efficiency(&both)[1], efficiency(&study("20"))[0]);
+    let table = crate::table(&both);
+    let cell = |name: &str| table.iter().find(|column| column.0 == name).unwrap().1[1].clone();
+    let cells = ["told", "survey_pilots", "pilots"].map(cell);
+    assert_eq!(cells, [Some("survey".into()), Some(256.into()), Some(8.0.into())]);
+    assert!(crate::refusal(&format!("{ROOM}{BAYES}survey_pilots = 64")).contains("`survey_users`"));
+}
+
+#[test]
+fn channels_alone_tell_the_hop() {
+    let experiment = Experiment::open(&parse(ROOM).unwrap().cases()[0].conditions).unwrap();
+    let hypotheses = xlris_schemes::bayes::Hypotheses::new(experiment.site().geometry().unwrap());
+    let channels = experiment.simulator().unwrap().training_channels(48);
+    let parts = MapParts::of_channels(Arc::new(hypotheses), &channels);
+    let correlation = correlation_with_truth(ROOM, &parts.illumination.unwrap());
+    assert!(correlation > 0.95, "{correlation}");
+}
+
+#[test]
+fn omp_is_told_the_hop_as_bayes_is() {
+    let scheme = "[[scheme]]\nkind = 'omp'\nlearn = [true, false]";
+    let results = crate::run(&format!("{ROOM}[evaluation]\ntrials = 32\nsnr_db = 10\n{scheme}"));
+    let efficiency = crate::means(&results, xlris_study::Metric::Efficiency);
+    assert!(efficiency[0] > efficiency[1] + 0.03, "{efficiency:?}");
 }

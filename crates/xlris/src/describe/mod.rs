@@ -2,6 +2,7 @@
 
 mod band;
 mod grid;
+mod map;
 mod picture;
 
 use std::fmt::Write;

@@ -10,8 +10,13 @@ use xlris_study::{Experiment, Study};
 use crate::output::{Author, Folder, make_folder_of, site_plan};
 
 fn first_plan(study: &Study) -> Result<Option<Plan>> {
-    let conditions = &study.cases()[0].conditions;
-    Ok(site_plan(conditions, &Experiment::open(conditions)?))
+    let case = &study.cases()[0];
+    let experiment = Experiment::open(&case.conditions)?;
+    let mut plan = site_plan(&case.conditions, &experiment);
+    if let (Some(plan), Some(map)) = (&mut plan, case.mirror_map(&experiment)) {
+        plan.features.extend(super::map::features(&map));
+    }
+    Ok(plan)
 }
 
 pub(super) fn sketch(study: &Study) -> Result<String> {

@@ -66,7 +66,8 @@ pub(crate) fn align(
     guard_inputs(&options.out, study.inputs())?;
     beam_file::check_replaceable(&options.out, has_geometry)?;
 
-    let (experiment, scheme) = options.machine.runner(observer)?.scheme(case, variant)?;
+    let (experiment, scheme) =
+        options.machine.runner(observer)?.on_real_surface().scheme(case, variant)?;
     let site = experiment.site();
     let scheme = scheme.context(
         "the oracle needs the true channel, which a real surface does not tell: pick another \

@@ -9,6 +9,7 @@ mod fixtures_v2;
 mod fuzzing;
 mod literature;
 mod live;
+mod map;
 mod measured;
 mod model_file;
 mod outputs;

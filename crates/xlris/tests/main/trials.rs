@@ -40,7 +40,9 @@ fn checked_lines(tables: &str, lines_a_row: usize) -> Vec<Line> {
         let own: Vec<&Line> = lines.iter().filter(|line| line["row"] == row.to_string()).collect();
         assert_eq!(own.len(), lines_a_row);
         for (column, cell) in result {
-            if column == "trials" || column.ends_with("_ci95") {
+            let is_of_whole_row =
+                ["trials", "told", "survey_pilots", "posterior"].contains(&&**column);
+            if is_of_whole_row || column.ends_with("_ci95") {
                 continue;
             }
             let is_metric = result.contains_key(&format!("{column}_ci95"));

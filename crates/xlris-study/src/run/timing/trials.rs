@@ -63,8 +63,8 @@ impl CasePace {
                     }
                 }
                 let start = Instant::now();
-                let answer =
-                    CaseRows::new(case, experiment, networks, &runner.observer).build(variant)?;
+                let answer = CaseRows::new(case, experiment, networks, &runner.observer)
+                    .build(variant, 0)?;
                 building.push(start.elapsed().as_secs_f64());
                 tasks.push(Task::new(case, variant, answer, snrs[snrs.len() / 2]));
             }
