@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use numpy::PyArray1;
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use pythonize::pythonize;
@@ -93,14 +94,15 @@ impl TrialColumns {
     /// An array for each column: of integers where every cell is one.
     pub fn into_arrays(self, py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
         let table = PyDict::new(py);
-        for Numbers { column, values, is_whole, mut words } in self.built_in {
-            if column.name == "posterior" {
-                words.insert(0, String::new());
-                let numbers = PyArray1::from_iter(py, values.into_iter().map(|value| value as i64));
-                table.set_item(
-                    column.name,
-                    py.import("numpy")?.call_method1("take", (words, numbers))?,
-                )?;
+        for Numbers { column, values, is_whole, words } in self.built_in {
+            if !words.is_empty() {
+                // An empty cell is NaN here too, as pandas reads it from the file.
+                let mut cells = vec![f64::NAN.into_py_any(py)?];
+                for word in words {
+                    cells.push(word.into_py_any(py)?);
+                }
+                let objects = values.into_iter().map(|number| cells[number as usize].clone_ref(py));
+                table.set_item(column.name, PyArray1::from_iter(py, objects))?;
             } else if is_whole {
                 let wholes = values.into_iter().map(|value| value as i64);
                 table.set_item(column.name, PyArray1::from_iter(py, wholes))?;

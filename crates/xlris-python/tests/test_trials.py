@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sites import study
+from sites import study, tables
 
 import xlris
 
@@ -37,3 +37,9 @@ def test_a_trials_user_is_a_row_of_the_channels():
 def test_a_table_past_the_memory_is_refused_before_the_run():
     with pytest.raises(xlris.Error, match="memory_gb.*70000000 trials"):
         study("sweep", evaluation={"trials": 10_000_000}).trials()
+
+
+def test_a_map_is_named_in_the_results(tmp_path):
+    (tmp_path / "site.toml").write_text("[[mirror]]\nnormal = [0, 0, 1]\noffset_m = -1.2\n")
+    mapped = study("sweep", "bayes", base=tables(map=str(tmp_path / "site.toml")))
+    assert list(mapped.run()["told"]) == ["layout", "given map"]
