@@ -1,5 +1,7 @@
 """Measures `xlris align` on the mock panel: healthy, under faults or troubles, or calibrated.
 
+`walls` measures the mirrors that `xlris calibrate` finds in the mock's room.
+
 It prints a line for each run, which `cargo xtask results` makes into a table. Every run has its
 own receiver, noise and seed. The environment variable XLRIS names the program.
 """
@@ -10,17 +12,25 @@ import math
 import os
 import random
 import re
+import runpy
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 XLRIS = os.environ.get("XLRIS", "xlris")
 UNTRUSTED = 3
 LEAST_CHECKS = 6
+# A beam that loses more than this has lost its receiver, and a refusal counts as the second.
+LOST_DB = 3
+REFUSED_DB = 30
+# The error of the tape measure along each axis, where a room is calibrated.
+TAPE_M = 0.01
+# A mirror has found its wall if their distances from the panel differ by no more than this.
+FOUND_M = 0.2
 # Each fault of the mock, and the cause that a verdict should name for it.
 CAUSES = {
     "no-signal": "no-signal",
@@ -44,6 +54,9 @@ class Case:
     side: int = 32
     # Where a panel with random phases and gains is calibrated, or "nowhere".
     calibrated_at: str = ""
+    # At how many drawn places the panel is calibrated, and whether the study names their map.
+    places: int = 0
+    with_map: int = 0
     # How many troubles each run draws.
     troubles: int = 0
     most_runs: int = sys.maxsize
@@ -58,6 +71,13 @@ CASES = {
         Case(budget=32, bits=2, side=16, calibrated_at=place)
         for place in ("0.3 1 0.2", "-0.9 2.6 0.4", "nowhere")
     ],
+    "room": [
+        Case(budget=12, places=6, with_map=1),
+        Case(budget=12, places=6),
+        Case(budget=12, places=1),
+        Case(budget=12),
+    ],
+    "walls": [Case(places=6)],
 }
 
 
@@ -97,9 +117,9 @@ def xlris(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
 class Lab:
     """The mock and its study for one case."""
 
-    def __init__(self, case: Case, folder: Path) -> None:
+    def __init__(self, case: Case, root: str, seed: int) -> None:
         self.case = case
-        self.folder = folder
+        self.folder = folder = Path(tempfile.mkdtemp(dir=root))
         (folder / "panel.py").write_text(init("mock-panel"), encoding="utf-8")
         self.driver = ["--", sys.executable, str(folder / "panel.py"), f"--bits={case.bits}"]
         self.study = init("panel").split("[[scheme]]")[0]
@@ -112,15 +132,27 @@ class Lab:
         if case.calibrated_at:
             self.driver.append("--random-elements")
         if case.calibrated_at not in ("", "nowhere"):
-            self.calibrate(case.calibrated_at.split())
+            self.calibrate([case.calibrated_at.split()], 0, seed)
+        if case.places:
+            # No run has these receivers, whose numbers are negative.
+            self.calibrate([receiver(-1 - at, seed) for at in range(case.places)], TAPE_M, seed)
+        if case.with_map:
+            table = "[scenario]\n"
+            self.study = self.study.replace(table, f'{table}map = "../{self.map.name}"\n')
 
-    def calibrate(self, place: list[str]) -> None:
+    def calibrate(self, places: list[list[str]], tape_m: float, seed: int) -> None:
+        """Cases with the same places share one calibration."""
         study = self.folder / "study.toml"
         study.write_text(self.study, encoding="utf-8")
-        out = f"--out={self.folder / 'calibration.csv'}"
-        xlris("calibrate", study, f"--receiver-m={','.join(place)}", out, *self.driver, *place)
+        out = self.folder.parent / f"{len(places)} from {' '.join(places[0])}.csv"
+        self.map = out.with_suffix(".site.toml")
+        draw = random.Random(f"tape {seed}")
+        for number, place in enumerate([] if out.exists() else places):
+            stated = ",".join(f"{draw.gauss(float(metres), tape_m):.3f}" for metres in place)
+            options = [f"--receiver-m={stated}", f"--out={out}", *["--add"] * (number > 0)]
+            xlris("calibrate", study, *options, *self.driver, *place, f"--seed={seed + number}")
         table = "[scenario.surface]\n"
-        self.study = self.study.replace(table, f'{table}calibration = "calibration.csv"\n')
+        self.study = self.study.replace(table, f'{table}calibration = "../{out.name}"\n')
 
     def align(self, common_seed: int, number: int) -> dict[str, object]:
         case = self.case
@@ -144,6 +176,9 @@ class Lab:
             **vars(case),
             "trial": number,
             "efficiency": 10 ** (-loss_db / 10),
+            "loss_db": min(loss_db, REFUSED_DB),
+            "lost": int(loss_db > LOST_DB),
+            "searched_again": int(verdict["searches"] > 1),
             "readings": verdict["pilots"] + verdict["checks"],
             "checks": verdict["checks"],
             "refused": int(not report),
@@ -152,6 +187,33 @@ class Lab:
             "cause_named": int(verdict["cause"] == CAUSES.get(case.fault)),
         }
 
+    def walls(self, trial: int) -> list[dict[str, object]]:
+        """A line for each of the mock's walls, with the mirror that faces as it does, if any."""
+        text = self.map.read_text(encoding="utf-8") if self.map.exists() else ""
+        mirrors = [
+            {key: json.loads(value) for key, value in re.findall(r"(\w+) = (.+)", table)}
+            for table in text.split("[[mirror]]")[1:]
+        ]
+        lines: list[dict[str, object]] = []
+        for axis, place, coefficient in runpy.run_path(str(self.folder / "panel.py"))["MIRRORS"]:
+            # The panel's tilt turns a normal by a few degrees, and changes no distance.
+            alike = [own for own in mirrors if own["normal"][axis] * place / abs(place) > 0.98]
+            own = alike[0] if alike else {}
+            mirrors = [other for other in mirrors if other is not own]
+            miss_m = abs(own.get("offset_m", math.nan) - abs(place))
+            lines.append(
+                {
+                    "wall": f"{'xyz'[axis]} = {place}",
+                    "true_loss_db": round(-20 * math.log10(abs(coefficient)), 1),
+                    "trial": trial,
+                    "found": int(miss_m <= FOUND_M),
+                    "miss_m": miss_m,
+                    "error_m": own.get("error_m", math.nan),
+                    "loss_db": own.get("loss_db", math.nan),
+                }
+            )
+        return [{**line, "other_mirrors": len(mirrors)} for line in lines]
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -159,12 +221,18 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=60, help="for each case")
     parser.add_argument("--only", type=int, help="run this many of the cases, from the first on")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--side", type=int, help="the columns and rows, in place of the cases' own")
     options = parser.parse_args()
     lines: list[dict[str, object]] = []
-    for case in CASES[options.cases][: options.only]:
-        with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
-            align = partial(Lab(case, Path(folder)).align, options.seed)
-            lines += pool.map(align, range(min(options.runs, case.most_runs)))
+    with tempfile.TemporaryDirectory() as root, ThreadPoolExecutor(2) as pool:
+        for case in CASES[options.cases][: options.only]:
+            case = replace(case, side=options.side or case.side)
+            runs = range(min(options.runs, case.most_runs))
+            if options.cases == "walls":
+                for run in runs:
+                    lines += Lab(case, root, 1000 * options.seed + run).walls(run)
+            else:
+                lines += pool.map(partial(Lab(case, root, options.seed).align, options.seed), runs)
     print(*lines[0], sep=",")
     for line in lines:
         print(*line.values(), sep=",")

@@ -3,9 +3,9 @@
 use num_complex::Complex32;
 use rand::rngs::ChaCha8Rng;
 use xlris_base::random::{Part, Purpose, Streams, complex_normal, normal, unit_phasor};
-use xlris_base::{inner, power};
+use xlris_base::{add_scaled, inner, power};
 use xlris_codebook::Alphabet;
-use xlris_geometry::{Cascade, Field, Grid, Layout, Point, Span, Surface};
+use xlris_geometry::{Amplitudes, Cascade, Field, Grid, Horn, Layout, Point, Span, Surface};
 use xlris_live::calibration::{
     Calibration, CalibrationConfig, CalibrationError, Calibrator, Survey, calibrate,
 };
@@ -71,8 +71,7 @@ impl Panel {
 
     #[track_caller]
     fn assert_found(&self, calibration: &Calibration) {
-        let found = &calibration.factors;
-        let share = inner(found, &self.factors).norm_sqr() / (power(found) * power(&self.factors));
+        let share = share_found(calibration, &self.factors);
         assert!(share > 0.97, "{share} with {:?}", self.site.alphabet());
     }
 }
@@ -217,4 +216,109 @@ fn a_size_past_the_limit_and_a_place_behind_the_panel_are_refused_before_any_pro
     assert!(Calibrator::new(&site(65), CalibrationConfig::default()).is_err());
     assert!(largest.check_receiver(Point::new(0.0, -1.0, 0.0)).is_err());
     assert!(largest.check_receiver(Point::new(f64::NAN, 1.0, 0.0)).is_err());
+}
+
+/// A floor and a slanted wall, each by its point nearest to the panel. Both lose 6 dB.
+const WALLS: [Point; 2] = [Point::new(0.0, 0.0, -0.8), Point::new(2.4, 1.0, 0.2)];
+const PLACES: [Point; 5] = [
+    HERE,
+    Point::new(-1.5, 2.0, 0.5),
+    Point::new(0.9, 2.2, -0.3),
+    Point::new(-0.6, 3.1, -0.2),
+    Point::new(0.3, 3.5, 0.6),
+];
+
+fn image(wall: Point, place: Point) -> Point {
+    place + wall * (2.0 - 2.0 * wall.dot(place) / wall.dot(wall))
+}
+
+/// A random 16 × 16 panel, and its readings at each of the [`PLACES`], where it also hears the
+/// `echoes` of that place. The places are stated in axes that are turned about y.
+fn in_a_room(
+    tilt_deg: f64,
+    echoes: impl Fn(Point) -> Vec<(Point, f32)>,
+) -> (Vec<Complex32>, Calibrator, Vec<Survey>) {
+    let site = Geometric::new(layout(16, 16), four_states(), ReadingKind::Complex);
+    let mut config = CalibrationConfig::default();
+    config.probes = Some(768);
+    let calibrator = Calibrator::new(&site, config).unwrap();
+    let mut rng = Streams::new(5, Purpose::Test).stream(Part::SurfaceFaults, 0, 0);
+    let factors: Vec<Complex32> = (0..site.elements()).map(|_| unit_phasor(&mut rng)).collect();
+    let mut surveys = Vec::new();
+    for place in PLACES {
+        let mut channel = vec![Complex32::ZERO; site.elements()];
+        for (source, amplitude) in [vec![(place, 1.0)], echoes(place)].concat() {
+            let surface = site.layout().surface();
+            let wave = surface.wave(source, Horn::ISOTROPIC, Field::Near, Amplitudes::Aperture);
+            let spreading = (place.norm() / source.norm()) as f32;
+            add_scaled(&mut channel, (amplitude * spreading).into(), &wave);
+        }
+        xlris_base::multiply(&mut channel, &factors, 1.0);
+        xlris_base::multiply(&mut channel, site.layout().bs_ris_channel(), 1.0);
+        let noise = 0.1 * power(&channel).sqrt();
+        let read = |index| {
+            site.beam(&calibrator.probe(index)).response(&channel)
+                + complex_normal(&mut rng) * noise
+        };
+        let readings = Readings::Complex((0..calibrator.probes()).map(read).collect());
+        let (sin, cos) = tilt_deg.to_radians().sin_cos();
+        let Point { x, y, z } = place;
+        surveys.push(Survey {
+            receiver: Point::new(cos * x - sin * z, y, sin * x + cos * z),
+            readings,
+        });
+    }
+    (factors, calibrator, surveys)
+}
+
+fn share_found(calibration: &Calibration, factors: &[Complex32]) -> f32 {
+    inner(&calibration.factors, factors).norm_sqr() / (power(&calibration.factors) * power(factors))
+}
+
+#[test]
+fn several_places_part_the_factors_from_the_echoes_and_find_the_walls_and_the_tilt() {
+    let (factors, calibrator, surveys) = in_a_room(3.0, |place| {
+        let [floor, wall] = WALLS.map(|wall| image(wall, place));
+        vec![(floor, -0.5), (wall, -0.5), (image(WALLS[0], wall), 0.25)]
+    });
+    let calibration = calibrator.estimate(&surveys).unwrap();
+    assert!(share_found(&calibration, &factors) > 0.995);
+    assert!(share_found(&calibrator.mean(&surveys).unwrap(), &factors) < 0.97);
+    assert!((calibration.tilt_deg.unwrap() - 3.0).abs() < 0.5, "{:?}", calibration.tilt_deg);
+
+    assert_eq!(calibration.mirrors.len(), 2, "{:?}", calibration.mirrors);
+    let user = Point::new(0.0, 1.0, 0.0);
+    for (mirror, wall) in calibration.mirrors.iter().zip(WALLS) {
+        let error_m = (mirror.reflect(user) - image(wall, user)).norm() / 2.0;
+        assert!(error_m < 3.0 * mirror.error_m && mirror.error_m < 0.06, "{error_m}, {mirror:?}");
+        assert!((mirror.loss_db - 6.0).abs() < 0.5, "{mirror:?}");
+    }
+    assert!(calibrator.estimate(&surveys[..2]).unwrap().mirrors.is_empty());
+}
+
+#[test]
+fn a_room_without_walls_has_no_mirrors_whatever_else_scatters() {
+    let pole = (Point::new(-2.0, 1.5, -0.6), 0.3);
+    // It moves with the receiver, as no mirror's image does.
+    let tripod = |place: Point| (place + Point::new(0.7, 0.0, -1.0), 0.4);
+    for count in [0, 2] {
+        let (factors, calibrator, surveys) =
+            in_a_room(0.0, |place| [pole, tripod(place)][..count].to_vec());
+        let calibration = calibrator.estimate(&surveys).unwrap();
+        assert_eq!(calibration.mirrors, []);
+        assert!(share_found(&calibration, &factors) > 0.99);
+    }
+}
+
+#[test]
+fn strong_echoes_are_no_disagreement_but_a_mistaken_place_is() {
+    let walls = [WALLS[0], Point::new(0.0, 0.0, 0.9), Point::new(-2.0, 0.0, 0.0)];
+    let (factors, calibrator, mut surveys) =
+        in_a_room(3.0, |place| walls.map(|wall| (image(wall, place), -0.9)).to_vec());
+    assert!(matches!(calibrator.mean(&surveys), Err(CalibrationError::Disagreement { .. })));
+    assert!(share_found(&calibrator.estimate(&surveys).unwrap(), &factors) > 0.99);
+
+    surveys[2].receiver.x *= -1.0;
+    let refusal = calibrator.estimate(&surveys).unwrap_err();
+    assert!(matches!(refusal, CalibrationError::Disagreement { .. }), "{refusal}");
 }

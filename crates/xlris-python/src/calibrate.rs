@@ -6,11 +6,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use pyo3::prelude::*;
 use serde_json::{Value, json};
-use xlris_geometry::Point;
+use xlris_geometry::{Layout, Point};
 use xlris_live::Log;
 use xlris_live::calibration::{Calibration, CalibrationConfig, Calibrator, Survey};
+use xlris_schemes::bayes::map::MapParts;
 use xlris_schemes::{Link, Probe};
-use xlris_study::{Observer, Study};
+use xlris_study::{MapFile, Observer, Study};
 
 use crate::bridge::Bridge;
 use crate::measure::Measure;
@@ -59,13 +60,13 @@ pub fn run(
         surveys.push(Survey { receiver, readings });
     }
     match calibrator.estimate(&surveys) {
-        Ok(calibration) => Ok(fields(&calibration)),
+        Ok(calibration) => Ok(fields(&calibration, geometry.layout())),
         Err(cause) if cause.is_distrust() => Ok(json!({ "distrust": cause.to_string() })),
         Err(cause) => Err(cause.into()),
     }
 }
 
-fn fields(calibration: &Calibration) -> Value {
+fn fields(calibration: &Calibration, layout: &Layout) -> Value {
     let mut places = Vec::new();
     for place in &calibration.places {
         places.push(json!({
@@ -84,5 +85,7 @@ fn fields(calibration: &Calibration) -> Value {
         "places": places,
         "is_twin_chosen_by_geometry": calibration.is_twin_chosen_by_geometry,
         "csv": calibration.csv(),
+        "mirrors": calibration.mirrors,
+        "map": MapFile::contents(&MapParts::of_mirrors(calibration.mirrors.clone()), layout, "").0,
     })
 }

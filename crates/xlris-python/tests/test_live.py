@@ -233,7 +233,7 @@ def test_a_calibration_at_one_place_focuses_at_another(tmp_path, readings):
     assert panel.focus(xlris.align(study, panel, "bayes")) > 0.65
 
 
-def test_kept_readings_carry_on_and_add_places():
+def test_kept_readings_carry_on_and_add_places(tmp_path):
     readings = {}
     panel = Panel(HERE, FACTORS)
     with pytest.raises(xlris.Error, match="for probe 100"):
@@ -247,6 +247,8 @@ def test_kept_readings_carry_on_and_add_places():
     assert len(moved.probes) == 512
     assert [place.receiver_m for place in both.places] == [HERE, THERE]
     assert both.places[1].agreement > 0.9
+    both.save_map(tmp_path / "site.toml")
+    assert both.mirrors == [] and "format = 1" in (tmp_path / "site.toml").read_text()
 
 
 def test_noise_alone_gives_no_calibration():

@@ -146,8 +146,22 @@ impl Calibrator {
         Ok(Survey { receiver, readings: Readings::of(kind, signals) })
     }
 
-    /// The factors, as the mean over the places, if they can be trusted.
+    /// The factors, if they can be trusted. Three places or more part them from the room's echoes,
+    /// and give its mirrors.
     pub fn estimate(&self, surveys: &[Survey]) -> Result<Calibration, CalibrationError> {
+        self.calibration(surveys, true)
+    }
+
+    /// The mean of the places' factors, with their echoes left in.
+    pub fn mean(&self, surveys: &[Survey]) -> Result<Calibration, CalibrationError> {
+        self.calibration(surveys, false)
+    }
+
+    fn calibration(
+        &self,
+        surveys: &[Survey],
+        with_echoes: bool,
+    ) -> Result<Calibration, CalibrationError> {
         if surveys.is_empty() {
             return Err(Invalid::new("receiver_m", "is missing: give one place or more").into());
         }
@@ -155,7 +169,8 @@ impl Calibrator {
         for survey in surveys {
             fits.push((survey.receiver, self.trusted_fit(survey)?));
         }
-        let matched = places::match_places(&self.site, &fits)?;
+        let matched =
+            places::match_places(&self.site, &fits, with_echoes, self.config.is_stopped.as_ref())?;
         let mut reports = Vec::new();
         for ((receiver, fit), place) in fits.iter().zip(&matched.places) {
             reports.push(PlaceReport {
@@ -166,12 +181,14 @@ impl Calibrator {
                 glitches: fit.glitches,
             });
         }
-        let (factors, dead) = factors::mean_and_dead(&matched.places);
+        let (factors, dead) = factors::mean_and_dead(&matched.views);
         Ok(Calibration {
             factors,
             dead,
             places: reports,
             is_twin_chosen_by_geometry: matched.is_twin_chosen_by_geometry,
+            mirrors: matched.mirrors,
+            tilt_deg: matched.tilt_deg,
             rows: self.site.layout().array().rows(),
         })
     }

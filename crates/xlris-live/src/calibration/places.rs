@@ -3,10 +3,14 @@
 use num_complex::Complex32;
 use xlris_base::{inner, power};
 use xlris_geometry::{Amplitudes, Field, Horn, Layout, Point};
+use xlris_schemes::bayes::map::Mirror;
 use xlris_schemes::{Geometric, Optics};
 
 use super::error::CalibrationError;
+use super::factors::FactorView;
 use super::fit::PlaceFit;
+use super::room::RoomFit;
+use super::separation::{MIN_PLACES, Separation, product, wave};
 
 /// A later place may be this many [`SEARCH_STEP`]s from where it was said to be, so 4.6°. A tape
 /// measure or a tilt that is off by a beam width would otherwise cancel the mean.
@@ -26,22 +30,30 @@ const SAME: f64 = 0.95;
 /// One place's view of the factors.
 #[derive(Clone)]
 pub(super) struct PlaceEquations {
+    /// Where the receiver seems to have been.
+    receiver: Point,
+    /// h, at a mean power of 1.
+    channel: Vec<Complex32>,
     /// g, in the scale and phase of the first place.
-    pub factors: Vec<Complex32>,
-    /// The variance that noise gives each.
-    pub variances: Vec<f32>,
+    view: FactorView,
     pub agreement: Option<f64>,
 }
 
 pub(super) struct Matched {
     pub places: Vec<PlaceEquations>,
+    /// Each place's, or the one that they have in common once their echoes are known.
+    pub views: Vec<FactorView>,
     pub is_twin_chosen_by_geometry: bool,
+    pub mirrors: Vec<Mirror>,
+    pub tilt_deg: Option<f64>,
 }
 
 /// Takes one or more fits, each with its receiver.
 pub(super) fn match_places(
     site: &Geometric,
     fits: &[(Point, PlaceFit)],
+    with_echoes: bool,
+    is_stopped: &dyn Fn() -> bool,
 ) -> Result<Matched, CalibrationError> {
     let model = PanelModel::new(site);
     let (receiver, fit) = &fits[0];
@@ -55,18 +67,30 @@ pub(super) fn match_places(
         candidates.push(places);
     }
     candidates.sort_by(|a, b| mean_agreement(b).total_cmp(&mean_agreement(a)));
-    for ((receiver, _), place) in fits.iter().zip(&candidates[0]) {
+    let mut places = candidates.remove(0);
+    let choice = candidates.pop().map_or(Ok(false), |twin| model.choose(&mut places, twin));
+    let mut matched = Matched {
+        views: places.iter().map(|place| place.view.clone()).collect(),
+        places,
+        is_twin_chosen_by_geometry: false,
+        mirrors: Vec::new(),
+        tilt_deg: None,
+    };
+    let stated: Vec<Point> = fits.iter().map(|fit| fit.0).collect();
+    if with_echoes && stated.len() >= MIN_PLACES {
+        model.take_out_echoes(&mut matched, &stated, is_stopped);
+    }
+    if is_stopped() {
+        return Err(CalibrationError::Stopped);
+    }
+    for (&receiver, place) in stated.iter().zip(&matched.places) {
         if let Some(agreement) = place.agreement
             && agreement < MIN_AGREEMENT
         {
-            return Err(CalibrationError::Disagreement { receiver: *receiver, agreement });
+            return Err(CalibrationError::Disagreement { receiver, agreement });
         }
     }
-    let places = candidates.remove(0);
-    match candidates.pop() {
-        Some(twin) => model.choose(places, twin),
-        None => Ok(Matched { places, is_twin_chosen_by_geometry: false }),
-    }
+    Ok(Matched { is_twin_chosen_by_geometry: choice?, ..matched })
 }
 
 fn twins(fit: &PlaceFit) -> Vec<Vec<Complex32>> {
@@ -102,18 +126,35 @@ impl PanelModel {
     /// g = h / c(`receiver`), where both have a mean power of 1.
     fn place(&self, receiver: Point, channel: &[Complex32], uncertainty: f64) -> PlaceEquations {
         let surface = self.layout.surface();
-        let mut cascade = surface.wave(receiver, Horn::ISOTROPIC, Field::Near, self.amplitudes);
-        xlris_base::multiply(&mut cascade, &self.illumination, 1.0);
-        let noise = uncertainty as f32;
-        let mut factors = Vec::new();
-        let mut variances = Vec::new();
-        for (h, c) in at_unit_power(channel).iter().zip(at_unit_power(&cascade)) {
-            // Where hardly any wave arrives, a plain quotient would be noise without bound.
-            let lit = c.norm_sqr().max(noise).max(f32::EPSILON);
-            factors.push(h * c.conj() / lit);
-            variances.push(noise / lit);
+        let wave = surface.wave(receiver, Horn::ISOTROPIC, Field::Near, self.amplitudes);
+        let cascade = at_unit_power(&product(&wave, &self.illumination));
+        let channel = at_unit_power(channel);
+        let view = FactorView::quotient(&channel, &cascade, uncertainty);
+        PlaceEquations { receiver, channel, view, agreement: None }
+    }
+
+    /// Gives `matched` the factors without the places' echoes, and the mirrors behind those.
+    fn take_out_echoes(
+        &self,
+        matched: &mut Matched,
+        stated: &[Point],
+        is_stopped: &dyn Fn() -> bool,
+    ) {
+        let surface = self.layout.surface();
+        let channels = matched.places.iter().map(|place| (place.receiver, place.channel.clone()));
+        let separation = Separation::of(surface, channels.collect(), is_stopped);
+        for (number, place) in matched.places.iter_mut().enumerate().skip(1) {
+            place.agreement = separation.agreement(number).or(place.agreement);
         }
-        PlaceEquations { factors, variances, agreement: None }
+        let mut hop = at_unit_power(&separation.hop);
+        // Lines of sight alone tell the tilt too poorly, so without mirrors it stays in the factors.
+        if let Some(room) = RoomFit::of(&self.layout, stated, &separation.places, is_stopped) {
+            hop = product(&hop, &wave(surface, room.shift()));
+            matched.mirrors = room.mirrors();
+            matched.tilt_deg = Some(room.tilt_deg());
+        }
+        matched.views =
+            vec![FactorView::quotient(&hop, &self.illumination, separation.uncertainty())];
     }
 
     /// The twin, and the position near `stated`, that agree best with the `first` place.
@@ -128,7 +169,7 @@ impl PanelModel {
             }
         }
         let turn = Complex32::cis(self.correlation(&best, first).arg());
-        for factor in &mut best.factors {
+        for factor in &mut best.view.factors {
             *factor *= turn;
         }
         best
@@ -140,24 +181,20 @@ impl PanelModel {
 
     /// aᴴb / ‖a‖‖b‖, in which an element counts as much as it is lit.
     fn correlation(&self, a: &PlaceEquations, b: &PlaceEquations) -> Complex32 {
-        let [a, b] = [a, b].map(|place| {
-            let mut lit = place.factors.clone();
-            xlris_base::multiply(&mut lit, &self.illumination, 1.0);
-            lit
-        });
+        let [a, b] = [a, b].map(|place| product(&place.view.factors, &self.illumination));
         inner(&a, &b) / (power(&a) * power(&b)).sqrt()
     }
 
-    /// One of two twins, of which the first agrees better between the places.
+    /// Leaves one of two twins in `places`, which agree the better, and says whether the geometry decided.
     fn choose(
         &self,
-        places: Vec<PlaceEquations>,
+        places: &mut Vec<PlaceEquations>,
         twin: Vec<PlaceEquations>,
-    ) -> Result<Matched, CalibrationError> {
-        if mean_agreement(&places) - mean_agreement(&twin) > MIN_LEAD
+    ) -> Result<bool, CalibrationError> {
+        if mean_agreement(places) - mean_agreement(&twin) > MIN_LEAD
             || self.agreement(&places[0], &twin[0]) > SAME
         {
-            return Ok(Matched { places, is_twin_chosen_by_geometry: false });
+            return Ok(false);
         }
         let pairs = self.neighbours();
         let needed = MIN_LEAD.max(MIN_SIGMAS / (pairs.len() as f64).sqrt());
@@ -166,10 +203,10 @@ impl PanelModel {
         if (own - other).abs() < needed || own.max(other) < needed {
             return Err(CalibrationError::Twin);
         }
-        Ok(Matched {
-            places: if own > other { places } else { twin },
-            is_twin_chosen_by_geometry: true,
-        })
+        if other > own {
+            *places = twin;
+        }
+        Ok(true)
     }
 
     fn neighbours(&self) -> Vec<[usize; 2]> {
@@ -190,7 +227,8 @@ impl PanelModel {
 /// The mean cosine of the step in phase between neighbours. The wrong twin, conj(g·c)/c, has twice
 /// the cascade's step on top of the panel's own.
 fn smoothness(place: &PlaceEquations, pairs: &[[usize; 2]]) -> f64 {
-    let cosine = |&[a, b]: &[usize; 2]| (place.factors[a] * place.factors[b].conj()).arg().cos();
+    let factors = &place.view.factors;
+    let cosine = |&[a, b]: &[usize; 2]| (factors[a] * factors[b].conj()).arg().cos();
     f64::from(pairs.iter().map(cosine).sum::<f32>()) / pairs.len() as f64
 }
 

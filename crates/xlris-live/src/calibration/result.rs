@@ -2,6 +2,7 @@
 
 use num_complex::Complex32;
 use xlris_geometry::Point;
+use xlris_schemes::bayes::map::Mirror;
 
 /// The factors of a panel's elements, and how far to trust them.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,6 +17,10 @@ pub struct Calibration {
     /// Whether the readings fit a conjugate twin as well, and these factors were taken because
     /// they are the closer to the nominal geometry.
     pub is_twin_chosen_by_geometry: bool,
+    /// The flat reflectors that three places or more have heard, in the panel's own axes.
+    pub mirrors: Vec<Mirror>,
+    /// The angle between the panel's axes and those in which the places were given, if there are mirrors.
+    pub tilt_deg: Option<f64>,
     /// The elements in one column.
     pub rows: usize,
 }
@@ -33,6 +38,7 @@ pub struct PlaceReport {
     /// It is linearised, so it reads low as it grows, and it knows nothing of echoes.
     pub uncertainty: f64,
     /// The squared correlation of its factors with the first place's. The first has none.
+    /// From three places on, their echoes are taken out first.
     pub agreement: Option<f64>,
     /// The readings that were left out, as far too strong for a random beam.
     pub glitches: usize,

@@ -133,10 +133,18 @@ class Calibration:
     """Whether the opposite phases fit the readings as well, so that the geometry had to decide."""
     csv: str = field(repr=False)
     """The text that `save` writes."""
+    mirrors: list[dict[str, Any]]
+    """The walls that three places or more have heard, with the keys of a map's [[mirror]]."""
+    map: str = field(repr=False)
+    """The text that `save_map` writes."""
 
     def save(self, file: str | os.PathLike[str]) -> None:
         """Writes the CSV file for `calibration` in [scenario.surface]."""
         Path(file).write_bytes(self.csv.encode())
+
+    def save_map(self, file: str | os.PathLike[str]) -> None:
+        """Writes the TOML file for `map` in [scenario]."""
+        Path(file).write_bytes(self.map.encode())
 
 
 def calibrate(

@@ -35,7 +35,7 @@ pub(crate) struct CalibrateOptions {
     /// The random probes to read at this place [default: 8 for each element]
     #[arg(long, value_name = "N")]
     probes: Option<usize>,
-    /// Add this place to those that were measured for the same --out
+    /// Add this place to those that were measured for the same --out; about six also give the room's mirrors
     #[arg(long)]
     add: bool,
     /// Carry on with the last place's readings, as the receiver has not moved since
@@ -67,15 +67,17 @@ pub(crate) fn calibrate(
     let outputs = Outputs::beside(&options.out);
     let path = options.out.with_extension("readings.jsonl");
     guard_inputs(&path, study.inputs())?;
-    let array = panel.layout().array();
+    let layout = panel.layout();
     if !path.exists() {
         // A refusal then leaves no empty file of readings behind.
-        outputs.check_replaceable(array, study.inputs(), || None)?;
+        outputs.check_replaceable(layout, study.inputs(), Vec::new)?;
     }
     let mut file = ReadingsFile::open(&path)?;
     let stored = file.surveys(false);
-    let check_outputs =
-        || outputs.check_replaceable(array, study.inputs(), || calibrator.estimate(&stored).ok());
+    // Earlier releases wrote the mean of any number of places.
+    let fits =
+        || [calibrator.estimate(&stored), calibrator.mean(&stored)].into_iter().flatten().collect();
+    let check_outputs = || outputs.check_replaceable(layout, study.inputs(), fits);
     check_outputs()?;
     let place = PlaceHeader {
         receiver_m: options.receiver_m,
@@ -113,7 +115,7 @@ pub(crate) fn calibrate(
     let written = calibration.map_err(anyhow::Error::from).and_then(|calibration| {
         // Either file may have been edited while the panel was measured.
         check_outputs()?;
-        outputs.write(&calibration, array)?;
+        outputs.write(&calibration, layout)?;
         Ok(calibration)
     });
     if written.is_err() {

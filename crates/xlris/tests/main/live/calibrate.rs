@@ -214,3 +214,38 @@ fn a_place_that_was_ended_with_fewer_probes_is_finished() {
     let there = format!("{CALIBRATE} --add --receiver-m -0.4,0.8,0 {MOCK} --bits 2 -0.4 0.8 0");
     assert!(desk.ok(&there).contains("At (0.3, 0.9, 0.2) m"));
 }
+
+#[test]
+fn several_places_write_a_map_that_a_study_reads_and_that_no_later_calibration_leaves_stale() {
+    let desk = lab(2);
+    let study =
+        |more_keys| study(2, more_keys).replace("= 8\n", "= 16\n").replace("'power'", "'complex'");
+    desk.write("lab.toml", study(""));
+    let calibrate = |options: &str, place: &str| {
+        let mock = format!(
+            "{MOCK} --columns 16 --rows 16 --bits 2 --complex --tx-dbm 10 {}",
+            place.replace(',', " ")
+        );
+        format!("{CALIBRATE} --probes 640 {options} --receiver-m {place} {mock}")
+    };
+    assert!(desk.ok(&calibrate("", "0.3,1.8,-0.4")).contains("No mirror was found"));
+    assert!(!desk.path("factors.site.toml").exists());
+    desk.ok(&calibrate("--add", "-1.6,2.2,-0.5"));
+    desk.ok(&calibrate("--add", "1.9,2.6,0.5"));
+    let summary = desk.ok(&calibrate("--add", "-0.5,3.4,0.1"));
+    assert!(summary.contains("map = \"factors.site.toml\""), "{summary}");
+    let map: toml::Table = desk.read("factors.site.toml").parse().unwrap();
+    let floor = &map["mirror"][0];
+    assert!(floor["normal"][2].as_float().unwrap() < -0.99, "{summary}");
+    assert!((floor["offset_m"].as_float().unwrap() - 1.2).abs() < 0.05, "{summary}");
+
+    let keys = "[scenario]\nmap = 'factors.site.toml'";
+    desk.write("lab.toml", study("").replace("[scenario]", keys));
+    desk.ok("describe lab.toml");
+    desk.assert_refused(&calibrate("", "0.3,1.8,-0.4"), "is an input of the study");
+    desk.write("lab.toml", study(""));
+    // Copied without its hidden stamp, the map is known by the readings.
+    std::fs::remove_file(desk.path(".factors.site.toml.xlris-crc32")).unwrap();
+    desk.ok(&calibrate("", "0.3,1.8,-0.4"));
+    assert!(!desk.read("factors.site.toml").contains("[[mirror]]"));
+}
