@@ -13,4 +13,4 @@ pub use matrix::Matrix;
 pub use num_complex::{Complex32, Complex64};
 pub use order::{argmax, ranked, strongest};
 pub use statistics::{log_sum, median, middles, resample};
-pub use vector::{add_scaled, dot, energy, inner, multiply, power, widen};
+pub use vector::{add_scaled, dot, energy, inner, multiply, narrow, power, widen};

@@ -50,6 +50,11 @@ pub fn widen(value: Complex32) -> Complex64 {
     Complex64::new(value.re.into(), value.im.into())
 }
 
+/// The same value in single precision.
+pub fn narrow(value: Complex64) -> Complex32 {
+    Complex32::new(value.re as f32, value.im as f32)
+}
+
 struct AddScaled<'a> {
     sum: &'a mut [Complex32],
     gain: Complex32,

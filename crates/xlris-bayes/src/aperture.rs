@@ -18,7 +18,7 @@ use crate::source::Source;
 const SAME_PLACE: f64 = 1e-3;
 
 /// A site's elements in the search's order: the window line by line, then the rest by their distance.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Aperture {
     pub elements: Elements,
     /// The number of elements in the window.
@@ -28,6 +28,7 @@ pub(crate) struct Aperture {
     pub resolution: Resolution,
     /// |f|, which is what each element counts for in a beam.
     pub weights: Vec<f32>,
+    pub total_weight: f64,
     /// What the best beam brings of a path of gain 1.
     pub focused_amplitude: f64,
     pub alphabet: Alphabet,
@@ -37,15 +38,13 @@ pub(crate) struct Aperture {
     illumination: Vec<Complex32>,
     /// The parked pattern, unless the window is the whole surface.
     parked: Option<Beam>,
-    centroid: Point,
+    pub centroid: Point,
     wavelength_m: f64,
 }
 
 /// A setting of the first elements, with the others parked.
 pub(crate) struct ApertureSetting {
     commands: Beam,
-    /// Whether it looks for a new path, so that its reading is mostly what a fit leaves.
-    pub is_exploring: bool,
     /// p = (Γ − parked Γ) ⊙ f, so that a path of response a adds pᵀa to the reading.
     pub excitation: Vec<Complex32>,
 }
@@ -76,6 +75,7 @@ impl Aperture {
             window,
             line_length,
             weights: illumination.iter().map(|f| f.norm()).collect(),
+            total_weight: illumination.iter().map(|f| f64::from(f.norm())).sum(),
             focused_amplitude: 0.0,
             alphabet: site.alphabet().clone(),
             order,
@@ -126,11 +126,7 @@ impl Aperture {
             *value = value.conj();
         }
         let commands = self.alphabet.round(&Beam::phase_of(channel));
-        ApertureSetting {
-            excitation: self.excitation(commands.coefficients().to_vec()),
-            commands,
-            is_exploring: false,
-        }
+        ApertureSetting { excitation: self.excitation(commands.coefficients().to_vec()), commands }
     }
 
     /// A setting as a beam of the site.
@@ -200,7 +196,8 @@ impl Aperture {
         coefficients
     }
 
-    fn in_own_order(&self, values: &[Complex32]) -> Vec<Complex32> {
+    /// A value for each of the N elements, from the site's order into the search's.
+    pub fn in_own_order<T: Copy>(&self, values: &[T]) -> Vec<T> {
         self.order.iter().map(|&element| values[element]).collect()
     }
 
@@ -231,7 +228,7 @@ impl Aperture {
         let phases: Vec<Complex32> = (0..PHASES).map(turn).collect();
         let beam = best_beam(&self.alphabet, &phases, Complex32::ZERO);
         let kept = widen(dot(beam.coefficients(), &phases)).norm() / PHASES as f64;
-        kept * self.weights.iter().map(|&weight| f64::from(weight)).sum::<f64>()
+        kept * self.total_weight
     }
 }
 

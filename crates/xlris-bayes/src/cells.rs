@@ -6,7 +6,7 @@ use xlris_geometry::{Point, Region};
 
 use crate::aperture::Aperture;
 use crate::source::{Covariance, Source, add_outer};
-use crate::tuning::TUNING;
+use crate::tuning;
 
 /// A set of places is sampled this often for each element of the window, within [`SAMPLES`].
 const SAMPLES_AN_ELEMENT: usize = 96;
@@ -15,8 +15,6 @@ const SAMPLES: [usize; 2] = [1 << 14, 1 << 19];
 /// next to the surface, where each place needs a cell of its own.
 const NEGLECTED_IN_REGION: f64 = 0.001;
 const NEGLECTED_OUTSIDE: f64 = 0.03;
-/// Cells around the region are this much larger, which makes them two to a beam width.
-const OUTSIDE_COARSENING: f64 = 1.8;
 /// One in this many paths from outside is a user who strays, by up to this share of the half space.
 const STRAYS: usize = 7;
 const STRAYING: f64 = 0.25;
@@ -58,7 +56,7 @@ pub(crate) fn around_region(aperture: &Aperture, region: &Region, spill: f64) ->
         *nearness /= LONGEST_DETOUR.powf(spill * detour);
         source
     });
-    divide(aperture, echoes, OUTSIDE_COARSENING * TUNING.cell_phase, NEGLECTED_OUTSIDE)
+    divide(aperture, echoes, tuning::OUTER_CELL_PHASE, NEGLECTED_OUTSIDE)
 }
 
 fn sample_count(aperture: &Aperture) -> usize {

@@ -11,7 +11,7 @@ use crate::pack::{LANES, Pack};
 const SHORTENING_LOSS: f32 = 0.01;
 
 /// A site's distinct near codewords, ready for products with one channel.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum CodewordPacks {
     /// They focus on the region, so they can be shortened as its responses can.
     Focused(ColumnBasis, Vec<Pack>),

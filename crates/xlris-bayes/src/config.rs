@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 use xlris_base::{Invalid, within};
+use xlris_link::Geometric;
 
-use crate::search::MAX_BUDGET;
+/// The largest budget of a scheme that keeps every probe and reading.
+pub const MAX_BUDGET: usize = 4096;
 
 /// How [`Bayes`](super::Bayes) spends its pilots.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,5 +35,13 @@ impl BayesConfig {
         within("budget", self.budget, 1..=MAX_BUDGET)?;
         within("probes_per_round", self.probes_per_round, 1..=MAX_BUDGET)?;
         within("stop_at", self.stop_at.unwrap_or(1.0), 0.01..=1.0).map(drop)
+    }
+
+    /// The same, and an answer on the grid at a `site` that has no codebook.
+    pub fn check_at(&self, site: &Geometric) -> std::result::Result<(), Invalid> {
+        if !self.off_grid {
+            site.codebook()?;
+        }
+        self.check()
     }
 }

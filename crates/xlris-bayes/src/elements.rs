@@ -195,8 +195,7 @@ impl Resolution {
 
     /// The mean squared phase between the responses to two sources that are close.
     pub fn squared_distance(&self, a: &Source, b: &Source) -> f64 {
-        let scales = self.scales(a);
-        a.offset_from(b).iter().zip(scales).map(|(offset, scale)| (offset * scale).powi(2)).sum()
+        a.squared_phase_to(b, self.scales(a))
     }
 }
 

@@ -1,16 +1,15 @@
 //! What the search's model makes of readings that were taken already.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use xlris_base::Invalid;
 use xlris_codebook::Beam;
 use xlris_link::{Belief, Probe, Readings};
 
-use crate::answer::ChannelEstimate;
+use crate::config::MAX_BUDGET;
 use crate::hypotheses::Hypotheses;
-use crate::prior::CellPrior;
-use crate::record::SentProbe;
-use crate::search::{MAX_BUDGET, PathSearch};
+use crate::paths::{PathModel, PathSearch, SentProbe};
 
 /// The model's account of some readings.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,14 +43,13 @@ pub fn explain(
         let problem = format!("has a power at {position} that is negative or not finite");
         return Err(Invalid::new("readings", problem));
     }
-    let mut search = PathSearch::new(hypotheses, Cow::Owned(CellPrior::of_user(hypotheses)), None);
+    let model = PathModel::at_carrier(Arc::new(hypotheses.clone()));
+    let mut search = PathSearch::new(&model, Cow::Borrowed(&model.prior));
     for (position, beam) in beams.iter().enumerate() {
-        let excitation = hypotheses.aperture.excitation_of(&site.alphabet().round(beam));
-        let reading = Readings::of(readings.kind(), vec![readings.amplitude(position)]);
-        search.observe(&[SentProbe::new(hypotheses, excitation)], &reading);
+        let sent = SentProbe::new(&model, site.alphabet().round(beam), false);
+        search
+            .observe(&[sent], &[Readings::of(readings.kind(), vec![readings.amplitude(position)])]);
     }
-    search.update();
-    let estimate = ChannelEstimate::new(&search);
-    let beam = estimate.beam(&search);
-    Ok(Explanation { belief: estimate.belief(&search, &beam), beam })
+    let mut answer = search.answer(true);
+    Ok(Explanation { belief: answer.belief, beam: answer.shortlist.swap_remove(0) })
 }

@@ -3,13 +3,14 @@
 use xlris_geometry::Span;
 use xlris_link::{Geometric, SchemeMemory};
 
-use crate::band::{MOST_WAVE_VALUES, Tones, most_rows};
 use crate::config::BayesConfig;
 use crate::hypotheses::{MOST_CELLS, MOST_VALUES};
 use crate::parametric::{ParametricConfig, ParametricMl};
+use crate::paths::{MOST_RESPONSES, MOST_WAVE_VALUES, fan, spread};
 use crate::random::RandomProbes;
-use crate::record::MOST_RESPONSES;
 use crate::scheme::Bayes;
+use crate::tones::Tones;
+use crate::track::particle_count;
 
 /// The cells for each element, measured: 4 to 8 around the region, and as many again within a deep one.
 const CELLS_AN_ELEMENT: usize = 8;
@@ -21,26 +22,36 @@ const PATHS_BYTES: f64 = 400.0;
 /// What the fits over a band take for one tone of one pilot: responses and derivatives of all paths.
 const READING_BYTES: f64 = 1500.0;
 
+/// What a tracker keeps of each of its particles, beside a response.
+const PARTICLE_BYTES: usize = 1000;
+
 impl Bayes {
-    /// Its memory for so many `users` in a trial, after it has learned from so many `teachers`.
+    /// Its memory for so many `users` in a trial, with so many `examples` of channels. A search that
+    /// tracks has a `first_budget`.
     pub fn memory(
         site: &Geometric,
         config: BayesConfig,
+        first_budget: Option<usize>,
         users: usize,
-        teachers: usize,
+        examples: usize,
     ) -> SchemeMemory {
-        let mut memory = search_memory(site, config.budget, teachers, config.off_grid);
-        let tones = site.band().tones();
-        if tones > 1 {
-            let row = cells(site) * Tones::node_count(site);
-            // Twice, for a new round or for the search under an alias of the site.
-            let rows = 2 * config.budget.min(most_rows(row)) * row;
-            let values = rows + 2 * tones * site.elements() + MOST_WAVE_VALUES;
+        let budget = config.budget.max(first_budget.unwrap_or(0));
+        let mut memory = search_memory(site, budget, examples, config.off_grid);
+        let band = site.band();
+        let parts = Tones::part_count(band, spread(site, band) + fan(site, band));
+        if band.is_wide() {
+            let rows =
+                (budget * cells(site) * parts).min(MOST_RESPONSES.max(8 * cells(site) * parts));
+            let values = rows + 4 * band.tones() * site.elements() + MOST_WAVE_VALUES;
             memory.bytes += 4.0 * (cells(site) * lines(site)) as f64;
             memory.trial_bytes += SchemeMemory::VALUE_BYTES * values as f64
-                + READING_BYTES * (config.budget * tones) as f64;
+                + READING_BYTES * (budget * band.tones()) as f64;
         }
-        if config.together {
+        if first_budget.is_some() {
+            let values = parts * site.elements();
+            memory.trial_bytes += (particle_count(values) * (8 * values + PARTICLE_BYTES)) as f64;
+        }
+        if config.together || first_budget.is_some() {
             memory.trial_bytes *= users as f64;
         }
         memory

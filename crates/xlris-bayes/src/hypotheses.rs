@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use num_complex::Complex32;
-use xlris_base::argmax;
+use xlris_base::{add_scaled, argmax, inner, power};
 use xlris_link::Geometric;
 
 use crate::aperture::Aperture;
@@ -13,7 +13,7 @@ use crate::map::SiteMap;
 use crate::pack::LANES;
 use crate::source::Source;
 use crate::table::{CellResponses, CellTable};
-use crate::tuning::TUNING;
+use crate::tuning;
 
 /// The most cells, and the most cells × lines, of the region. They bound the time of a decision.
 pub(crate) const MOST_CELLS: usize = 1 << 16;
@@ -30,7 +30,7 @@ const LARGEST_WINDOW: usize = 1 << 14;
 ///
 /// The cells follow what the surface can resolve and ignore the codebook's grid, so a coarse grid
 /// costs no accuracy and a fine one no time.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Hypotheses {
     pub(crate) site: Geometric,
     pub(crate) map: Option<Arc<SiteMap>>,
@@ -58,7 +58,7 @@ impl Hypotheses {
         let mut half_width = Aperture::half_width(layout, LARGEST_WINDOW);
         loop {
             let aperture = Aperture::with_map(site, map.as_deref(), half_width);
-            let cells = cells::of_region(&aperture, layout.region(), TUNING.cell_phase);
+            let cells = cells::of_region(&aperture, layout.region(), tuning::CELL_PHASE);
             let excess = excess(&aperture, &cells);
             if excess <= 1.0 || half_width < 1.0 {
                 return Self::of(site, map, aperture, cells);
@@ -75,7 +75,7 @@ impl Hypotheses {
             return self;
         }
         let aperture = Aperture::with_map(&self.site, self.map.as_deref(), f64::INFINITY);
-        let mut step = TUNING.cell_phase;
+        let mut step = tuning::CELL_PHASE;
         loop {
             let cells = cells::of_region(&aperture, self.site.layout().region(), step);
             let excess = excess(&aperture, &cells);
@@ -145,6 +145,26 @@ impl Hypotheses {
     pub(crate) fn brightest(&self, row: &CellResponses) -> Source {
         let gain = |cell: usize| row[cell / LANES].get(cell % LANES).norm_sqr();
         self.cell(argmax((0..self.region_len()).map(gain))).source
+    }
+
+    /// Matching pursuit: takes the cell that holds most of a cascaded `channel` out of it, `count` times.
+    /// Gives each one's source with its share of the power.
+    pub(crate) fn pursue(&self, channel: &[Complex32], count: usize) -> Vec<(Source, f32)> {
+        let aperture = &self.aperture;
+        let mut rest = aperture.in_window(channel);
+        let whole = power(&rest).max(f32::MIN_POSITIVE);
+        let mut paths = Vec::with_capacity(count);
+        for _ in 0..count {
+            let conjugate: Vec<Complex32> = rest.iter().map(Complex32::conj).collect();
+            let row = self.row(&aperture.illuminated(&conjugate));
+            let gain = |cell: usize| row[cell / LANES].get(cell % LANES).norm_sqr();
+            let source = self.cell(argmax((0..self.len()).map(gain))).source;
+            let path = aperture.illuminated(&aperture.elements.response(&source, aperture.window));
+            let gain = inner(&path, &rest) / power(&path).max(f32::MIN_POSITIVE);
+            add_scaled(&mut rest, -gain, &path);
+            paths.push((source, gain.norm_sqr() * power(&path) / whole));
+        }
+        paths
     }
 
     /// The near codebook, prepared when it is first needed.

@@ -26,6 +26,11 @@ impl ComplexLanes {
         self.im[lane] = value.im;
     }
 
+    #[inline(always)]
+    pub fn conj(&self) -> Self {
+        Self { re: self.re, im: self.im.map(|value| -value) }
+    }
+
     /// Their product, lane by lane.
     #[inline(always)]
     pub fn times(&self, other: &Self) -> Self {

@@ -10,11 +10,12 @@ use xlris_codebook::PolarPoint;
 use xlris_geometry::directions::Directions;
 use xlris_link::{Geometric, Link, Probe, Result, Scheme};
 
-use crate::evidence::{Priors, Regression, RegressionForm, RegressionTerm};
+use crate::config::MAX_BUDGET;
 use crate::hypotheses::Hypotheses;
 use crate::pack::{ComplexLanes, LANES};
-use crate::record::{Observations, SentProbe};
-use crate::search::MAX_BUDGET;
+use crate::paths::{
+    Observations, PathModel, Priors, Regression, RegressionForm, RegressionTerm, SentProbe,
+};
 use crate::source::Source;
 use crate::table::CellResponses;
 
@@ -48,7 +49,7 @@ impl Default for ParametricConfig {
 /// Haghshenas, Ramezani, Magarini and Björnson, arXiv 2308.10668: two wide beams, then in each round
 /// the unused one of a set of orthogonal beams that gains most at the maximum-likelihood position.
 pub struct ParametricMl {
-    hypotheses: Arc<Hypotheses>,
+    model: PathModel,
     /// The two wide beams, then the orthogonal ones, and their excitations.
     probes: Vec<Probe>,
     excitations: Matrix,
@@ -94,15 +95,22 @@ impl ParametricMl {
         }
         let region = hypotheses.cells().take(hypotheses.region_len());
         let log_shares = region.map(|cell| cell.share.ln()).collect();
-        Ok(Self { hypotheses, probes, excitations, log_shares, config })
+        Ok(Self {
+            model: PathModel::at_carrier(hypotheses),
+            probes,
+            excitations,
+            log_shares,
+            config,
+        })
     }
 
     fn sound(&self, beams: &[usize], record: &mut Observations, link: &mut Link) -> Result<()> {
         let probes: Vec<Probe> = beams.iter().map(|&beam| self.probes[beam].clone()).collect();
-        let send =
-            |&beam: &usize| SentProbe::new(&self.hypotheses, self.excitations.row(beam).to_vec());
-        let sent: Vec<SentProbe> = beams.iter().map(send).collect();
-        record.add(&self.hypotheses, &sent, &link.sound(&probes)?);
+        let send = |probe: &Probe| {
+            SentProbe::new(&self.model, self.model.hypotheses.site.beam(probe), false)
+        };
+        let sent: Vec<SentProbe> = probes.iter().map(send).collect();
+        record.add(&self.model, &sent, &link.sound(&probes)?.by_probe(1), true);
         Ok(())
     }
 
@@ -127,14 +135,15 @@ impl ParametricMl {
             if record.has_phase { RegressionForm::Coherent } else { RegressionForm::Amplitude };
         let offset = if self.config.direct_path { FLAT } else { 0.0 };
         let regression =
-            Regression::new(form, terms, Priors { gain: FLAT, offset, typical_gain: 0.0 });
-        let exponent = regression.freedom() * regression.terms.len() as f32;
+            Regression::new(form, vec![terms], Priors { gain: FLAT, offset, ..Priors::default() });
+        let exponent = regression.freedom() * regression.count;
         let mut logs = Vec::with_capacity(count);
+        let mut crosses = Vec::new();
         vectorised(
             #[inline(always)]
             || {
                 for group in 0..count.div_ceil(LANES) {
-                    let mut lanes = regression.outcome(group).unexplained;
+                    let mut lanes = regression.outcome(group, &mut crosses).unexplained;
                     for share in &mut lanes {
                         *share = -exponent * ln(share.max(0.0) + LEAST_UNEXPLAINED);
                     }
@@ -149,14 +158,17 @@ impl ParametricMl {
     /// Most cells lie close to the surface and hold few users. At a low SNR one of those would
     /// fit the noise best, so each cell counts by its share of the region.
     fn likeliest_cell(&self, record: &Observations) -> usize {
-        let rows = record.probes.iter().map(|probe| probe.row.clone()).collect();
+        let mut rows = vec![None; record.first_scanned];
+        for probe in &record.probes[record.first_scanned..] {
+            rows.push(probe.rows(&self.model).first().cloned());
+        }
         let logs = self.log_likelihoods(record, rows, self.log_shares.len());
         argmax(logs.iter().zip(&self.log_shares).map(|(likelihood, share)| likelihood + share))
     }
 
     /// The likeliest place near a cell, by a search along the axes of the cell's spread.
     fn refined(&self, record: &Observations, cell: usize) -> Source {
-        let cell = self.hypotheses.cell(cell);
+        let cell = self.model.hypotheses.cell(cell);
         let mut best = cell.source;
         for step in REFINING_STEPS {
             let mut places = vec![best];
@@ -183,14 +195,14 @@ impl ParametricMl {
     }
 
     fn response(&self, source: &Source) -> Vec<Complex32> {
-        let aperture = &self.hypotheses.aperture;
+        let aperture = &self.model.hypotheses.aperture;
         aperture.elements.response(source, aperture.len())
     }
 }
 
 impl Scheme for ParametricMl {
     fn align(&self, link: &mut Link) -> Result<Probe> {
-        let hypotheses = &*self.hypotheses;
+        let hypotheses = &*self.model.hypotheses;
         let mut record = Observations::default();
         self.sound(&[0, 1][..self.config.budget.min(2)], &mut record, link)?;
         let mut unused = Vec::new();

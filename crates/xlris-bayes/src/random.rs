@@ -10,17 +10,14 @@ use xlris_base::{Invalid, within};
 use xlris_codebook::Beam;
 use xlris_link::{Link, Probe, Result, Scheme};
 
-use crate::answer::ChannelEstimate;
+use crate::config::MAX_BUDGET;
 use crate::hypotheses::Hypotheses;
-use crate::prior::CellPrior;
-use crate::record::SentProbe;
-use crate::search::{MAX_BUDGET, PathSearch};
+use crate::paths::{PathModel, PathSearch, SentProbe};
 
 /// Random phases in one round, then the posterior of [`Bayes`](super::Bayes). It needs no feedback,
 /// and one round serves every user.
 pub struct RandomProbes {
-    hypotheses: Arc<Hypotheses>,
-    prior: CellPrior,
+    model: PathModel,
     probes: Vec<Probe>,
     sent: Vec<SentProbe>,
 }
@@ -34,28 +31,27 @@ impl RandomProbes {
     ) -> std::result::Result<Self, Invalid> {
         hypotheses.site.codebook()?;
         within("budget", budget, 1..=MAX_BUDGET)?;
-        let hypotheses = hypotheses.on_whole_surface();
-        let site = &hypotheses.site;
+        let model = PathModel::at_carrier(hypotheses.on_whole_surface());
+        let site = &model.hypotheses.site;
         let mut probes = Vec::with_capacity(budget);
         let mut sent = Vec::with_capacity(budget);
         for _ in 0..budget {
             let phases = (0..site.elements()).map(|_| phasor(rng.random::<f32>() - 0.5));
             let beam = site.alphabet().round(&Beam::phase_of(phases.collect()));
-            SentProbe::push(&mut sent, &hypotheses, hypotheses.aperture.excitation_of(&beam));
+            sent.push(SentProbe::new(&model, beam.clone(), true));
             probes.push(Probe::Beam(beam));
         }
-        Ok(Self { prior: CellPrior::of_user(&hypotheses), hypotheses, probes, sent })
+        Ok(Self { model, probes, sent })
     }
 }
 
 impl Scheme for RandomProbes {
     fn align(&self, link: &mut Link) -> Result<Probe> {
-        let mut search = PathSearch::new(&self.hypotheses, Cow::Borrowed(&self.prior), None);
-        search.observe(&self.sent, &link.sound(&self.probes)?);
-        let estimate = ChannelEstimate::new(&search);
-        let answer = Probe::near(estimate.codewords(&search)[0]);
-        link.report(estimate.belief(&search, &answer));
-        Ok(answer)
+        let mut search = PathSearch::new(&self.model, Cow::Borrowed(&self.model.prior));
+        search.observe(&self.sent, &link.sound(&self.probes)?.by_probe(1));
+        let mut answer = search.answer(false);
+        link.report(answer.belief);
+        Ok(answer.shortlist.swap_remove(0))
     }
 
     fn budget(&self) -> Option<usize> {

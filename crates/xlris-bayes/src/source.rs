@@ -34,6 +34,12 @@ impl Source {
         self.direction() * self.coordinates[2].recip()
     }
 
+    /// The mean squared phase to a source that is close, where a unit of each coordinate makes `scales`.
+    pub fn squared_phase_to(&self, other: &Self, scales: [f64; 3]) -> f64 {
+        let phases = self.offset_from(other).into_iter().zip(scales);
+        phases.map(|(offset, scale)| (offset * scale).powi(2)).sum()
+    }
+
     /// Its coordinates less another's.
     pub fn offset_from(&self, other: &Self) -> [f64; 3] {
         std::array::from_fn(|axis| self.coordinates[axis] - other.coordinates[axis])
@@ -71,4 +77,21 @@ pub(crate) fn product(matrix: &Covariance, vector: [f64; 3]) -> [f64; 3] {
 /// aᵀb.
 pub(crate) fn scalar_product(a: [f64; 3], b: [f64; 3]) -> f64 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+}
+
+/// The lower triangle L with L·Lᵀ = C. A direction without variance gets a column of 0.
+pub(crate) fn cholesky(covariance: &Covariance) -> Covariance {
+    let mut root = [[0.0; 3]; 3];
+    for column in 0..3 {
+        for row in column..3 {
+            let known: f64 = (0..column).map(|k| root[row][k] * root[column][k]).sum();
+            let rest = covariance[row][column] - known;
+            if row == column {
+                root[row][column] = rest.max(0.0).sqrt();
+            } else if root[column][column] > 0.0 {
+                root[row][column] = rest / root[column][column];
+            }
+        }
+    }
+    root
 }

@@ -26,7 +26,7 @@ const PROFILE_STEP: f64 = 0.25;
 pub(crate) type CellResponses = Arc<[ComplexLanes]>;
 
 /// Cells in groups of [`LANES`], which share their profiles.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct CellTable {
     /// A group that is not full is padded with cells of share 0.
     pub cells: Vec<SourceCell>,
@@ -37,7 +37,7 @@ pub(crate) struct CellTable {
     lines: Lines,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct CellGroup {
     /// Each cell's response at the middle of each line.
     pub middles: Pack,
@@ -106,7 +106,7 @@ fn mean_source(cells: &[SourceCell]) -> Source {
 }
 
 /// The window as parallel lines.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Lines {
     middles: Elements,
     /// The unit vector along them, and each element's offset t from its line's middle.

@@ -1,72 +1,73 @@
-//! The search's judgements, in one place. Limits and minor settings stand beside their code.
+//! The judgements of the search over paths. Limits of size and time stand beside their code.
+//!
+//! None has a unit. Powers are against the noise's or the known paths', times are in steps, and angles
+//! and ranges in radians of rms phase over the surface, of which a beam is 1.8 wide.
 
-/// Priors are against the noise power σ² or the power of the paths found, so no unit enters.
-pub(crate) struct Tuning {
-    /// The edge of a cell of the region, in radians of rms phase. At 0.5 a user loses 2% to its cell's
-    /// centre along each axis. Around the region, where few paths are, the edge is 1.8 times this.
-    pub cell_phase: f64,
-    /// The probability that the first path comes from outside the region. More finds strays sooner,
-    /// and draws probes away from weak users who are where they should be.
-    pub outside_share: f32,
-    /// The probability of each thing that is unusual: a direct path, an unstable phase, a path far
-    /// above the noise, and missing power that no scan can find.
-    pub unusual: f32,
-    /// ρ, the power of the path that a scan looks for, over σ². It is low since strong paths are
-    /// found anyway, and narrow probes are what finds the weak ones.
-    pub path_power: f32,
-    /// The share of a path's power that its cell is expected to leave unexplained.
-    pub mismatch: f32,
-    /// The power to which a scan's likelihood is raised. Below 1 it keeps the search from settling on
-    /// a cell that merely resembles the path.
-    pub trust: f32,
-    /// A squared error of this many variances may be a glitch, and counts for little more than that.
-    pub glitch: f32,
-    /// ν of the fit's Student-t errors. Few degrees of freedom shield it from paths that it lacks.
-    pub tails: f64,
-    /// ln of the odds at which a scan's path is fitted.
-    pub sure_odds: f32,
-    /// The share of the scan's posterior that one beam must serve by then.
-    pub sure_share: f32,
-    /// A path stays while |α|² is this many times its own variance.
-    pub significance: f64,
-    /// The variance of each of a path's departures from a spherical wave, until readings tell better.
-    pub roughness: f64,
-    /// The probability of one more path, of up to `echo_power`. Stronger ones are less likely.
-    pub echo_probability: f32,
-    /// The power of a typical echo over that of the paths found: a wall's loss, and a longer way.
-    pub echo_power: f32,
-    /// The probability that an echo is a known path's image in a wall, the floor or the ceiling.
-    pub mirror_share: f32,
-    /// The share of the missing power that its strongest path holds.
-    pub leading_echo: f64,
-    /// Among echoes, the power that is lost over what the residual shows. Probes are aimed at likely
-    /// places, and each path that a scan picks absorbs more of the readings than its parameters do.
-    pub hidden_power: f64,
-    /// A probe refines the fit if that removes this share of the loss that the next path would.
-    /// Finding a path takes about the inverse of this in pilots.
-    pub refining_worth: f32,
-    /// The weight of a gain's variance against that of a cell's, in what a probe tries to learn.
-    pub gain_interest: f32,
-}
-
-pub(crate) const TUNING: Tuning = Tuning {
-    cell_phase: 0.5,
-    outside_share: 0.02,
-    unusual: 0.1,
-    path_power: 0.35,
-    mismatch: 0.01,
-    trust: 0.8,
-    glitch: 14.0,
-    tails: 5.0,
-    sure_odds: 3.0,
-    sure_share: 0.9,
-    significance: 5.0,
-    roughness: 0.002,
-    echo_probability: 0.4,
-    echo_power: 0.15,
-    mirror_share: 0.5,
-    leading_echo: 0.2,
-    hidden_power: 2.5,
-    refining_worth: 0.15,
-    gain_interest: 0.2,
-};
+/// The edge of a cell of the region. A user loses 2% to its cell's centre along each axis.
+pub(crate) const CELL_PHASE: f64 = 0.5;
+/// The edge of a cell around the region, where few paths are.
+pub(crate) const OUTER_CELL_PHASE: f64 = 0.9;
+/// The probability that the first path comes from outside the region.
+pub(crate) const OUTSIDE_SHARE: f32 = 0.02;
+/// The probability of a direct path, of an unstable phase, and of a path far above the noise.
+pub(crate) const UNUSUAL: f32 = 0.1;
+/// ρ, the power of the path that a scan looks for. Strong paths are found anyway.
+pub(crate) const PATH_POWER: f32 = 0.35;
+/// ρ of a path far above the noise.
+pub(crate) const STRONG_PATH_POWER: f32 = 3.0;
+/// The rounds in which most first paths are found. After them the path is taken to be ever weaker.
+pub(crate) const PATIENCE: f32 = 4.0;
+/// By this factor each later round makes an unstable phase likelier.
+pub(crate) const DRIFT_GROWTH: f32 = 1.3;
+/// The share of a path's power that its cell leaves unexplained.
+pub(crate) const MISMATCH: f32 = 0.01;
+/// The power to which a scan's likelihood is raised, so that it settles on no mere likeness.
+pub(crate) const TEMPERING: f32 = 0.8;
+/// A squared error of this many variances may be a glitch, and counts for little more than that.
+pub(crate) const GLITCH: f32 = 14.0;
+/// ν of the fit's Student-t errors.
+pub(crate) const TAILS: f64 = 5.0;
+/// ln of the odds at which a scan's path is fitted.
+pub(crate) const SURE_ODDS: f32 = 3.0;
+/// The share of the scan's posterior that one beam must serve by then.
+pub(crate) const SURE_SHARE: f32 = 0.9;
+/// A path stays while |α|² is this many times its own variance.
+pub(crate) const SIGNIFICANCE: f64 = 5.0;
+/// The probability of one more path.
+pub(crate) const ECHO_PROBABILITY: f32 = 0.4;
+/// The probability that an echo lies where a wall, the floor or the ceiling would put it.
+pub(crate) const MIRROR_SHARE: f32 = 0.5;
+/// The share of the missing power that its strongest path holds.
+pub(crate) const LEADING_ECHO: f64 = 0.2;
+/// A probe refines the fit if that removes this share of the loss that the next path would.
+pub(crate) const REFINING_WORTH: f64 = 0.15;
+/// The weight of a gain's variance against that of a cell's, in what a probe tries to learn.
+pub(crate) const GAIN_INTEREST: f32 = 0.2;
+/// How much of an error a probe mixes into the channel's own beam, where it reads only an amplitude.
+pub(crate) const FLANK: f32 = 0.7;
+/// The probability that nothing is missing beside the known paths.
+pub(crate) const CLEAN_SHARE: f64 = 0.33;
+/// A probe is repeated while the expected efficiency has a deviation above this.
+pub(crate) const DOUBT: f64 = 0.07;
+/// At most one probe in so many is a repeat.
+pub(crate) const PILOTS_A_REPEAT: f64 = 8.0;
+/// The search stops once it expects to fall short of `stop_at` by no more than this.
+pub(crate) const SHORTFALL: f64 = 0.004;
+/// The probability that a site's map is of no use for a user.
+pub(crate) const STRAY_SHARE: f32 = 0.1;
+/// An image of the map joins the fit once its mean squared phase is below this.
+pub(crate) const SURE_IMAGE: f64 = 1.0;
+/// The probabilities in a step of a sharp turn, and of a user who is somewhere else altogether.
+pub(crate) const TURN: f64 = 0.02;
+pub(crate) const JUMP: f64 = 0.003;
+/// The probabilities in a step that a blockage begins, and that one ends.
+pub(crate) const BLOCK: f64 = 0.02;
+pub(crate) const CLEAR: f64 = 0.1;
+/// The probability in a step that a gain leaps, or changes its Doppler.
+pub(crate) const FADE: f64 = 0.03;
+/// The deviation of the logarithm of a user's acceleration in a step.
+pub(crate) const ACCELERATION_WALK: f64 = 0.15;
+/// The least acceleration, so that a user who stands still can set out.
+pub(crate) const LEAST_ACCELERATION: f64 = 0.003;
+/// How far an echo's direction may wander in a step.
+pub(crate) const WANDER: f64 = 0.04;

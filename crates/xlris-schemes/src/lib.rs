@@ -5,5 +5,5 @@ pub mod learned;
 pub mod model_free;
 pub mod search;
 
-pub use xlris_bayes::{self as bayes, within_codebook};
+pub use xlris_bayes as bayes;
 pub use xlris_link::*;

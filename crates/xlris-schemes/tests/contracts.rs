@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use xlris_codebook::{Alphabet, Complex32};
 use xlris_geometry::{Cascade, Field, Grid, GridShape, Layout, Point, Span, Surface};
-use xlris_schemes::bayes::{Bayes, BayesConfig, Hypotheses, ParametricConfig, ParametricMl};
+use xlris_schemes::bayes::{
+    Bayes, BayesConfig, Hypotheses, ParametricConfig, ParametricMl, Sweeps,
+};
 use xlris_schemes::learned::{Predictor, Scores, Separate, Words};
 use xlris_schemes::search::{Hierarchical, HierarchicalConfig, Polar, Sweep, TwoPhase};
-use xlris_schemes::within_codebook::{CodebookSearch, CodebookSearchConfig, RecordedPrior};
 use xlris_schemes::{
     Beam, BookId, Cost, Episodes, Error, Link, Probe, ReadingKind, Readings, Scheme, Site,
     SoundError, Sounder, TrainingSweeps,
@@ -259,10 +260,9 @@ fn a_recorded_prior_serves_dense_and_sparse_training_sweeps() {
             (0..64).step_by(step).map(|angle| sweep(angle as f32)).collect(),
         )
         .unwrap();
-        let config = CodebookSearchConfig { budget: 12, probes_per_round, stop_at: None };
+        let config = BayesConfig { budget: 12, probes_per_round, ..BayesConfig::default() };
         let scheme =
-            CodebookSearch::new(RecordedPrior::mixture(&sweeps, site.shape()), &sweeps, config)
-                .unwrap();
+            Bayes::within_codebook(Sweeps::recorded(sweeps, site.shape()).into(), config).unwrap();
         let gain = |angle: u8| {
             let mut user = Replay(sweep(f32::from(angle) + 0.3));
             let mut link = Link::seeded(&site, &mut user, 1).with_budget(scheme.budget());

@@ -6,7 +6,8 @@ use xlris_base::random::{Part, Purpose, Streams, unit_phasor};
 use xlris_base::{Complex32, Matrix};
 use xlris_channel::{Impairments, Room};
 use xlris_geometry::{Field, GridShape, Span};
-use xlris_schemes::bayes::{Bayes, BayesConfig, Hypotheses, Lessons, explain};
+use xlris_schemes::bayes::map::{MapParts, Mirror, SiteMap};
+use xlris_schemes::bayes::{Bayes, BayesConfig, Examples, Hypotheses, explain};
 use xlris_schemes::{
     Beam, Connect, Link, Probe, ReadingKind, Readings, Scheme, SoundError, Sounder,
 };
@@ -173,22 +174,78 @@ fn readings_are_explained_best_by_the_true_wiring_and_noise_by_none() {
     }
 }
 
-#[test]
-fn it_does_not_stop_while_echoes_are_missing() {
-    let mut config = office(16, 8);
+/// The office within walls, a floor and a ceiling that reflect once, with 16 × 16 elements.
+fn room() -> Simulator {
+    let mut config = office(16, 16);
     config.channel = Default::default();
     config.room = Some(Room {
         x_m: Span::between(-2.0, 2.0),
         y_m: Span::between(0.0, 4.0),
         z_m: Span::between(-1.0, 1.0),
         reflections: 1,
-        wall_loss_db: 5.0,
+        wall_loss_db: 4.0,
         direct_path: false,
     });
+    simulator(&config, Impairments::default())
+}
+
+/// A search whose map has these planes, each as its axis and its place on that.
+fn mapped(simulator: &Simulator, planes: &[(usize, f64)], budget: usize) -> Bayes {
+    let site = simulator.site().geometric().unwrap();
+    let mirror = |&(axis, offset_m): &(usize, f64)| {
+        let normal = std::array::from_fn(|own| f64::from(own == axis));
+        Mirror { normal, offset_m, loss_db: 4.0, error_m: 0.01 }
+    };
+    let parts = MapParts::of_mirrors(planes.iter().map(mirror).collect());
+    let map = SiteMap::new(parts, site.layout().region()).unwrap();
+    let config = BayesConfig { budget, ..Default::default() };
+    Bayes::sharing(Hypotheses::with_map(site, map.into()).into(), config).unwrap()
+}
+
+#[test]
+fn those_who_stop_early_in_a_room_have_what_was_asked() {
+    let simulator = room();
+    for enough in [0.6, 0.9] {
+        let config = BayesConfig { budget: 96, stop_at: Some(enough), ..Default::default() };
+        let scheme = Bayes::new(simulator.site(), config).unwrap();
+        let mut stopped = Vec::new();
+        for number in 0..2 * USERS {
+            let mut user = simulator.user(number, 15.0);
+            let found = scheme.run(&mut user).unwrap();
+            if found.cost.pilots < 96 {
+                stopped.push(user.score(&found.beam).efficiency);
+            }
+        }
+        let mean = stopped.iter().sum::<f64>() / stopped.len() as f64;
+        assert!(stopped.len() >= USERS && mean > enough - 0.03, "{enough}: {stopped:?}");
+    }
+}
+
+#[test]
+fn a_map_of_the_walls_brings_the_echoes_and_a_wrong_one_does_little_harm() {
+    let simulator = room();
+    let walls = [(0, -2.0), (0, 2.0), (1, 4.0), (2, -1.0), (2, 1.0)];
+    let others = [(0, -3.5), (0, 1.6), (1, 6.0), (2, -1.7), (2, 0.6)];
+    let got = |scheme: Bayes| efficiency_over(4 * USERS, &simulator, &scheme).0;
+    let [without, with] = [bayes(&simulator, 14), mapped(&simulator, &walls, 14)].map(got);
+    assert!(with > 0.9 && with > without + 0.1, "{without} {with}");
+    let [without, wrong] = [bayes(&simulator, 32), mapped(&simulator, &others, 32)].map(got);
+    assert!(wrong > without - 0.05, "{without} {wrong}");
+}
+
+#[test]
+fn a_known_height_fixes_the_range_of_a_user_in_the_far_field() {
+    let mut config = office(16, 16);
+    config.users.z_m = Some(Span::at(-1.0));
     let simulator = simulator(&config, Impairments::default());
-    let stopping = BayesConfig { budget: 96, stop_at: Some(0.9), ..Default::default() };
-    let (got, _) = efficiency(&simulator, &Bayes::new(simulator.site(), stopping).unwrap());
-    assert!(got > 0.87, "{got}");
+    let scheme = bayes(&simulator, 24);
+    let error_m = |number: usize| {
+        let mut user = simulator.user(number, 20.0);
+        let place = scheme.run(&mut user).unwrap().belief.unwrap().position.unwrap();
+        (place - user.position().unwrap()).norm() as f32
+    };
+    let median = xlris_base::median((0..USERS).map(error_m));
+    assert!(median < 0.05, "{median}");
 }
 
 #[test]
@@ -206,10 +263,12 @@ fn training_users_teach_an_array_that_paths_do_not_describe() {
     let imported = Arc::new(ImportedChannels::new(training.clone(), test).unwrap());
     let simulator = Simulator::imported(site.clone(), imported, 1).unwrap();
 
-    let lessons = Lessons::new(&Hypotheses::new(site), &training).unwrap();
-    let untaught = bayes(&simulator, 16);
-    let (before, _) = efficiency(&simulator, &untaught);
-    let (after, expected) = efficiency(&simulator, &untaught.taught(Arc::new(lessons)).unwrap());
+    let hypotheses = Hypotheses::new(site);
+    assert!(Examples::if_better_than_paths(&hypotheses, &drawn.training_channels(200)).is_none());
+    let examples = Examples::if_better_than_paths(&hypotheses, &training).unwrap();
+    let taught = Bayes::by_examples(examples.into(), BayesConfig::default()).unwrap();
+    let (before, _) = efficiency(&simulator, &bayes(&simulator, 16));
+    let (after, expected) = efficiency(&simulator, &taught);
     assert!(before < 0.5 && after > 0.85, "{before} {after}");
     assert!((after - expected).abs() < 0.15, "{after} {expected}");
 }

@@ -5,9 +5,7 @@ use std::sync::Arc;
 use xlris_base::inner;
 use xlris_base::random::{Part, Purpose, Streams, complex_normals, normal, uniform};
 use xlris_geometry::GridShape;
-use xlris_schemes::within_codebook::{
-    CodebookSearch, CodebookSearchConfig, CodebookTracker, RecordedPrior,
-};
+use xlris_schemes::bayes::{Bayes, BayesConfig, Sweeps, Tracker};
 use xlris_schemes::{Episodes, Scheme, Site};
 use xlris_sim::{Recording, Replay, Trials, Users};
 
@@ -51,7 +49,7 @@ struct Outcome {
 }
 
 /// Means over several recordings of `count` training sweeps, all made at `place` if there is one.
-fn search(beams: Beams, count: u64, place: Option<f32>, config: CodebookSearchConfig) -> Outcome {
+fn search(beams: Beams, count: u64, place: Option<f32>, config: BayesConfig) -> Outcome {
     let site = Site::of_indices(GridShape { x: CODEWORDS, y: 1 });
     let users = (RECORDINGS as usize * TEST_USERS) as f64;
     let mut outcome = Outcome { gain: 0.0, pilots: 0.0 };
@@ -61,8 +59,8 @@ fn search(beams: Beams, count: u64, place: Option<f32>, config: CodebookSearchCo
         let recording = Arc::new(Recording::new(training, test).unwrap());
         let replay = Replay::new(site.clone(), recording, 0.0, seed).unwrap();
         let sweeps = replay.training_sweeps().unwrap();
-        let prior = RecordedPrior::mixture(&sweeps, site.shape());
-        let scheme = CodebookSearch::new(prior, &sweeps, config).unwrap();
+        let scheme =
+            Bayes::within_codebook(Sweeps::recorded(sweeps, site.shape()).into(), config).unwrap();
 
         let mut batch = replay.batch(Trials::of_one_user(TEST_USERS), 0..TEST_USERS, 0);
         let mut episodes = Episodes::start(&scheme, &site, seed, 0..TEST_USERS, 1);
@@ -75,14 +73,15 @@ fn search(beams: Beams, count: u64, place: Option<f32>, config: CodebookSearchCo
     outcome
 }
 
-const UNTIL_SURE: CodebookSearchConfig =
-    CodebookSearchConfig { budget: CODEWORDS, probes_per_round: 1, stop_at: Some(0.95) };
+fn until_sure(budget: usize) -> BayesConfig {
+    BayesConfig { budget, stop_at: Some(0.95), ..BayesConfig::default() }
+}
 
 #[test]
 fn stop_at_keeps_its_promise_however_few_the_training_sweeps() {
     for beams in [Beams::Narrow, Beams::Broad, Beams::Echoing] {
         for (count, place) in [(6, None), (20, None), (20, Some(40.3))] {
-            let Outcome { gain, pilots } = search(beams, count, place, UNTIL_SURE);
+            let Outcome { gain, pilots } = search(beams, count, place, until_sure(CODEWORDS));
             assert!(gain > 0.93 && pilots < 16.0, "{beams:?} {count}: {gain} with {pilots}");
         }
     }
@@ -90,13 +89,13 @@ fn stop_at_keeps_its_promise_however_few_the_training_sweeps() {
 
 #[test]
 fn codewords_without_a_pattern_take_more_pilots_and_no_false_promise() {
-    let Outcome { gain, pilots } = search(Beams::Random, 6, None, UNTIL_SURE);
+    let Outcome { gain, pilots } = search(Beams::Random, 6, None, until_sure(CODEWORDS));
     assert!(gain > 0.93 && pilots > 24.0, "{gain} with {pilots}");
 }
 
 #[test]
 fn too_few_training_sweeps_promise_nothing() {
-    let config = CodebookSearchConfig { budget: 16, ..UNTIL_SURE };
+    let config = until_sure(16);
     let Outcome { gain, pilots } = search(Beams::Broad, 2, None, config);
     assert!(gain > 0.99 && pilots > 15.99, "{gain} with {pilots}");
 }
@@ -114,7 +113,7 @@ fn drives(beams: Beams, seed: u64, starts_and_speeds: &[(f32, f32)]) -> Vec<Vec<
     sweeps
 }
 
-/// The efficiency at each step of one episode through all `test` sweeps, with 2 probes a step.
+/// The mean efficiency at each step of some episodes through all `test` sweeps, with 2 probes a step.
 fn follow(training: Vec<Vec<f32>>, test: Vec<Vec<f32>>, jitter_db: f64) -> Vec<f64> {
     let site = Site::of_indices(GridShape { x: CODEWORDS, y: 1 });
     let steps = test.len();
@@ -122,17 +121,20 @@ fn follow(training: Vec<Vec<f32>>, test: Vec<Vec<f32>>, jitter_db: f64) -> Vec<f
     let replay = Replay::new(site.clone(), recording, jitter_db, 1).unwrap();
     let replay = replay.in_episodes_of(steps).unwrap();
     let sweeps = replay.training_sweeps().unwrap();
-    let config = CodebookSearchConfig::of_budget(2);
-    let tracker = CodebookTracker::new(&sweeps, site.shape(), config, 16).unwrap();
+    let config = BayesConfig { budget: 2, ..BayesConfig::default() };
+    let search = Bayes::within_codebook(Sweeps::recorded(sweeps, site.shape()).into(), config);
+    let tracker = Tracker::new(search.unwrap(), 16).unwrap();
     assert_eq!((tracker.first_budget(), tracker.budget()), (Some(16), Some(2)));
 
-    let mut batch = replay.batch(Trials::of_one_user(1), 0..1, 0);
-    let mut episode = Episodes::start(&tracker, &site, 1, 0..1, 1);
-    let mut efficiencies = Vec::new();
-    for step in 0..steps {
-        batch.go_to(step);
-        let alignments = episode.step(&mut batch.sounders(0.0)).unwrap();
-        efficiencies.push(batch.score(0, &alignments[0].beams[0]).efficiency);
+    let mut efficiencies = vec![0.0; steps];
+    for seed in 0..RECORDINGS {
+        let mut batch = replay.batch(Trials::of_one_user(1), 0..1, 0);
+        let mut episode = Episodes::start(&tracker, &site, seed, 0..1, 1);
+        for (step, efficiency) in efficiencies.iter_mut().enumerate() {
+            batch.go_to(step);
+            let alignments = episode.step(&mut batch.sounders(0.0)).unwrap();
+            *efficiency += batch.score(0, &alignments[0].beams[0]).efficiency / RECORDINGS as f64;
+        }
     }
     efficiencies
 }

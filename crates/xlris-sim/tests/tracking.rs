@@ -44,6 +44,7 @@ fn tracker(simulator: &Simulator, budget: usize, first_budget: usize) -> Tracker
 
 struct Step {
     efficiency: f64,
+    expected: f64,
     is_blocked: bool,
     is_in_sight: bool,
 }
@@ -59,6 +60,7 @@ fn follow(simulator: &Simulator, scheme: &dyn Scheme, steps: usize) -> Vec<Vec<S
         for (user, alignment) in alignments.into_iter().enumerate() {
             all[user].push(Step {
                 efficiency: batch.score(user, &alignment.beams[0]).efficiency,
+                expected: alignment.beliefs[0].unwrap().efficiency,
                 is_blocked: batch.is_blocked(user),
                 is_in_sight: alignment.beliefs[0].unwrap().fits_model,
             });
@@ -124,8 +126,8 @@ fn it_finds_a_user_whom_the_first_step_has_missed() {
     assert!(mean(episodes.iter().flat_map(|steps| &steps[40..]), |step| step.efficiency) > 0.9);
 }
 
-#[test]
-fn a_user_who_stands_still_keeps_the_echoes_and_the_direct_path() {
+/// The street between two walls, whose echoes are nearly as strong as the line of sight.
+fn canyon() -> ScenarioConfig {
     let mut room = street();
     room.channel.paths = None;
     room.channel.fading = None;
@@ -137,9 +139,49 @@ fn a_user_who_stands_still_keeps_the_echoes_and_the_direct_path() {
         wall_loss_db: 2.0,
         direct_path: false,
     });
+    room
+}
+
+#[test]
+fn the_echoes_of_a_walking_user_are_followed_each_with_its_doppler() {
+    let scenario = Scenario::new(&canyon()).unwrap();
+    let still = Simulator::on_site(scenario.site(), &scenario, Impairments::default(), 3).unwrap();
+    // A fifth of a wavelength a step, so the paths' phases part within a few steps.
+    let walking = still
+        .moving(Motion { speed_mps: 1.0, step_s: 0.002, steps: 60, ..Motion::default() })
+        .unwrap();
+    let episodes = follow(&walking, &tracker(&walking, 4, 64), 60);
+    let [got, expected] = [|step: &Step| step.efficiency, |step: &Step| step.expected]
+        .map(|value| mean(episodes.iter().flat_map(|steps| &steps[20..]), value));
+    assert!(got > 0.85 && (got - expected).abs() < 0.1, "{got} {expected}");
+}
+
+#[test]
+fn users_who_share_their_probes_are_followed_together() {
+    let simulator = simulator(&street(), Impairments::default(), 1.0);
+    let config = BayesConfig { budget: 3, together: true, ..Default::default() };
+    let scheme = Tracker::new(Bayes::new(simulator.site(), config).unwrap(), 40).unwrap();
+    let mut batch = simulator.batch(Trials { episodes: 2, user_count: 4 }, 0..2, 0);
+    let mut episodes = Episodes::start(&scheme, simulator.site(), 3, 0..2, 4);
+    let mut got = 0.0;
+    for step in 0..30 {
+        batch.go_to(step);
+        let alignments = episodes.step(&mut batch.sounders(10.0)).unwrap();
+        for (episode, alignment) in alignments.iter().enumerate() {
+            assert_eq!(alignment.cost.pilots, if step == 0 { 40 } else { 3 });
+            for (user, beam) in alignment.beams.iter().enumerate() {
+                got += batch.score(4 * episode + user, beam).efficiency / 240.0;
+            }
+        }
+    }
+    assert!(got > 0.92, "{got}");
+}
+
+#[test]
+fn a_user_who_stands_still_keeps_the_echoes_and_the_direct_path() {
     let direct = Impairments { direct_path_db: Some(-6.0), ..Default::default() };
     for simulator in
-        [simulator(&room, Impairments::default(), 0.0), simulator(&street(), direct, 0.0)]
+        [simulator(&canyon(), Impairments::default(), 0.0), simulator(&street(), direct, 0.0)]
     {
         for budget in [2, 16] {
             let episodes = follow(&simulator, &tracker(&simulator, budget, 64), 20);

@@ -42,7 +42,13 @@ impl Recipe {
     pub fn later<S: Scheme + 'static>(
         make: impl Fn(&BuildContext) -> xlris_schemes::Result<S> + Send + Sync + 'static,
     ) -> Self {
-        Self::of(Aligner::Scheme(Box::new(move |build| Ok(Arc::new(make(build)?)))))
+        Self::later_of_any_type(move |build| Ok(Arc::new(make(build)?)))
+    }
+
+    pub(crate) fn later_of_any_type(
+        make: impl Fn(&BuildContext) -> xlris_schemes::Result<Arc<dyn Scheme>> + Send + Sync + 'static,
+    ) -> Self {
+        Self::of(Aligner::Scheme(Box::new(make)))
     }
 
     /// No scheme: the scorer answers with each user's best codeword, for no pilots.

@@ -1,15 +1,10 @@
-//! Following a user who moves, with a few pilots a step. `docs/motion.md` describes the filter.
+//! The posterior over paths for a user who moves.
 
-mod aim;
 mod cloud;
-mod combined;
-mod follower;
-mod levels;
-mod likelihood;
+mod doppler;
 mod particle;
-mod stage;
+mod samples;
 mod tracker;
-mod tuning;
-mod waves;
 
-pub use tracker::Tracker;
+pub(crate) use cloud::particle_count;
+pub(crate) use tracker::PathTracker;

@@ -1,6 +1,5 @@
 //! One hypothesis of where a user is and how it moves: a Gaussian over place and velocity.
 
-use num_complex::Complex32;
 use rand::rngs::ChaCha8Rng;
 use xlris_base::random::normal;
 use xlris_geometry::Point;
@@ -21,9 +20,7 @@ pub(super) struct Particle {
     /// The probability that its path is blocked.
     pub blocked: f64,
     /// The rms change of its velocity in a step.
-    pub agitation: f64,
-    /// The phase of the direct path against its own.
-    pub direct: Complex32,
+    pub acceleration: f64,
 }
 
 /// A place drawn from a particle, one axis after another.
@@ -42,16 +39,9 @@ struct AxisDraw {
 
 impl Particle {
     /// At rest at exactly `place`.
-    pub fn at(place: Point, weight: f64, agitation: f64) -> Self {
+    pub fn at(place: Point, weight: f64, acceleration: f64) -> Self {
         let mean = [place.x, place.y, place.z, 0.0, 0.0, 0.0];
-        Self {
-            mean,
-            covariance: [[0.0; 6]; 6],
-            weight,
-            blocked: 0.0,
-            agitation,
-            direct: Complex32::ONE,
-        }
+        Self { mean, covariance: [[0.0; 6]; 6], weight, blocked: 0.0, acceleration }
     }
 
     pub fn place(&self) -> Point {

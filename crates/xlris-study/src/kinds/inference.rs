@@ -5,20 +5,17 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use xlris_base::{Invalid, within};
 use xlris_schemes::bayes::{
-    Bayes, BayesConfig, Lessons, MAX_BUDGET, MOST_TRAINING_USERS, ParametricConfig, ParametricMl,
-    RandomProbes, Tracker,
+    Bayes, BayesConfig, Examples, MAX_BUDGET, ParametricConfig, ParametricMl, RandomProbes, Sweeps,
+    Tracker,
 };
-use xlris_schemes::within_codebook::{
-    CodebookSearch, CodebookSearchConfig, CodebookTracker, RecordedPrior, SimulatedPrior,
-};
-use xlris_schemes::{BookId, SchemeMemory, Site};
+use xlris_schemes::{BookId, Scheme, SchemeMemory, Site};
 
 use super::shared::{BudgetConfig, DEFAULT_BUDGET};
 use super::survey::survey_of;
 use crate::context::Context;
 use crate::experiment::Prior;
 use crate::map_source::{MapSource, Told};
-use crate::recipe::{BuildContext, Recipe};
+use crate::recipe::Recipe;
 use crate::registry::Registry;
 
 /// The least default of `first_budget`. With fewer, a user at 0 dB is often not found at once.
@@ -34,8 +31,7 @@ struct BayesKindConfig {
     budget: usize,
     /// With `[motion]`, the pilots of the first step. Default: 24, or `budget` if that is more.
     first_budget: Option<usize>,
-    /// With `[motion]`, false searches from nothing at each step, with `budget`. `together` needs
-    /// that. Default: true.
+    /// With `[motion]`, false searches from nothing at each step, with `budget`. Default: true.
     track: Option<bool>,
     /// The probes before each feedback. Default: 1.
     probes_per_round: usize,
@@ -129,89 +125,68 @@ fn bayes(config: &mut BayesKindConfig, context: &Context) -> Result<Recipe, Inva
     let off_grid = *config.off_grid.get_or_insert(has_free_beams);
     let search = BayesConfig { budget, probes_per_round, stop_at, off_grid, together };
     let survey = survey_of(config.survey_users, &mut config.survey_pilots, context)?;
+    let is_listed = context.listed_training_users().is_some();
+    let finish = move |search: Bayes| -> xlris_schemes::Result<Arc<dyn Scheme>> {
+        let Some(first_budget) = first_budget else { return Ok(Arc::new(search)) };
+        let tracker = Tracker::new(search, first_budget)?;
+        Ok(Arc::new(if is_listed { tracker.without_lead() } else { tracker }))
+    };
     if let (None, Site::Geometric(site)) = (prior, context.site()) {
-        search.check()?;
-        if !off_grid {
-            site.codebook()?;
-        }
-        let elements = context.sizes().elements;
-        let mut teachers = 0;
+        search.check_at(site)?;
         let map = context.map_source(false).or(survey).or(context.map_source(config.learn));
+        let mut examples = 0;
         if map == Some(MapSource::TrainingUsers) {
-            let most = MOST_TRAINING_USERS.min(MOST_TRAINING_VALUES / elements);
-            teachers = context.listed_training_users().unwrap_or(0).min(most);
+            let most = Examples::MOST.min(MOST_TRAINING_VALUES / context.sizes().elements);
+            examples = context.listed_training_users().unwrap_or(0).min(most);
         }
-        let users = context.user_count();
-        let longest = BayesConfig { budget: budget.max(first_budget.unwrap_or(0)), ..search };
-        let mut cost = Bayes::memory(site, longest, users, teachers);
-        cost.shared_bytes += map.as_ref().map_or(0.0, |map| map.bytes(elements));
-        let make = move |build: &BuildContext| -> xlris_schemes::Result<Bayes> {
+        let recipe = Recipe::later_of_any_type(move |build| {
             let hypotheses = build.hypotheses()?;
-            let scheme = Bayes::sharing(hypotheses.clone(), search)?;
-            match build.training_channels(teachers) {
-                Some(channels) if teachers > 0 => {
-                    Ok(scheme.taught(Arc::new(Lessons::new(&hypotheses, &channels)?))?)
-                }
-                _ => Ok(scheme),
+            let channels = if examples > 0 { build.training_channels(examples) } else { None };
+            match channels
+                .and_then(|channels| Examples::if_better_than_paths(&hypotheses, &channels))
+            {
+                Some(examples) => finish(Bayes::by_examples(Arc::new(examples), search)?),
+                None => finish(Bayes::sharing(hypotheses, search)?),
             }
-        };
-        let Some(first_budget) = first_budget else {
-            return Ok(Recipe::later(make).mapped(map).costing(cost));
-        };
-        Tracker::check(&search, first_budget)?;
-        let recipe = Recipe::later(move |build| Ok(Tracker::new(make(build)?, first_budget)?));
-        return Ok(recipe.mapped(map).costing(Tracker::memory(site, cost, users)));
+        });
+        let mut cost = Bayes::memory(site, search, first_budget, context.user_count(), examples);
+        cost.shared_bytes += map.as_ref().map_or(0.0, |map| map.bytes(context.sizes().elements));
+        return Ok(recipe.mapped(map).costing(cost));
     }
 
     let prior = *config.prior.insert(context.prior(prior)?);
     context.site().codewords(BookId::Near)?;
-    for (key, is_set) in
-        [("off_grid", off_grid), ("together", together), ("survey_users", survey.is_some())]
-    {
-        if is_set {
-            let problem =
-                "needs free beams, and a search with a `prior` has only codewords: remove it";
-            return Err(Invalid::new(key, problem));
-        }
+    if off_grid || survey.is_some() {
+        let problem = "needs free beams, and a search with a `prior` has only codewords: remove it";
+        return Err(Invalid::new(if off_grid { "off_grid" } else { "survey_users" }, problem));
     }
-    let search = CodebookSearchConfig { budget, probes_per_round, stop_at };
     search.check()?;
-    let opening_budget = first_budget.unwrap_or(budget);
-    within("first_budget", opening_budget, 1..=CodebookSearchConfig::MAX_BUDGET)?;
-    let mut cost = cost_within_codebook(context, prior);
-    let recipe = if !context.is_measured(prior) {
-        Recipe::later(move |build| {
-            let sweeps = build.sweeps(prior)?;
-            let scheme = CodebookSearch::new(SimulatedPrior::new(&sweeps), &sweeps, search)?;
-            Ok(scheme.with_first_budget(opening_budget)?)
-        })
-    } else if first_budget.is_some() {
-        cost = CodebookTracker::memory(cost, context.user_count());
-        Recipe::later(move |build| {
-            let sweeps = build.sweeps(prior)?;
-            Ok(CodebookTracker::new(&sweeps, build.site().shape(), search, opening_budget)?)
-        })
-    } else {
-        Recipe::later(move |build| {
-            let sweeps = build.sweeps(prior)?;
-            let mixture = RecordedPrior::mixture(&sweeps, build.site().shape());
-            Ok(CodebookSearch::new(mixture, &sweeps, search)?)
-        })
-    };
-    Ok(recipe.told(Told::TrainingUsers).costing(cost))
+    within("budget", budget, 1..=Sweeps::MAX_BUDGET)?;
+    within("first_budget", first_budget.unwrap_or(budget), 1..=Sweeps::MAX_BUDGET)?;
+    let is_measured = context.is_measured(prior);
+    let recipe = Recipe::later_of_any_type(move |build| {
+        let sweeps = build.sweeps(prior)?;
+        let sweeps = if is_measured {
+            Sweeps::recorded(sweeps, build.site().shape())
+        } else {
+            Sweeps::simulated(sweeps)
+        };
+        finish(Bayes::within_codebook(Arc::new(sweeps), search)?)
+    });
+    let followed = if first_budget.is_some() { context.user_count() } else { 0 };
+    Ok(recipe.told(Told::TrainingUsers).costing(cost_within_codebook(context, prior, followed)))
 }
 
 fn gaussian(config: &mut GaussianConfig, context: &Context) -> Result<Recipe, Invalid> {
-    let budget = *config.budget.get_or_insert(DEFAULT_BUDGET);
+    let budget =
+        within("budget", *config.budget.get_or_insert(DEFAULT_BUDGET), 1..=Sweeps::MAX_BUDGET)?;
     let prior = *config.prior.insert(context.prior(config.prior)?);
-    let search = CodebookSearchConfig::of_budget(budget);
-    search.check()?;
+    let search = BayesConfig { budget, off_grid: false, ..BayesConfig::default() };
     let recipe = Recipe::later(move |build| {
-        let sweeps = build.sweeps(prior)?;
-        let gaussian = RecordedPrior::gaussian(&sweeps, build.site().shape());
-        Ok(CodebookSearch::new(gaussian, &sweeps, search)?)
+        let sweeps = Sweeps::gaussian(build.sweeps(prior)?, build.site().shape());
+        Ok(Bayes::within_codebook(Arc::new(sweeps), search)?)
     });
-    Ok(recipe.told(Told::TrainingUsers).costing(cost_within_codebook(context, prior)))
+    Ok(recipe.told(Told::TrainingUsers).costing(cost_within_codebook(context, prior, 0)))
 }
 
 fn random_probes(config: &mut BudgetConfig, context: &Context) -> Result<Recipe, Invalid> {
@@ -237,6 +212,6 @@ fn parametric_ml(keys: &mut ParametricKindConfig, context: &Context) -> Result<R
     Ok(recipe.costing(ParametricMl::memory(site, config)))
 }
 
-fn cost_within_codebook(context: &Context, prior: Prior) -> SchemeMemory {
-    CodebookSearchConfig::memory(context.sweep_count(prior), context.sizes().distinct)
+fn cost_within_codebook(context: &Context, prior: Prior, followed: usize) -> SchemeMemory {
+    Sweeps::memory(context.sweep_count(prior), context.sizes().distinct, followed)
 }

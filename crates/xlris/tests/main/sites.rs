@@ -56,7 +56,7 @@ fn a_picture_replaces_only_an_unchanged_picture() {
 fn the_table_and_the_notes_have_what_the_study_has() {
     let desk = Desk::new();
     desk.write("snr.toml", ARRAY);
-    let expected = "scheme snr_db efficiency ± gap_db gain pilots rounds effective_rate";
+    let expected = "scheme snr_db efficiency ± gap_db pilots rounds effective_rate";
     assert_eq!(header(&desk.ok("run snr.toml")), expected);
     let report = desk.read("results/snr/report.html");
     assert!(report.contains("SNR is 1") && report.contains("The site"));

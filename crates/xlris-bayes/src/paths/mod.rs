@@ -1,0 +1,47 @@
+//! The posterior over paths. `docs/bayes.md` derives it.
+
+mod aim;
+mod answer;
+mod candidate;
+mod design;
+mod diffuse;
+mod fit;
+mod images;
+mod joint;
+mod missing;
+mod model;
+mod noise;
+mod path;
+mod place_scan;
+mod places;
+mod position;
+mod prior;
+mod record;
+mod regression;
+mod residuals;
+mod scan;
+mod search;
+mod state;
+mod tie;
+mod uncertainty;
+mod views;
+
+pub(crate) use aim::{Aim, AimKind, MOST_WAVE_VALUES, Target};
+pub(crate) use answer::ChannelGuess;
+pub(crate) use candidate::{is_sure, loosen, path as path_of_scan};
+pub(crate) use design::serving;
+pub(crate) use fit::PathFit;
+pub(crate) use images::Expectation;
+pub(crate) use missing::{Leftover, Missing, MissingPrior, Outcomes};
+pub(crate) use model::{MOST_RESPONSES, PathModel, fan, spread};
+pub(crate) use noise::{NoiseModel, Phases};
+pub(crate) use path::{Anchor, FittedPath, GainOrigin, PathGain};
+pub(crate) use position::{draws as place_draws, nearest_in, place_of};
+pub(crate) use prior::CellPrior;
+pub(crate) use record::{Observations, SentProbe};
+pub(crate) use regression::{Priors, Regression, RegressionForm, RegressionTerm};
+pub(crate) use residuals::{Residual, Residuals};
+pub(crate) use scan::Scan;
+pub(crate) use search::{MOST_PATHS, PathSearch};
+pub(crate) use state::{KnownPaths, PathState, kept_beside};
+pub(crate) use uncertainty::{Gram, Uncertainty};
