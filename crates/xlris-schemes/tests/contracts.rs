@@ -188,6 +188,20 @@ fn the_searches_find_a_user_without_noise() {
 }
 
 #[test]
+fn overlapping_blocks_reach_half_a_block_past_their_middle() {
+    let site = ideal();
+    let config = HierarchicalConfig { overlap: Some(true), ..Default::default() };
+    let scheme = Hierarchical::new(&site, config).unwrap();
+    // The block of columns 20 to 23 and rows 8 to 11 wins, and the second round takes 5 × 5 cells.
+    let middle = site.shape().index(22, 10);
+    let mut user = User::at(&site, site.geometric().unwrap().layout().grid().point(middle));
+    let cost = Cost { pilots: 10 * 8 + 25, rounds: 2 };
+    assert_eq!(user.align(&scheme, None), (Probe::near(middle), cost));
+    assert_eq!(user.heard[80], Probe::near(site.shape().index(20, 8)));
+    assert_eq!(user.heard[104], Probe::near(site.shape().index(24, 12)));
+}
+
+#[test]
 fn bayes_needs_neither_the_unit_nor_the_phase_of_the_readings() {
     for readings in [ReadingKind::Complex, ReadingKind::Power] {
         let site = site(Alphabet::continuous(), readings);

@@ -13,6 +13,9 @@ use crate::search::{MAX_CANDIDATES, Polar};
 const MOST_LOBES: usize = 2;
 /// Ripples dip below half the peak. Strong beams up to this many apart belong to one lobe.
 const REACH: usize = 3;
+/// Matches are compared in steps of this share of the readings' energy. Mirror images match alike, and
+/// without it each CPU's rounding would choose between them.
+const MATCH_STEP: f32 = 1e-4;
 
 /// Wu, You, Li and Zhang's prMSE-JE, arXiv 2309.11872. It needs only the readings' power.
 ///
@@ -69,11 +72,12 @@ impl DftRange {
         window.sort_unstable();
         window.dedup();
         let heard: Vec<f32> = window.iter().map(|&beam| amplitudes[beam]).collect();
+        let step = MATCH_STEP * heard.iter().map(|amplitude| amplitude * amplitude).sum::<f32>();
         let score = |place: PolarPoint| {
             let channel = place.channel(layout, &self.illumination);
             let pattern: Vec<Complex32> =
                 window.iter().map(|&beam| self.beams[beam].response(&channel)).collect();
-            amplitude_match(&pattern, &heard)
+            (amplitude_match(&pattern, &heard) / step).round()
         };
 
         let middle = [0, 1].map(|axis| {

@@ -4,6 +4,7 @@ mod dft_range;
 mod least_squares;
 mod omp;
 mod pattern;
+mod terms;
 
 pub use dft_range::DftRange;
 pub use least_squares::LeastSquares;

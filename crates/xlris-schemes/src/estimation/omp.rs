@@ -2,7 +2,7 @@
 
 use num_complex::Complex32;
 use rand::rngs::ChaCha8Rng;
-use xlris_base::{Invalid, Matrix, add_scaled, argmax, inner, power, within};
+use xlris_base::{Invalid, Matrix, add_scaled, argmax, power, within};
 use xlris_bayes::map::SiteMap;
 use xlris_codebook::{
     BandChannel, Beam, Goal, PolarPoint, best_band_beam, mean_power, unit_range_m,
@@ -11,6 +11,7 @@ use xlris_geometry::{Band, Field};
 use xlris_link::{Estimate, Link, Probe, ReadingKind, Readings, Result, Scheme, SchemeMemory};
 
 use super::pattern::{amplitude_gain, amplitude_match, noise_chance, scaled, simultaneous_match};
+use super::terms::{Pursuit, Term, fit_gains};
 use crate::search::Polar;
 
 const MAX_BUDGET: usize = 4096;
@@ -19,8 +20,6 @@ const MAX_PATHS: usize = 64;
 const MAX_WEIGHTS: f64 = (1u64 << 33) as f64;
 /// Atoms that are held at a time while that is done.
 const ATOMS_A_BLOCK: usize = 128;
-/// Random patterns are nearly orthogonal, so that Gauss–Seidel sweeps soon reach least squares.
-const SWEEPS: usize = 16;
 /// The chance that noise passes for a path, as far as the atoms alone go.
 const FALSE_ALARM: f32 = 0.2;
 /// The prior odds that a receiver which reports a phase holds it through a round.
@@ -70,7 +69,8 @@ impl OmpConfig {
 /// those whose phase wanders from pilot to pilot, which it tells by the two models' likelihoods.
 ///
 /// Over a band it is simultaneous OMP: the tones share the paths, and each has gains of its own.
-/// Where the beams split, each part of the band has its own dictionary.
+/// Where the beams split, each part of the band has its own dictionary. The tones also share a
+/// wandering phase, which is then fitted with the paths.
 #[derive(Clone, Debug)]
 pub struct Omp {
     polar: Polar,
@@ -87,14 +87,6 @@ pub struct Omp {
     subbands: Band,
     /// A row for each atom, with its pattern in one part after another.
     patterns: Matrix,
-}
-
-/// One term of the fit. The direct path has no place, and every probe reads it alike.
-struct Term {
-    place: Option<PolarPoint>,
-    /// A row for each tone.
-    patterns: Matrix,
-    gains: Vec<Complex32>,
 }
 
 impl Omp {
@@ -215,104 +207,86 @@ impl Omp {
         self.refined(self.atoms[argmax(self.patterns.rows().take(count).map(&matching))], matching)
     }
 
-    /// The terms that explain the readings, and what they leave. At least one has a place.
-    fn pursue(&self, mut residual: Matrix) -> (Vec<Term>, Matrix) {
-        let mut terms: Vec<Term> = Vec::new();
-        let mut paths = 0;
+    /// Adds terms to the `fit` while they explain more than noise would. At least one has a place.
+    fn pursue(&self, mut fit: Pursuit) -> Pursuit {
+        let mut paths = fit.terms.len();
         while paths < self.config.paths {
+            let residual = &fit.residual;
             let place =
-                self.best_place(paths == 0, |patterns| simultaneous_match(patterns, &residual));
+                self.best_place(paths == 0, |patterns| simultaneous_match(patterns, residual));
             let mut term = self.term(Some(place));
             let direct = self.term(None);
-            if paths == terms.len() && direct.explained(&residual) > term.explained(&residual) {
+            if paths == fit.terms.len() && direct.explained(residual) > term.explained(residual) {
                 term = direct;
             }
-            if paths > 0 && !self.is_significant(&term, &residual, terms.len()) {
+            if paths > 0 && !self.is_significant(&term, &fit) {
                 break;
             }
             paths += usize::from(term.place.is_some());
-            terms.push(term);
-            fit_gains(&mut terms, &mut residual);
+            fit.terms.push(term);
+            fit.fit();
             // Many tones would show a slight misplacement as one more path.
-            if residual.height() > 1 && terms.len() > 1 {
-                self.place_again(&mut terms, &mut residual);
+            if fit.residual.height() > 1 && fit.terms.len() > 1 {
+                self.place_again(&mut fit);
             }
         }
-        self.place_again(&mut terms, &mut residual);
-        (terms, residual)
+        self.place_again(&mut fit);
+        fit
     }
 
     /// Each path was placed while the later ones still disturbed it.
-    fn place_again(&self, terms: &mut [Term], residual: &mut Matrix) {
-        for term in terms.iter_mut() {
+    fn place_again(&self, fit: &mut Pursuit) {
+        let residual = &mut fit.residual;
+        for term in &mut fit.terms {
             let Some(place) = term.place else { continue };
-            for (tone, left) in residual.rows_mut().enumerate() {
-                add_scaled(left, term.gains[tone], term.patterns.row(tone));
-            }
+            term.add_to(residual, 1.0);
             *term = self
                 .term(Some(self.refined(place, |patterns| simultaneous_match(patterns, residual))));
-            fit_gains(std::slice::from_mut(term), residual);
+            fit_gains(std::slice::from_mut(term), residual, 1);
         }
-        fit_gains(terms, residual);
+        fit.fit();
     }
 
-    /// Whether any of the atoms is unlikely to explain as much of mere noise. Each earlier term has used
-    /// up a reading on each tone for its gains, and about one more for its place.
-    fn is_significant(&self, term: &Term, residual: &Matrix, earlier: usize) -> bool {
-        let tones = residual.height();
-        let readings = residual.values().len().saturating_sub(earlier * (tones + 1));
-        let share = term.explained(residual) / power(residual.values());
-        self.atoms.len() as f64 * noise_chance(share, tones, readings) < FALSE_ALARM.into()
+    /// Whether any of the atoms is unlikely to explain as much of mere noise.
+    fn is_significant(&self, term: &Term, fit: &Pursuit) -> bool {
+        let share = term.explained(&fit.residual) / power(fit.residual.values());
+        let chance = noise_chance(share, fit.residual.height(), fit.free_readings());
+        self.atoms.len() as f64 * chance < FALSE_ALARM.into()
     }
 
-    /// Whether one path's amplitudes are much better evidence against mere noise than the coherent fit.
+    /// Whether one path's amplitudes are much better evidence against mere noise than the coherent
+    /// `fit` of one tone.
     ///
     /// A fit that leaves the share q of m real values gains −(m/2)·ln q in log likelihood. Each of the
-    /// coherent `terms` after the first is charged what the best of G atoms gains by chance, ln(G/α).
-    ///
-    /// Over a band further terms would fit any phases, so only the first counts. There the amplitudes'
-    /// own path must also be more than chance, and show no common phase.
-    fn is_phase_unstable(
-        &self,
-        amplitudes: &[f32],
-        readings: &Matrix,
-        terms: &[Term],
-        residual: &Matrix,
-    ) -> bool {
+    /// coherent terms after the first is charged what the best of G atoms gains by chance, ln(G/α).
+    fn is_phase_unstable(&self, amplitudes: &[f32], fit: &Pursuit) -> bool {
         let count = amplitudes.len() as f32;
         let mean = amplitudes.iter().sum::<f32>() / count;
         let variation: f32 = amplitudes.iter().map(|amplitude| (amplitude - mean).powi(2)).sum();
-        let matching = |pattern: &[Complex32]| amplitude_match(pattern, amplitudes);
-        let best = argmax(self.patterns.rows().take(self.own_atoms).map(matching));
-        let amplitude_gain =
-            -count / 2.0 * (1.0 - matching(self.patterns.row(best)) / variation).ln();
+        let own = self.patterns.rows().take(self.own_atoms);
+        let explained = own.map(|pattern| amplitude_match(pattern, amplitudes)).fold(0.0, f32::max);
+        let amplitude_gain = -count / 2.0 * (1.0 - explained / variation).ln();
 
-        let chance_gain = |atoms: usize| (atoms as f32 / FALSE_ALARM).ln();
-        if readings.height() > 1 {
-            let gain = |place| -count * self.share_beside(place, readings).ln();
-            let chance = chance_gain(self.own_atoms);
-            return amplitude_gain > chance.max(gain(terms[0].place) - chance)
-                && gain(Some(self.atoms[best])) < amplitude_gain / 2.0;
-        }
-        let coherent_gain = -count * (power(residual.values()) / power(readings.values())).ln()
-            - (terms.len() - 1) as f32 * chance_gain(self.atoms.len());
+        let energy: f32 = amplitudes.iter().map(|amplitude| amplitude * amplitude).sum();
+        let chance_gain = (self.atoms.len() as f32 / FALSE_ALARM).ln();
+        let coherent_gain = -count * (power(fit.residual.values()) / energy).ln()
+            - (fit.terms.len() - 1) as f32 * chance_gain;
         amplitude_gain > coherent_gain + STABLE_ODDS.ln()
     }
 
-    /// The share that one term leaves of a band's `readings`, once the tones are combined for it. They share
-    /// each pilot's phase, so they count as one reading.
-    fn share_beside(&self, place: Option<PolarPoint>, readings: &Matrix) -> f32 {
-        let mut term = [self.term(place)];
-        let mut residual = readings.clone();
-        fit_gains(&mut term, &mut residual);
-        let combined_power = |tones: &Matrix| {
-            let mut sum = vec![Complex32::ZERO; tones.width()];
-            for (gain, tone) in term[0].gains.iter().zip(tones.rows()) {
-                add_scaled(&mut sum, gain.conj(), tone);
-            }
-            power(&sum)
-        };
-        combined_power(&residual) / combined_power(readings)
+    /// A band's fit in which each pilot has a phase of its own. It starts from the path that the
+    /// `amplitudes` show, with the phases that this needs on the strongest tone.
+    fn pursue_wandering(&self, readings: Matrix, amplitudes: &[f32]) -> Pursuit {
+        let place = self.best_place(true, |pattern| amplitude_match(pattern, amplitudes));
+        let mut term = self.term(Some(place));
+        term.gains[argmax(readings.rows().map(power))] = Complex32::ONE;
+        let mut residual = readings;
+        term.add_to(&mut residual, -1.0);
+        let mut fit = Pursuit { terms: vec![term], residual, wanders: true };
+        fit.turn_pilots();
+        fit.fit();
+        self.place_again(&mut fit);
+        self.pursue(fit)
     }
 
     /// The readings were divided by their `unit`, here and below.
@@ -326,7 +300,8 @@ impl Omp {
         site.best_probe(place, &self.illumination)
     }
 
-    fn answer(&self, terms: &[Term], residual: &Matrix, unit: f32, link: &mut Link) -> Probe {
+    fn answer(&self, fit: &Pursuit, unit: f32, link: &mut Link) -> Probe {
+        let Pursuit { terms, residual, wanders } = fit;
         let site = &self.polar.site;
         let band = site.band();
         let mut cascaded = Matrix::zeros(band.tones(), site.elements());
@@ -347,19 +322,19 @@ impl Omp {
         let channel = BandChannel { band, cascaded: &cascaded, direct: &direct };
         let beam =
             best_band_beam(site.alphabet(), channel, Goal::Rate { snr: noise.max(1e-60).recip() });
-        link.estimate(Estimate::new(cascaded, true).with_direct(direct));
+        link.estimate(Estimate::new(cascaded, !wanders).with_direct(direct));
         Probe::Beam(beam)
     }
 
     /// Its memory: each probe's commands, coefficients and row of Φ, and each atom's place and responses.
-    /// A user takes each term's patterns, and a few channels.
+    /// A user takes each term's patterns in two fits, and a few channels.
     pub fn memory(polar: &Polar, config: OmpConfig) -> SchemeMemory {
         let site = &polar.site;
         let mut memory = SchemeMemory::of_beams(3 * config.budget, site.elements());
         let responses = Self::subband_count(polar) * config.budget;
         let atom_bytes = size_of::<PolarPoint>() + responses * size_of::<Complex32>();
         memory.bytes += Self::atoms(polar) as f64 * atom_bytes as f64;
-        let a_tone = (config.paths + 4) * config.budget + 3 * site.elements();
+        let a_tone = 2 * (config.paths + 4) * config.budget + 3 * site.elements();
         memory.trial_bytes += SchemeMemory::of_beams(site.band().tones(), a_tone).bytes;
         memory
     }
@@ -378,35 +353,20 @@ impl Scheme for Omp {
         }
         let on_tone = |tone| heard.iter().map(move |probe| probe.amplitude(tone) / unit);
         let readings = Matrix::new(heard.len(), (0..heard[0].len()).flat_map(on_tone).collect());
-        let (terms, residual) = self.pursue(readings.clone());
-        if self.is_phase_unstable(&amplitudes, &readings, &terms, &residual) {
+        let mut fit =
+            self.pursue(Pursuit { terms: Vec::new(), residual: readings.clone(), wanders: false });
+        if readings.height() > 1 {
+            let wandering = self.pursue_wandering(readings, &amplitudes);
+            if wandering.criterion() < fit.criterion() {
+                fit = wandering;
+            }
+        } else if self.is_phase_unstable(&amplitudes, &fit) {
             return Ok(self.answer_from_amplitudes(&amplitudes, unit, link));
         }
-        Ok(self.answer(&terms, &residual, unit, link))
+        Ok(self.answer(&fit, unit, link))
     }
 
     fn budget(&self) -> Option<usize> {
         Some(self.config.budget)
-    }
-}
-
-impl Term {
-    /// The energy of the `residual` that its best gains explain.
-    fn explained(&self, residual: &Matrix) -> f32 {
-        simultaneous_match(self.patterns.values(), residual)
-    }
-}
-
-/// Moves each tone's gains to those of least squares, and keeps the `residual` what they leave.
-fn fit_gains(terms: &mut [Term], residual: &mut Matrix) {
-    for (tone, left) in residual.rows_mut().enumerate() {
-        for _ in 0..SWEEPS {
-            for Term { patterns, gains, .. } in terms.iter_mut() {
-                let pattern = patterns.row(tone);
-                let change = inner(pattern, left) / power(pattern).max(f32::MIN_POSITIVE);
-                gains[tone] += change;
-                add_scaled(left, -change, pattern);
-            }
-        }
     }
 }

@@ -11,18 +11,26 @@ use super::rectangle::Rectangle;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct HierarchicalConfig {
-    /// Cells along x in a block; 2 unless there is a budget.
+    /// Cells along x in a block; 2, or 4 with `overlap`, unless there is a budget.
     pub block_x: Option<usize>,
-    /// Cells along y in a block; 5 unless there is a budget.
+    /// Cells along y in a block; 5, or 4 with `overlap`, unless there is a budget.
     pub block_y: Option<usize>,
     /// Pilots for both levels. Half go to the blocks, and the rest are spread over the winner.
     pub budget: Option<usize>,
+    /// As in the code of Wei, Dai et al.: read each block's middle codeword, and then all within half
+    /// a block of the strongest, which may stay the answer.
+    pub overlap: Option<bool>,
 }
 
 impl HierarchicalConfig {
     /// Fills in the paper's blocks where there is no budget.
     pub fn resolve(&mut self) -> std::result::Result<(), Invalid> {
+        let overlap = self.overlap == Some(true);
+        let [across, along] = if overlap { [4, 4] } else { [2, 5] };
         match self.budget {
+            Some(_) if overlap => {
+                return Err(Invalid::new("budget", "does not go with `overlap`: remove one"));
+            }
             Some(_) if self.block_x.or(self.block_y).is_some() => {
                 return Err(Invalid::new(
                     "budget",
@@ -31,8 +39,8 @@ impl HierarchicalConfig {
             }
             Some(budget) => within("budget", budget, 2..=MAX_PILOTS)?,
             None => {
-                within("block_x", *self.block_x.get_or_insert(2), 1..=MAX_GRID_POINTS)?;
-                within("block_y", *self.block_y.get_or_insert(5), 1..=MAX_GRID_POINTS)?
+                within("block_x", *self.block_x.get_or_insert(across), 1..=MAX_GRID_POINTS)?;
+                within("block_y", *self.block_y.get_or_insert(along), 1..=MAX_GRID_POINTS)?
             }
         };
         Ok(())
@@ -45,6 +53,7 @@ pub struct Hierarchical {
     blocks: Vec<Rectangle>,
     centres: Vec<Probe>,
     budget: Option<usize>,
+    overlap: bool,
 }
 
 impl Hierarchical {
@@ -52,12 +61,23 @@ impl Hierarchical {
     pub fn new(site: &Site, mut config: HierarchicalConfig) -> std::result::Result<Self, Invalid> {
         config.resolve()?;
         let whole = Rectangle::whole(site.shape());
-        let blocks = match config.budget {
+        let size = [config.block_x, config.block_y].map(|cells| cells.unwrap_or(1));
+        let mut blocks = match config.budget {
             Some(budget) => whole.split(budget.div_ceil(2)),
-            None => whole.parts_of_size(config.block_x.unwrap_or(1), config.block_y.unwrap_or(1)),
+            None => whole.parts_of_size(size[0], size[1]),
         };
-        let centres = blocks.iter().map(|block| centre(site, block)).collect();
-        Ok(Self { blocks, centres, budget: config.budget })
+        let overlap = config.overlap == Some(true);
+        let mut centres = Vec::with_capacity(blocks.len());
+        for block in &mut blocks {
+            if overlap {
+                let middle = block.middle(site.shape());
+                centres.push(Probe::near(middle));
+                *block = Rectangle::around(middle, size.map(|cells| cells / 2), site.shape());
+            } else {
+                centres.push(centre(site, block));
+            }
+        }
+        Ok(Self { blocks, centres, budget: config.budget, overlap })
     }
 
     /// Its memory: a beam for each block of a [resolved](HierarchicalConfig::resolve) config.
@@ -96,7 +116,8 @@ impl Scheme for Hierarchical {
             parts.iter().map(|part| Probe::near(part.middle(link.site().shape()))).collect();
         let fine = link.sound(&cells)?;
         // A budget may leave the block's centre out of the second round.
-        if self.budget.is_some() && coarse.power(winner) > fine.power(fine.strongest()) {
+        let may_stay = self.overlap || self.budget.is_some();
+        if may_stay && coarse.power(winner) > fine.power(fine.strongest()) {
             return Ok(self.centres[winner].clone());
         }
         Ok(cells[fine.strongest()].clone())

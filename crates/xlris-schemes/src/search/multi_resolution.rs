@@ -22,6 +22,8 @@ const SPARE_LEVELS: usize = 2;
 const MOST_KEPT: f64 = 0.67;
 /// A level takes one in this many of the repeats that are left, so that the widest beams get most.
 const REPEATS_DIVISOR: usize = 4;
+/// The first focused sweep along a side takes steps of this many beam widths.
+const SWEEP_STEP: f64 = 0.5;
 
 /// The spans of x/r, z/r and the spread that the user may still be in.
 type SearchBox = [Span; 3];
@@ -30,6 +32,7 @@ const SPREAD: usize = 2;
 /// A hierarchy of diverging beams, after Li, Xu and Zhang, arXiv 2509.16035 and 2509.16055.
 ///
 /// Each level cuts the cell's longest side, reads a beam for each half, and keeps the stronger.
+/// Spare pilots then sweep focused beams around the last cell.
 #[derive(Clone, Debug)]
 pub struct MultiResolution {
     site: Geometric,
@@ -40,6 +43,10 @@ pub struct MultiResolution {
     repeats: Vec<usize>,
     /// The share of a side that a cut keeps. Above ½ the halves overlap, and a wrong turn can be undone.
     kept: f64,
+    /// The sides that are long enough to be cut.
+    sides: Vec<usize>,
+    /// A focused sweep takes this many steps each way. With 0 there is none.
+    reach: usize,
 }
 
 impl MultiResolution {
@@ -66,14 +73,20 @@ impl MultiResolution {
         let levels = ((halvings / -MOST_KEPT.log2()).ceil() as usize).clamp(1, pairs);
         let kept = (-halvings / levels as f64).exp2().max(0.5);
 
-        let mut repeats = vec![1; levels];
+        // Up to half of the spare pilots sweep each side twice.
         let mut spare = pairs - levels;
+        let sides: Vec<usize> = (0..3).filter(|&side| halvings_of(side) > 0.0).collect();
+        let most_in_a_sweep = spare / 2 / sides.len().max(1);
+        let reach = most_in_a_sweep.saturating_sub(1) / 2;
+        spare -= sweep_pilots(reach) * sides.len();
+
+        let mut repeats = vec![1; levels];
         for count in &mut repeats {
             *count += spare.div_ceil(REPEATS_DIVISOR);
             spare -= *count - 1;
         }
         repeats[0] += spare;
-        Ok(Self { site: site.clone(), root, units, repeats, kept })
+        Ok(Self { site: site.clone(), root, units, repeats, kept, sides, reach })
     }
 
     /// The beam that focuses on the middle of one half of a cell, and diverges to fill its directions.
@@ -90,7 +103,23 @@ impl MultiResolution {
             let width = half[axis].length();
             if width > self.units[axis] { scale * width } else { 0.0 }
         });
-        Probe::Beam(self.site.focus(middle(half), widths))
+        Probe::Beam(self.site.focus(PolarPoint::of(middle(half)), widths))
+    }
+
+    /// Moves to the strongest focused beam along each side in turn, and again in steps that fill the gaps.
+    fn swept(&self, mut place: [f64; 3], link: &mut Link) -> Result<[f64; 3]> {
+        for step in [SWEEP_STEP, SWEEP_STEP / (self.reach + 1) as f64] {
+            for &side in &self.sides {
+                let mut places = vec![place; sweep_pilots(self.reach)];
+                for (number, own) in places.iter_mut().enumerate() {
+                    own[side] += (number as f64 - self.reach as f64) * step * self.units[side];
+                }
+                let focus = |&own| Probe::Beam(self.site.focus(PolarPoint::of(own), [0.0; 2]));
+                let probes: Vec<Probe> = places.iter().map(focus).collect();
+                place = places[link.sound(&probes)?.strongest()];
+            }
+        }
+        Ok(place)
     }
 }
 
@@ -106,14 +135,20 @@ impl Scheme for MultiResolution {
                 |half| (0..repeats).map(|pair| readings.power(2 * pair + half)).sum::<f32>();
             cell = part(cell, side, power(1) > power(0), self.kept);
         }
+        let place = if self.reach > 0 { self.swept(middle(cell), link)? } else { middle(cell) };
+        let place = PolarPoint::of(place);
         let layout = self.site.layout();
-        link.locate(middle(cell).point(layout));
-        Ok(self.site.best_probe(middle(cell), &self.site.optics().illumination(layout)))
+        link.locate(place.point(layout));
+        Ok(self.site.best_probe(place, &self.site.optics().illumination(layout)))
     }
 
     fn budget(&self) -> Option<usize> {
-        Some(2 * self.repeats.iter().sum::<usize>())
+        Some(2 * (self.repeats.iter().sum::<usize>() + sweep_pilots(self.reach) * self.sides.len()))
     }
+}
+
+fn sweep_pilots(reach: usize) -> usize {
+    if reach == 0 { 0 } else { 2 * reach + 1 }
 }
 
 /// The lower or the upper `share` of a cell along one side.
@@ -126,6 +161,6 @@ fn part(mut cell: SearchBox, side: usize, is_upper: bool, share: f64) -> SearchB
     cell
 }
 
-fn middle(cell: SearchBox) -> PolarPoint {
-    PolarPoint::of(cell.map(|span| span.at_share(0.5)))
+fn middle(cell: SearchBox) -> [f64; 3] {
+    cell.map(|span| span.at_share(0.5))
 }

@@ -15,7 +15,7 @@ const MAX_RINGS: usize = 256;
 #[serde(default, deny_unknown_fields)]
 pub struct RainbowConfig {
     /// For an aperture D, the rings lie at 2·D²/λ, and at D²/(2·β²·λ·s) for s = 1, 2, … as far in
-    /// as the users come. Default: 1.32.
+    /// as the users come. Default: 1.2.
     pub beta: f64,
     /// The pilots that share one ring's directions. Default: the fewest that leave at most a beam
     /// width between two tones, within the hardware's delays.
@@ -24,7 +24,7 @@ pub struct RainbowConfig {
 
 impl Default for RainbowConfig {
     fn default() -> Self {
-        Self { beta: 1.32, sectors: None }
+        Self { beta: 1.2, sectors: None }
     }
 }
 

@@ -21,6 +21,15 @@ impl Rectangle {
         shape.index(self.x.start + self.x.len() / 2, self.y.start + self.y.len() / 2)
     }
 
+    /// The cells of a grid that are at most `reach` from the `centre`, along x and along y.
+    pub fn around(centre: u32, reach: [usize; 2], shape: GridShape) -> Self {
+        let (x, y) = shape.cell(centre);
+        Self {
+            x: x.saturating_sub(reach[0])..shape.x.min(x + reach[0] + 1),
+            y: y.saturating_sub(reach[1])..shape.y.min(y + reach[1] + 1),
+        }
+    }
+
     /// Parts of `width` × `height` cells. Those at the far edges may be smaller.
     pub fn parts_of_size(&self, width: usize, height: usize) -> Vec<Self> {
         let cut = |range: &Range<usize>, size| {
