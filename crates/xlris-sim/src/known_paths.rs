@@ -3,14 +3,14 @@
 use faer::linalg::solvers::{DenseSolveCore, Solve};
 use faer::{Mat, MatRef};
 use num_complex::{Complex32, Complex64};
-use xlris_base::{Matrix, add_scaled, energy, widen};
+use xlris_base::{Matrix, add_scaled, energy, narrow, widen};
 use xlris_channel::PathChannels;
 use xlris_codebook::Beam;
 use xlris_geometry::Band;
 use xlris_link::{Estimate, Probe, Readings};
 
 use crate::linear::{cholesky, trace};
-use crate::truth::Truth;
+use crate::truth::{PathOrigin, Truth};
 
 /// Past this ratio of the best-known coordinate's information to the worst's, rounding is all there is.
 const MOST_CONDITION: f64 = 1e11;
@@ -27,14 +27,9 @@ pub(crate) struct PathResponses<'a> {
 impl<'a> PathResponses<'a> {
     /// Unless the user's channel was given without paths.
     pub fn new(truth: &Truth<'a>, user: usize, probes: &[Probe]) -> Option<Self> {
-        let origin = truth.origin.as_ref()?;
+        let PathOrigin { propagation, streams, ref ids, moment } = *truth.origin.as_ref()?;
         Some(Self {
-            paths: PathChannels::new(
-                origin.propagation,
-                origin.streams,
-                origin.ids[user],
-                origin.moment,
-            ),
+            paths: PathChannels::new(propagation, streams, ids[user], moment),
             beams: probes.iter().map(|probe| truth.site.beam(probe)).collect(),
             band: truth.site.band(),
             has_direct: energy(truth.direct(user)) > 0.0,
@@ -50,11 +45,7 @@ impl<'a> PathResponses<'a> {
         );
         let mut cascaded = vec![Complex32::ZERO; self.band.tones() * elements];
         for (path, gain) in self.paths.each().zip(gains.col(0).iter()) {
-            add_scaled(
-                &mut cascaded,
-                Complex32::new(gain.re as f32, gain.im as f32),
-                path.values(),
-            );
+            add_scaled(&mut cascaded, narrow(*gain), path.values());
         }
         let mut estimate = Estimate::new(Matrix::new(elements, cascaded), true);
         if self.has_direct {

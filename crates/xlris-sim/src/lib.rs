@@ -2,7 +2,6 @@
 
 mod config;
 mod estimates;
-mod given;
 mod imported;
 mod known_paths;
 mod linear;
@@ -10,6 +9,7 @@ mod meter;
 mod moving;
 mod noise;
 mod perfect;
+mod population;
 mod precoder;
 mod replay;
 mod scenario;
@@ -27,9 +27,7 @@ pub use config::{
     UsersConfig,
 };
 pub use estimates::EstimateError;
-pub use given::given_batch;
 pub use imported::ImportedChannels;
-pub use meter::add_direct;
 pub use noise::Noise;
 pub use perfect::PerfectBeam;
 pub use precoder::Precoder;
@@ -37,8 +35,9 @@ pub use replay::{Recording, Replay};
 pub use scenario::Scenario;
 pub use score::Score;
 pub use serving::Downlink;
+pub use simulation::given_batch;
 pub use simulator::{Simulator, User};
 pub use stepper::{Aligner, Oracle, Stepper};
-pub use truth::stacked;
+pub use truth::{add_direct, stacked};
 pub use users::{Batch, TrainingUsers, Trials, Users};
 pub use xlris_channel::{Impairments, Motion};

@@ -4,7 +4,7 @@ use num_complex::Complex32;
 use xlris_channel::{Receiver, noise_amplitude};
 use xlris_link::Readings;
 
-use crate::truth::Truth;
+use crate::truth::{Truth, add_direct};
 
 /// One user's receiver, at one SNR.
 pub(crate) struct Meter {
@@ -42,15 +42,5 @@ impl Meter {
         let index = truth.strongest(user, self.sigma, self.receiver.unit_noise(0, count))?;
         self.slot = count;
         Some(index)
-    }
-}
-
-/// signalₖ += dₖ, with each probe's tones side by side.
-pub fn add_direct(signals: &mut [Complex32], direct: &[Complex32]) {
-    match *direct {
-        [Complex32::ZERO] => {}
-        // On its own, one tone runs in vectors.
-        [direct] => signals.iter_mut().for_each(|signal| *signal += direct),
-        _ => signals.iter_mut().zip(direct.iter().cycle()).for_each(|(signal, d)| *signal += d),
     }
 }

@@ -3,13 +3,14 @@
 use std::cell::OnceCell;
 
 use num_complex::Complex32;
-use xlris_base::random::{Part, Streams, unit_phasor};
-use xlris_channel::{Moment, Motion, Propagation, Trajectory, UserId};
+use xlris_base::random::{Part, unit_phasor};
+use xlris_channel::{Moment, Motion, Trajectory, UserId};
 use xlris_geometry::Point;
-use xlris_link::{Estimate, Geometric, Probe, Readings, SoundError, Sounder};
+use xlris_link::{Estimate, Probe, Readings, SoundError, Sounder};
 
 use crate::estimates::EstimateError;
 use crate::perfect::PerfectBeam;
+use crate::population::Population;
 use crate::score::Score;
 use crate::simulation::Simulation;
 use crate::users::Batch;
@@ -19,24 +20,12 @@ const STILL_WAVELENGTHS: f64 = 1.0 / 32.0;
 /// A beam serves for a step, so it is scored this many steps after its last pilot.
 const SCORING_DELAY: f64 = 0.5;
 
-/// The truth that users move through.
-pub(crate) trait Scene {
-    fn geometry(&self) -> &Geometric;
-
-    /// The test users' law, unless their channels are given.
-    fn test_propagation(&self) -> Option<&Propagation>;
-
-    /// One test user at one moment.
-    fn simulation_at(&self, id: UserId, moment: Moment) -> Simulation<'_>;
-}
-
 /// Moving users, through all steps of their episodes.
 pub(crate) struct Movers<'a>(pub Vec<Mover<'a>>);
 
 pub(crate) struct Mover<'a> {
-    scene: &'a dyn Scene,
+    users: Population<'a>,
     motion: &'a Motion,
-    streams: Streams,
     /// At the present step, with the row of the episode's start.
     id: UserId,
     /// A file's user has none, and goes from row to row.
@@ -51,44 +40,16 @@ pub(crate) struct Mover<'a> {
     scored: OnceCell<Simulation<'a>>,
 }
 
-/// The way of a drawn user. A file's user has none.
-pub(crate) fn trajectory_of(
-    propagation: &Propagation,
-    motion: &Motion,
-    streams: Streams,
-    id: UserId,
-) -> Option<Trajectory> {
-    if propagation.counts().is_some() {
-        return None;
-    }
-    let rng = streams.stream(Part::Motion, id.user as u64, id.episode as u64);
-    Some(Trajectory::new(
-        *propagation.layout().region(),
-        propagation.start(streams, id),
-        motion,
-        rng,
-    ))
-}
-
 impl<'a> Mover<'a> {
-    pub fn new(scene: &'a dyn Scene, motion: &'a Motion, streams: Streams, id: UserId) -> Self {
-        let rng = |part: Part| streams.stream(part, id.user as u64, id.episode as u64);
-        let mut trajectory = None;
-        let mut still = 1.0;
-        let mut blocked = Vec::new();
-        if let Some(propagation) = scene.test_propagation() {
-            trajectory = trajectory_of(propagation, motion, streams, id);
-            if trajectory.is_some() {
-                let wavelength_m = propagation.layout().surface().wavelength_m();
-                let stride = motion.speed_mps * motion.step_s / wavelength_m;
-                still = (STILL_WAVELENGTHS / stride).min(1.0);
-            }
-            if let Some(blockage) = propagation.impairments().blockage {
-                blocked = blockage.steps(motion, rng(Part::Blockage));
-            }
-        }
-        let scored = OnceCell::new();
-        Self { scene, motion, streams, id, trajectory, blocked, still, spent: 0.0, scored }
+    pub fn new(users: Population<'a>, motion: &'a Motion, id: UserId) -> Self {
+        let trajectory = users.trajectory(id, motion);
+        let stride =
+            motion.speed_mps * motion.step_s / users.site.layout().surface().wavelength_m();
+        let still = if trajectory.is_some() { (STILL_WAVELENGTHS / stride).min(1.0) } else { 1.0 };
+        let blockage = users.propagation().and_then(|own| own.impairments().blockage);
+        let rng = users.streams.stream(Part::Blockage, id.user as u64, id.episode as u64);
+        let blocked = blockage.map(|own| own.steps(motion, rng)).unwrap_or_default();
+        Self { users, motion, id, trajectory, blocked, still, spent: 0.0, scored: OnceCell::new() }
     }
 
     fn restart(&mut self) {
@@ -121,7 +82,7 @@ impl<'a> Mover<'a> {
             is_blocked: self.is_blocked_after(elapsed),
         };
         let id = UserId { row: self.id.row + self.step_after(elapsed), ..self.id };
-        self.scene.simulation_at(id, moment)
+        self.users.simulation(vec![id], moment)
     }
 
     fn scored(&self) -> &Simulation<'a> {
@@ -142,7 +103,8 @@ impl Batch for Movers<'_> {
         for mover in &mut self.0 {
             mover.restart();
             let id = mover.id;
-            let mut rng = mover.streams.stream(Part::Phase, id.stream_index(), id.episode as u64);
+            let mut rng =
+                mover.users.streams.stream(Part::Phase, id.stream_index(), id.episode as u64);
             let phase = unit_phasor(&mut rng);
             sounders.push(Box::new(MovingSounder {
                 mover,
@@ -234,7 +196,7 @@ impl Sounder for MovingSounder<'_, '_> {
     /// Sends one round, a still stretch at a time.
     fn sound(&mut self, probes: &[Probe]) -> Result<Readings, SoundError> {
         let motion = self.mover.motion;
-        let site = self.mover.scene.geometry();
+        let site = self.mover.users.site;
         let mut readings = Readings::Complex(Vec::new());
         let mut rest = probes;
         while !rest.is_empty() {
@@ -244,7 +206,7 @@ impl Sounder for MovingSounder<'_, '_> {
             let (now, later) = rest.split_at(count);
             // A codeword's index would cost the product with its whole book, in every stretch.
             let beams: Vec<Probe> = now.iter().map(|probe| Probe::Beam(site.beam(probe))).collect();
-            readings.append(&self.during(stretch).sounder(0).sound(&beams)?);
+            readings.append(&self.during(stretch).sound(&beams)?);
             self.mover.spend(count as f64 * motion.slot_s);
             rest = later;
         }

@@ -132,15 +132,15 @@ impl Users for Replay {
 
     fn batch(&self, trials: Trials, episodes: Range<usize>, step: usize) -> Box<dyn Batch + '_> {
         let streams = Streams::new(self.seed, Purpose::Test);
-        let starts =
-            trials.starts(trials.users_of(episodes), step, self.steps, streams, self.counts());
-        Box::new(Players { replay: self, players: starts.map(|id| self.player(id)).collect() })
+        let ids = trials.ids(trials.users_of(episodes), self.steps, streams, self.counts());
+        let players = ids.iter().map(|&id| self.player(UserId { step, ..id })).collect();
+        Box::new(Players { replay: self, players })
     }
 
     fn training(&self, wanted: usize, numbers: Range<usize>) -> TrainingUsers<'_> {
         let streams = Streams::new(self.seed, Purpose::Training);
-        let ids = Trials::of_one_user(wanted).ids(numbers, 0, streams, self.counts());
-        TrainingUsers::Sweeps(ids.map(|id| &self.recording.training[id.row][..]).collect())
+        let ids = Trials::of_one_user(wanted).ids(numbers, 1, streams, self.counts());
+        TrainingUsers::Sweeps(ids.iter().map(|id| &self.recording.training[id.row][..]).collect())
     }
 
     fn training_sweeps(&self) -> Result<TrainingSweeps, Invalid> {

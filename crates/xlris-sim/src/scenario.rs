@@ -42,18 +42,11 @@ impl Scenario {
 
     /// Checks a scenario that names no file.
     pub fn new(config: &ScenarioConfig) -> Result<Self, Invalid> {
-        Self::with_elements(config, None)
+        Self::with_files(config, None, None)
     }
 
-    /// Checks a scenario whose elements may be `listed`, in place of a lattice.
-    pub fn with_elements(
-        config: &ScenarioConfig,
-        listed: Option<&[Point]>,
-    ) -> Result<Self, Invalid> {
-        Self::with_files(config, listed, None)
-    }
-
-    /// As [`Self::with_elements`], with the elements' `factors`: a row for each column of them.
+    /// Checks a scenario whose elements may be `listed`, in place of a lattice, and may have their own
+    /// `factors`: a row for each column of them.
     pub fn with_files(
         config: &ScenarioConfig,
         listed: Option<&[Point]>,

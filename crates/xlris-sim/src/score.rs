@@ -4,7 +4,7 @@
 ///
 /// Powers are without noise, and in the unit in which the noise's is 1/SNR. Over a band they are
 /// means over the tones.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Score {
     /// |y|² = |d + Γᵀh|², over the whole channel.
@@ -28,15 +28,7 @@ impl Score {
     pub(crate) fn of_powers(power: f64, best_power: f64) -> Self {
         // A beam's sum is in `f32` and the best one's in `f64`, so the best may pass 1 by rounding.
         let efficiency = (power / best_power.max(f64::MIN_POSITIVE)).min(1.0);
-        Self {
-            power,
-            best_power,
-            efficiency,
-            gain: None,
-            focus: None,
-            signal_power: None,
-            tone_powers: Vec::new(),
-        }
+        Self { power, best_power, efficiency, ..Self::default() }
     }
 
     /// log₂(1 + signal power · SNR), in bit/s/Hz. Over a band, its mean over the tones.
@@ -46,8 +38,7 @@ impl Score {
         if self.tone_powers.is_empty() {
             return self.signal_power.map(rate);
         }
-        Some(
-            self.tone_powers.iter().copied().map(rate).sum::<f64>() / self.tone_powers.len() as f64,
-        )
+        let sum: f64 = self.tone_powers.iter().copied().map(rate).sum();
+        Some(sum / self.tone_powers.len() as f64)
     }
 }

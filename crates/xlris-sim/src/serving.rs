@@ -47,14 +47,10 @@ impl Downlink<'_> {
         let mut sinrs = Vec::new();
         for (tone, offset_hz) in truth.site.band().offsets_hz().enumerate() {
             let antennas = &station.matrices[tone];
-            let outgoing = Matrix::from_rows(
-                antennas.width(),
-                users.iter().map(|user| user.outgoing.row(tone)),
-            );
-            let direct = Matrix::from_rows(
-                antennas.height(),
-                users.iter().map(|user| user.direct.row(tone)),
-            );
+            let outgoing = users.iter().map(|user| user.outgoing.row(tone));
+            let outgoing = Matrix::from_rows(antennas.width(), outgoing);
+            let direct = users.iter().map(|user| user.direct.row(tone));
+            let direct = Matrix::from_rows(antennas.height(), direct);
             let reflected =
                 through_surface(&outgoing, &setting.coefficients_at(offset_hz), antennas);
             sinrs.push(self.precode(widened(&reflected) + widened(&direct), None));
@@ -112,16 +108,13 @@ impl Downlink<'_> {
         }
         let mut believed = Vec::new();
         for (user, beam) in beams.iter().enumerate() {
+            let in_batch = self.first_user + user;
             believed.push(match &self.alignment.estimates[user] {
                 _ if self.knows_channels => {
-                    (users[user].outgoing.clone(), truth.direct(self.first_user + user).to_vec())
+                    (users[user].outgoing.clone(), truth.direct(in_batch).to_vec())
                 }
                 Some(estimate) => without_port(estimate, unit, &station.port),
-                None => without_port(
-                    &implied_estimate(truth, self.first_user + user, beam),
-                    1.0,
-                    &station.port,
-                ),
+                None => without_port(&implied_estimate(truth, in_batch, beam), 1.0, &station.port),
             });
         }
 

@@ -2,7 +2,7 @@
 
 use faer::linalg::solvers::Solve;
 use num_complex::Complex32;
-use xlris_base::{Matrix, add_scaled, energy, multiply};
+use xlris_base::{Matrix, add_scaled, energy, multiply, narrow};
 use xlris_codebook::{Alphabet, Beam, best_beam};
 
 use crate::linear::{cholesky, widened};
@@ -98,7 +98,7 @@ fn rated(tones: &[BelievedTone], beam: Beam) -> RatedSetting {
             capacity += 2.0 * factor.L()[(user, user)].re.ln();
             let mut own = vec![Complex32::ZERO; slope.len()];
             for (filter, antenna) in filters.row(user).iter().zip(tone.station.rows()) {
-                add_scaled(&mut own, Complex32::new(filter.re as f32, -filter.im as f32), antenna);
+                add_scaled(&mut own, narrow(filter.conj()), antenna);
             }
             multiply(&mut own, outgoing, 1.0);
             add_scaled(&mut slope, Complex32::ONE, &own);

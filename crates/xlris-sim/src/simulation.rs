@@ -1,9 +1,11 @@
 //! Sounding and scoring of a batch of users whose channels are known.
 
+use xlris_channel::{Channel, Receiver};
 use xlris_codebook::BookId;
 use xlris_geometry::Point;
-use xlris_link::{Estimate, Probe, ReadingKind, Readings, SoundError, Sounder};
+use xlris_link::{Estimate, Geometric, Probe, ReadingKind, Readings, SoundError, Sounder};
 
+use crate::config::RateBasis;
 use crate::estimates::EstimateError;
 use crate::known_paths::PathResponses;
 use crate::meter::Meter;
@@ -18,7 +20,27 @@ pub(crate) struct Simulation<'a> {
     pub meters: Vec<Meter>,
 }
 
-impl Simulation<'_> {
+/// Sounds and scores `channels` of a site's elements and tones, each through its own receiver.
+pub fn given_batch<'a>(
+    site: &'a Geometric,
+    channels: &[Channel],
+    receivers: Vec<Receiver>,
+) -> Box<dyn Batch + 'a> {
+    Box::new(Simulation::new(site, RateBasis::Channel, channels, receivers))
+}
+
+impl<'a> Simulation<'a> {
+    pub fn new(
+        site: &'a Geometric,
+        rate_basis: RateBasis,
+        channels: &[Channel],
+        receivers: Vec<Receiver>,
+    ) -> Self {
+        let meter = |receiver: Receiver| Meter::new(receiver.with_tones(site.band().tones()));
+        let meters = receivers.into_iter().map(meter).collect();
+        Self { truth: Truth::new(site, rate_basis, channels), meters }
+    }
+
     /// The error of an estimate, with a free common phase unless it `has_phase` and so has the receiver.
     pub fn error_of(&self, user: usize, estimate: &Estimate, has_phase: bool) -> EstimateError {
         let receiver = &self.meters[user].receiver;
@@ -30,10 +52,16 @@ impl Simulation<'_> {
         };
         EstimateError::of(estimate.cascaded.values(), receiver.scale(), channel, stretch)
     }
+}
 
-    /// One user's sounder, which goes on from the slot that its meter has reached.
-    pub fn sounder(&mut self, user: usize) -> impl Sounder {
-        SimulatedSounder { truth: &self.truth, user, meter: &mut self.meters[user] }
+/// A lone user's sounder, which goes on from the slot that its meter has reached.
+impl Sounder for Simulation<'_> {
+    fn sound(&mut self, probes: &[Probe]) -> Result<Readings, SoundError> {
+        Ok(self.meters[0].read(&self.truth, 0, self.truth.signals(0, probes)))
+    }
+
+    fn sweep(&mut self, book: BookId, _: usize) -> Result<Readings, SoundError> {
+        Ok(self.meters[0].read(&self.truth, 0, self.truth.sweep(0, book)))
     }
 }
 
@@ -68,7 +96,7 @@ impl Batch for Simulation<'_> {
     }
 
     fn position(&self, user: usize) -> Option<Point> {
-        self.truth.position(user)
+        self.truth.positions[user]
     }
 
     fn estimate_error(&self, user: usize, estimate: &Estimate) -> Option<EstimateError> {

@@ -107,7 +107,8 @@ impl<'a> Stepper<'a> {
             Aligner::Oracle(oracle) => *oracle,
         };
         batch.go_to(self.cadence.step());
-        let users = 0..self.episodes.len() * self.user_count;
+        let Self { site, seed, user_count, .. } = *self;
+        let users = 0..self.episodes.len() * user_count;
         self.cadence.advance(|| {
             let beams: Vec<Probe> = match oracle {
                 Oracle::BestCodeword => {
@@ -117,21 +118,14 @@ impl<'a> Stepper<'a> {
                     users.map(|user| batch.perfect_beam(user, which, snr_db)).collect()
                 }
                 Oracle::NoSurface => {
-                    let off = vec![Complex32::ZERO; self.site.geometric()?.elements()];
+                    let off = vec![Complex32::ZERO; site.geometric()?.elements()];
                     vec![Probe::Beam(Beam::from_weights(&off)); users.len()]
                 }
                 Oracle::LeastSquares { budget } => {
-                    return fit_known_paths(
-                        batch,
-                        self.site,
-                        self.seed,
-                        budget,
-                        self.user_count,
-                        snr_db,
-                    );
+                    return fit_known_paths(batch, site, seed, budget, user_count, snr_db);
                 }
             };
-            let episodes = beams.chunks(self.user_count);
+            let episodes = beams.chunks(user_count);
             Ok(episodes.map(|beams| Alignment::for_free(beams.to_vec())).collect())
         })
     }

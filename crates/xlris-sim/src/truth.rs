@@ -31,7 +31,7 @@ pub(crate) struct Truth<'a> {
     direct: Vec<Complex32>,
     /// Each user's h and d at the carrier, where that is not its only tone.
     carriers: Vec<(Vec<Complex32>, Complex32)>,
-    positions: Vec<Option<Point>>,
+    pub positions: Vec<Option<Point>>,
     /// For each [`BookId`].
     responses: [OnceCell<Responses<'a>>; 2],
     /// Each user's, where they are quicker than the near book's responses.
@@ -62,6 +62,16 @@ pub fn stacked(
     rows: fn(&Channel) -> &[Complex32],
 ) -> Matrix {
     Matrix::new(elements, channels.iter().map(rows).collect::<Vec<_>>().concat())
+}
+
+/// signalₖ += dₖ, with each probe's tones side by side.
+pub fn add_direct(signals: &mut [Complex32], direct: &[Complex32]) {
+    match *direct {
+        [Complex32::ZERO] => {}
+        // On its own, one tone runs in vectors.
+        [direct] => signals.iter_mut().for_each(|signal| *signal += direct),
+        _ => signals.iter_mut().zip(direct.iter().cycle()).for_each(|(signal, d)| *signal += d),
+    }
 }
 
 impl<'a> Truth<'a> {
@@ -119,9 +129,7 @@ impl<'a> Truth<'a> {
     /// dₖ + Γᵀhₖ on each tone.
     pub fn received(&self, user: usize, beam: &Beam) -> Vec<Complex32> {
         let mut signals = beam.responses_from(&self.cascaded, self.rows(user).start, self.band);
-        for (signal, direct) in signals.iter_mut().zip(self.direct(user)) {
-            *signal += direct;
-        }
+        add_direct(&mut signals, self.direct(user));
         signals
     }
 
@@ -194,9 +202,8 @@ impl<'a> Truth<'a> {
 
     fn most_power(&self, user: usize) -> f64 {
         if self.band.is_wide() {
-            return mean_power(
-                &self.received(user, &self.climbed(user, best_band_beam, Goal::Power)),
-            );
+            let best = self.climbed(user, best_band_beam, Goal::Power);
+            return mean_power(&self.received(user, &best));
         }
         best_power(self.site.alphabet(), self.cascaded.row(user), self.direct[user])
     }
@@ -232,10 +239,6 @@ impl<'a> Truth<'a> {
             PerfectBeam::Flat => self.climbed(user, best_flat_beam, Goal::Rate { snr }),
             PerfectBeam::Focused => best_beam(self.site.alphabet(), carrier, *direct),
         })
-    }
-
-    pub fn position(&self, user: usize) -> Option<Point> {
-        self.positions[user]
     }
 
     /// The signal Γᵀhₖ of each probe, with its tones side by side.

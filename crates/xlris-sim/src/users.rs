@@ -121,44 +121,29 @@ impl Trials {
         Self { episodes, user_count: 1 }
     }
 
-    /// The users `numbers`, counted through the episodes.
+    /// The users `numbers`, counted through the episodes, each at its first step and with the first of
+    /// its `steps` rows.
     ///
     /// Of a file with more users than these, each takes one at random from an equal stretch of its own,
     /// since files are mostly in the order of a walk or a grid. One with fewer is gone through again.
     pub(crate) fn ids(
         self,
         numbers: Range<usize>,
-        step: usize,
+        steps: usize,
         streams: Streams,
         counts: Option<UserCounts>,
-    ) -> impl Iterator<Item = UserId> {
+    ) -> Vec<UserId> {
         let wanted = self.episodes.saturating_mul(self.user_count).max(1);
-        numbers.map(move |number| {
-            let row = match counts.map(|counts| counts.of(streams.purpose())) {
+        let id = |number: usize| {
+            let place = match counts.map(|counts| counts.of(streams.purpose()) / steps) {
                 Some(held) if held > wanted => spread_row(number % wanted, wanted, held, streams),
                 Some(held) => number % held,
                 None => number,
             };
-            UserId { episode: number / self.user_count, user: number % self.user_count, step, row }
-        })
-    }
-
-    /// The users `numbers` of episodes of `steps` steps, each with its first row. They take a file's
-    /// stretches of that many rows as [`Self::ids`] takes its rows.
-    pub(crate) fn starts(
-        self,
-        numbers: Range<usize>,
-        step: usize,
-        steps: usize,
-        streams: Streams,
-        counts: Option<UserCounts>,
-    ) -> impl Iterator<Item = UserId> {
-        let stretches = counts.map(|counts| UserCounts {
-            training: counts.training / steps,
-            test: counts.test / steps,
-        });
-        let ids = self.ids(numbers, step, streams, stretches);
-        ids.map(move |id| UserId { row: id.row * steps, ..id })
+            let episode = number / self.user_count;
+            UserId { episode, user: number % self.user_count, step: 0, row: place * steps }
+        };
+        numbers.map(id).collect()
     }
 
     /// The numbers of the users of some episodes.

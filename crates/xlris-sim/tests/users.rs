@@ -300,7 +300,7 @@ fn what_cannot_be_meant_is_refused_by_its_key() {
     let millimetres = [Point::new(-2.7, 0.0, 0.0), Point::new(2.7, 0.0, 0.0)];
     let config = ScenarioConfig { surface: SurfaceConfig::default(), ..office() };
     assert_eq!(
-        Scenario::with_elements(&config, Some(&millimetres)).err().unwrap().key,
+        Scenario::with_files(&config, Some(&millimetres), None).err().unwrap().key,
         "positions"
     );
 }
