@@ -1,6 +1,6 @@
 //! The networks of the paper and of its baselines, up to their last layer.
 
-use crate::layers::{ConvolutionUnit, Layer, Layers, ParameterKind, Shortcut, TorchModule};
+use crate::layers::{Layer, Layers, ParameterKind, Shortcut, TorchModule};
 use crate::window::{Size, Window};
 
 /// The channels after a ResNet's first convolution.
@@ -45,12 +45,6 @@ pub(crate) const RESNET50: Resnet = Resnet {
     has_shortcuts: true,
 };
 
-struct ConvolutionShape {
-    kernel: usize,
-    stride: usize,
-    channels: usize,
-}
-
 impl Resnet {
     pub fn layers(&self, size: Size, channels: usize) -> Layers {
         let mut net = Layers::new(size, channels, TorchModule::Conv2d);
@@ -67,29 +61,22 @@ impl Resnet {
         net
     }
 
-    fn convolutions(&self, width: usize, stride: usize) -> Vec<ConvolutionShape> {
-        match self.block {
-            BlockKind::Basic => vec![
-                ConvolutionShape { kernel: 3, stride, channels: width },
-                ConvolutionShape { kernel: 3, stride: 1, channels: width },
-            ],
-            BlockKind::Bottleneck => vec![
-                ConvolutionShape { kernel: 1, stride: 1, channels: width },
-                ConvolutionShape { kernel: 3, stride, channels: width },
-                ConvolutionShape { kernel: 1, stride: 1, channels: BOTTLENECK_EXPANSION * width },
-            ],
-        }
-    }
-
     fn add_block(&self, net: &mut Layers, name: &str, width: usize, stride: usize) {
         let input_size = net.size;
         let input_channels = net.channels;
-        let mut units: Vec<ConvolutionUnit> = Vec::new();
-        for (number, convolution) in (1..).zip(self.convolutions(width, stride)) {
-            let window = Window::square(net.size, convolution.kernel, convolution.stride);
+        // Each convolution's kernel, stride and channels.
+        let convolutions = match self.block {
+            BlockKind::Basic => vec![(3, stride, width), (3, 1, width)],
+            BlockKind::Bottleneck => {
+                vec![(1, 1, width), (3, stride, width), (1, 1, BOTTLENECK_EXPANSION * width)]
+            }
+        };
+        let mut units = Vec::new();
+        for (number, (kernel, stride, channels)) in (1..).zip(convolutions) {
+            let window = Window::square(net.size, kernel, stride);
             let conv_name = format!("{name}.conv{number}");
             let norm_name = format!("{name}.bn{number}");
-            units.push(net.unit(&conv_name, &norm_name, window, convolution.channels));
+            units.push(net.unit(&conv_name, &norm_name, window, channels));
         }
         if self.block == BlockKind::Bottleneck {
             let last_norm = units[units.len() - 1].affine;
@@ -116,12 +103,8 @@ impl Resnet {
 pub(crate) fn dense(inputs: usize, widths: &[usize]) -> Layers {
     let mut net = Layers::new(Size::POINT, inputs, TorchModule::Linear);
     for (number, &width) in (1..).zip(widths) {
-        net.plain(
-            &format!("linear{number}"),
-            &format!("bn{number}"),
-            Window::pointwise(net.size),
-            width,
-        );
+        let window = Window::pointwise(net.size);
+        net.plain(&format!("linear{number}"), &format!("bn{number}"), window, width);
     }
     net
 }

@@ -19,7 +19,7 @@ pub(crate) struct Visit {
     pub sample: usize,
 }
 
-pub(crate) struct Examples<'a> {
+pub(crate) struct NoisySamples<'a> {
     pub dataset: &'a Dataset,
     pub design: Design,
     /// What raw readings are divided by.
@@ -28,7 +28,7 @@ pub(crate) struct Examples<'a> {
     pub streams: Streams,
 }
 
-impl Examples<'_> {
+impl NoisySamples<'_> {
     /// A batch without dropout, and each sample's class.
     pub fn batch(&self, visits: &[Visit], noise_index: u64) -> Result<(Minibatch, Vec<usize>)> {
         let noise = self.dataset.header().noise;

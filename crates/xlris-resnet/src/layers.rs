@@ -62,11 +62,12 @@ pub(crate) struct ConvolutionUnit {
     pub affine: usize,
 }
 
+/// How a block's input joins its output. On a tape, a projection is the record of its unit.
 #[derive(Clone, Debug)]
-pub(crate) enum Shortcut {
+pub(crate) enum Shortcut<Unit = ConvolutionUnit> {
     None,
     Identity,
-    Projection(ConvolutionUnit),
+    Projection(Unit),
 }
 
 #[derive(Clone, Debug)]

@@ -10,7 +10,7 @@ use xlris_schemes::learned::Training;
 use crate::adam::AdamStep;
 use crate::device::engine;
 use crate::engine::{Engine, TrainingState};
-use crate::examples::{Examples, Visit, dropout_factors};
+use crate::examples::{NoisySamples, Visit, dropout_factors};
 use crate::initial::initial_weights;
 use crate::layers::Layers;
 use crate::loss::cross_entropy;
@@ -35,7 +35,7 @@ pub struct Trainer<'a> {
     metadata: Metadata,
     training: Training,
     layers: Layers,
-    examples: Examples<'a>,
+    examples: NoisySamples<'a>,
     engine: Box<dyn Engine>,
 }
 
@@ -68,7 +68,7 @@ impl<'a> Trainer<'a> {
             history: Vec::new(),
         };
         let examples =
-            Examples { dataset, design, unit, snr_range_db: training.snr_range(), streams };
+            NoisySamples { dataset, design, unit, snr_range_db: training.snr_range(), streams };
         Ok(Self { metadata, training: training.clone(), layers, examples, engine })
     }
 

@@ -6,14 +6,15 @@
 mod network;
 mod operations;
 
-use candle_core::{D, Device, Tensor, Var};
+use candle_core::{D, Device, Tensor};
 use candle_nn::ops::log_softmax;
 
-use self::network::{BatchStatistics, CandleNetwork};
+use self::network::CandleNetwork;
+use self::operations::blend;
 use crate::Result;
 use crate::adam::AdamStep;
 use crate::engine::{Engine, Minibatch, TrainingState, Weights};
-use crate::layers::{Layers, NORM_MOMENTUM};
+use crate::layers::Layers;
 
 /// One transfer holds about this many values, or one batch.
 const VALUES_A_TRANSFER: usize = 1 << 22;
@@ -31,20 +32,8 @@ pub(crate) struct Portable {
 
 impl Portable {
     pub fn new(layers: &Layers, state: &TrainingState, device: Device) -> Result<Self> {
-        let mut values = Vec::new();
-        let mut running = Vec::new();
-        for (number, parameter) in layers.parameters.iter().enumerate() {
-            let value = Var::from_slice(&state.weights.values[number], parameter.shape(), &device)?;
-            values.push(value.into_inner());
-            let statistics = &state.weights.running[number];
-            running.push(if parameter.is_affine() {
-                Some(Tensor::from_slice(statistics, parameter.shape(), &device)?)
-            } else {
-                None
-            });
-        }
         Ok(Self {
-            network: CandleNetwork::new(layers, values, running, &device)?,
+            network: CandleNetwork::new(layers, &state.weights, &device)?,
             first_moments: Tensor::new(state.first_moments.concat(), &device)?,
             second_moments: Tensor::new(state.second_moments.concat(), &device)?,
             loss: Tensor::new(0f32, &device)?,
@@ -81,16 +70,6 @@ impl Portable {
         Ok(())
     }
 
-    /// running ← (1 − m) · running + m · batch, with the batch's variance made unbiased.
-    fn update_running_statistics(&mut self, batches: Vec<BatchStatistics>) -> Result<()> {
-        for BatchStatistics { affine, mean, variance, rows } in batches {
-            let Some(running) = &mut self.network.running[affine] else { continue };
-            let unbiased = (variance * (rows as f64 / (rows.max(2) - 1) as f64))?;
-            *running = blend(running, &Tensor::cat(&[mean, unbiased], 0)?, 1.0 - NORM_MOMENTUM)?;
-        }
-        Ok(())
-    }
-
     /// Each parameter's part of a vector of all, without a copy.
     fn split(&self, all: &Tensor) -> Result<Vec<Tensor>> {
         let mut start = 0;
@@ -122,11 +101,10 @@ impl Engine for Portable {
             let count = batch.inputs.len();
             let own = |all: &Tensor| all.narrow(0, first, count);
             let factors = dropout.as_ref().map(own).transpose()?;
-            let (logits, statistics) = self.network.train(&own(&inputs)?, factors)?;
+            let logits = self.network.train(&own(&inputs)?, factors)?;
             let likelihood = (log_softmax(&logits, D::Minus1)? * own(&targets)?)?.sum_all()?;
             self.loss = (&self.loss - likelihood.detach())?;
             self.adam(&(likelihood * (-1.0 / count as f64))?, *step)?;
-            self.update_running_statistics(statistics)?;
             first += count;
         }
         Ok(())
@@ -145,9 +123,9 @@ impl Engine for Portable {
     fn state(&self) -> Result<TrainingState> {
         let download = |tensor: &Tensor| Ok(tensor.flatten_all()?.to_vec1()?);
         let download_all = |tensors: &[Tensor]| tensors.iter().map(download).collect::<Result<_>>();
-        let mut running = Vec::new();
-        for statistics in &self.network.running {
-            running.push(statistics.as_ref().map(download).transpose()?.unwrap_or_default());
+        let mut running = vec![Vec::new(); self.network.values.len()];
+        for (&affine, statistics) in &self.network.running {
+            running[affine] = download(statistics)?;
         }
         Ok(TrainingState {
             weights: Weights { values: download_all(&self.network.values)?, running },
@@ -155,9 +133,4 @@ impl Engine for Portable {
             second_moments: download_all(&self.split(&self.second_moments)?)?,
         })
     }
-}
-
-/// keep · old + (1 − keep) · new
-fn blend(old: &Tensor, new: &Tensor, keep: f32) -> candle_core::Result<Tensor> {
-    (old * f64::from(keep))? + (new * f64::from(1.0 - keep))?
 }

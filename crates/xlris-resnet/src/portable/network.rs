@@ -2,42 +2,38 @@
 
 use std::collections::HashMap;
 
-use candle_core::{Device, Result, Tensor};
+use candle_core::{Device, Result, Tensor, Var};
 
-use super::operations::{Gather, normalise, relu};
-use crate::layers::{ConvolutionUnit, Layer, Layers, ParameterKind, Shortcut};
+use super::operations::{Gather, blend, normalise, relu};
+use crate::engine::Weights;
+use crate::layers::{ConvolutionUnit, Layer, Layers, NORM_MOMENTUM, ParameterKind, Shortcut};
 use crate::window::Window;
+
+/// The running means over the running variances, by the position of their batch norm's parameter.
+type RunningStatistics = HashMap<usize, Tensor>;
 
 pub(super) struct CandleNetwork {
     pub layers: Layers,
     /// The value of each parameter.
     pub values: Vec<Tensor>,
-    /// The running statistics of each parameter that belongs to a batch norm.
-    pub running: Vec<Option<Tensor>>,
+    pub running: RunningStatistics,
     convolutions: HashMap<Window, Gather>,
     pools: HashMap<Window, Gather>,
 }
 
-/// What one batch norm saw in one pass.
-pub(super) struct BatchStatistics {
-    pub affine: usize,
-    pub mean: Tensor,
-    /// Biased.
-    pub variance: Tensor,
-    pub rows: usize,
-}
-
 impl CandleNetwork {
-    pub fn new(
-        layers: &Layers,
-        values: Vec<Tensor>,
-        running: Vec<Option<Tensor>>,
-        device: &Device,
-    ) -> Result<Self> {
+    pub fn new(layers: &Layers, weights: &Weights, device: &Device) -> Result<Self> {
+        let mut values = Vec::new();
+        let mut running = HashMap::new();
         let mut convolutions = HashMap::new();
-        for parameter in &layers.parameters {
+        for (number, parameter) in layers.parameters.iter().enumerate() {
+            let shape = parameter.shape();
+            values.push(Var::from_slice(&weights.values[number], shape, device)?.into_inner());
             if let ParameterKind::Weight { window, .. } = parameter.kind {
                 convolutions.insert(window, Gather::for_convolution(window, device)?);
+            } else if parameter.is_affine() {
+                running
+                    .insert(number, Tensor::from_slice(&weights.running[number], shape, device)?);
             }
         }
         let mut pools = HashMap::new();
@@ -51,26 +47,22 @@ impl CandleNetwork {
 
     /// Batch × (positions · channels) to batch × classes, by the running statistics.
     pub fn infer(&self, inputs: &Tensor) -> Result<Tensor> {
-        Pass { network: self, statistics: None, dropout: None }.run(inputs)
+        Pass { network: self, updated: None, dropout: None }.run(inputs)
     }
 
-    /// The same by the batch's own statistics, and with a graph.
-    pub fn train(
-        &self,
-        inputs: &Tensor,
-        dropout: Option<Tensor>,
-    ) -> Result<(Tensor, Vec<BatchStatistics>)> {
-        let mut statistics = Vec::new();
-        let logits =
-            Pass { network: self, statistics: Some(&mut statistics), dropout }.run(inputs)?;
-        Ok((logits, statistics))
+    /// The same by the batch's own statistics, which move the running ones, and with a graph.
+    pub fn train(&mut self, inputs: &Tensor, dropout: Option<Tensor>) -> Result<Tensor> {
+        let mut updated = HashMap::new();
+        let logits = Pass { network: self, updated: Some(&mut updated), dropout }.run(inputs)?;
+        self.running = updated;
+        Ok(logits)
     }
 }
 
 struct Pass<'a> {
     network: &'a CandleNetwork,
     /// Only in training.
-    statistics: Option<&'a mut Vec<BatchStatistics>>,
+    updated: Option<&'a mut RunningStatistics>,
     dropout: Option<Tensor>,
 }
 
@@ -103,7 +95,7 @@ impl Pass<'_> {
 
     fn value(&self, parameter: usize) -> Tensor {
         let value = &self.network.values[parameter];
-        if self.statistics.is_some() { value.clone() } else { value.detach() }
+        if self.updated.is_some() { value.clone() } else { value.detach() }
     }
 
     fn convolve(&self, x: &Tensor, window: &Window, weight: usize) -> Result<Tensor> {
@@ -137,23 +129,21 @@ impl Pass<'_> {
         self.norm(unit.affine, &self.convolve(x, &unit.window, unit.weight)?)
     }
 
+    /// In training, running ← (1 − m) · running + m · batch, with the batch's variance made unbiased.
     fn norm(&mut self, affine: usize, x: &Tensor) -> Result<Tensor> {
         let value = self.value(affine);
-        if let (None, Some(running)) = (&self.statistics, &self.network.running[affine]) {
+        let running = &self.network.running[&affine];
+        let Some(updated) = &mut self.updated else {
             let centred = x.broadcast_sub(&running.narrow(0, 0, 1)?)?;
             return normalise(&centred, &running.narrow(0, 1, 1)?, &value);
-        }
+        };
         let mean = x.mean_keepdim(0)?;
         let centred = x.broadcast_sub(&mean)?;
         let variance = centred.sqr()?.mean_keepdim(0)?;
-        if let Some(statistics) = &mut self.statistics {
-            statistics.push(BatchStatistics {
-                affine,
-                mean: mean.detach(),
-                variance: variance.detach(),
-                rows: x.dim(0)?,
-            });
-        }
+        let rows = x.dim(0)?;
+        let unbiased = (variance.detach() * (rows as f64 / (rows.max(2) - 1) as f64))?;
+        let of_batch = Tensor::cat(&[mean.detach(), unbiased], 0)?;
+        updated.insert(affine, blend(running, &of_batch, 1.0 - NORM_MOMENTUM)?);
         normalise(&centred, &variance, &value)
     }
 }

@@ -75,3 +75,8 @@ pub(super) fn normalise(centred: &Tensor, variance: &Tensor, affine: &Tensor) ->
 pub(super) fn relu(x: &Tensor) -> Result<Tensor> {
     x * x.detach().relu()?.sign()?
 }
+
+/// keep · old + (1 − keep) · new
+pub(super) fn blend(old: &Tensor, new: &Tensor, keep: f32) -> Result<Tensor> {
+    (old * f64::from(keep))? + (new * f64::from(1.0 - keep))?
+}

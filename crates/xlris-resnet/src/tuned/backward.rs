@@ -5,14 +5,15 @@ use std::sync::Arc;
 use super::convolution::Convolution;
 use super::maps::{MapShape, Maps, PieceIndex};
 use super::norm::{Gate, GradientSums};
-use super::parameters::LayerValues;
+use super::parameters::CpuNetwork;
 use super::pool;
 use super::product::{Piece, Precision, Readers};
 use super::row::PanelRow;
 use super::rows::PanelRows;
-use super::tape::{ConvolutionRecord, NormRecord, ShortcutRecord, TapeEntry, UnitRecord};
+use super::tape::{ConvolutionRecord, NormRecord, TapeEntry, UnitRecord};
 use super::threads::{Threads, in_pool};
 use crate::adam::AdamStep;
+use crate::layers::Shortcut;
 
 /// The readings need no gradient, and the first parameter is what reads them.
 const FIRST_PARAMETER: usize = 0;
@@ -41,7 +42,7 @@ impl<'a> Gradient<'a> {
 }
 
 pub(super) struct Backward<'a> {
-    pub network: &'a mut LayerValues,
+    pub network: &'a mut CpuNetwork,
     pub precision: Precision,
     pub dropout: &'a [Vec<f32>],
     pub step: AdamStep,
@@ -89,7 +90,7 @@ impl<'a> Backward<'a> {
     fn units(
         &mut self,
         units: Vec<UnitRecord>,
-        shortcut: ShortcutRecord,
+        shortcut: Shortcut<Box<UnitRecord>>,
         mut dy: Gradient<'a>,
     ) -> Gradient<'a> {
         let readers = Readers::Products(self.precision);
@@ -107,11 +108,15 @@ impl<'a> Backward<'a> {
         dy
     }
 
-    fn shortcut(&mut self, record: ShortcutRecord, dy: Gradient<'a>) -> Option<Gradient<'a>> {
+    fn shortcut(
+        &mut self,
+        record: Shortcut<Box<UnitRecord>>,
+        dy: Gradient<'a>,
+    ) -> Option<Gradient<'a>> {
         match record {
-            ShortcutRecord::None => None,
-            ShortcutRecord::Identity => Some(dy),
-            ShortcutRecord::Projection(unit) => {
+            Shortcut::None => None,
+            Shortcut::Identity => Some(dy),
+            Shortcut::Projection(unit) => {
                 let (dz, _) = self.norm(unit.norm, dy, Readers::Products(self.precision));
                 Some(self.convolution(unit.convolution, dz, None))
             }

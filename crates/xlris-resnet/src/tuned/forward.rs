@@ -5,18 +5,17 @@ use std::sync::Arc;
 use super::convolution::{Convolution, patches};
 use super::maps::{MapShape, Maps, PieceIndex};
 use super::norm::{Gate, Norm, Statistics};
-use super::parameters::LayerValues;
+use super::parameters::CpuNetwork;
 use super::pool;
 use super::product::{Precision, Readers};
 use super::row::PanelRow;
 use super::rows::PanelRows;
-use super::tape::{ConvolutionRecord, NormRecord, ShortcutRecord, TapeEntry, UnitRecord};
+use super::tape::{ConvolutionRecord, NormRecord, TapeEntry, UnitRecord};
 use super::threads::Threads;
 use crate::layers::{ConvolutionUnit, Layer, Shortcut};
-use crate::window::Window;
 
 pub(super) struct Forward<'a> {
-    pub network: &'a LayerValues,
+    pub network: &'a CpuNetwork,
     pub precision: Precision,
     pub threads: Threads,
     /// In training, each sample's dropout factors. Batch norm then uses the batch's statistics.
@@ -34,7 +33,7 @@ struct Epilogue<'a> {
 impl Forward<'_> {
     /// The logits, and in training the tape.
     pub fn run(&self, inputs: &[Vec<f32>]) -> (Arc<Maps>, Vec<TapeEntry>) {
-        let LayerValues { layers, input_window, .. } = self.network;
+        let CpuNetwork { layers, input_window, .. } = self.network;
         let readers = self.readers(layers.layers.first());
         let mut x =
             Arc::new(patches(inputs, input_window, layers.input_channels, self.threads, readers));
@@ -80,10 +79,8 @@ impl Forward<'_> {
             }
             Layer::AveragePool { positions } => {
                 let shape = MapShape { positions: 1, ..x.shape };
-                (
-                    maps(shape, &|place| pool::average(&x, place)),
-                    TapeEntry::AveragePool { positions },
-                )
+                let y = maps(shape, &|place| pool::average(&x, place));
+                (y, TapeEntry::AveragePool { positions })
             }
             Layer::Dropout => {
                 let dropped = |place| match self.training {
@@ -93,18 +90,13 @@ impl Forward<'_> {
                 (maps(x.shape, &dropped), TapeEntry::Dropout)
             }
             Layer::Linear { window, weight, bias } => {
-                let shape = self.output_shape(&x, window, weight);
+                let convolution = ConvolutionRecord { window, weight, input: x };
+                let shape = self.output_shape(&convolution);
                 let y = maps(shape, &|place| {
                     let bias = self.network.values[bias].blocks[place.panel].values[0];
-                    self.convolve(
-                        PanelRows::filled(shape.samples(place).len(), bias),
-                        place,
-                        &x,
-                        window,
-                        weight,
-                    )
+                    let sums = PanelRows::filled(shape.samples(place).len(), bias);
+                    self.convolve(&convolution, sums, place)
                 });
-                let convolution = ConvolutionRecord { window, weight, input: x };
                 (y, TapeEntry::Linear { convolution, bias })
             }
         }
@@ -118,13 +110,13 @@ impl Forward<'_> {
         readers: Readers,
     ) -> (Arc<Maps>, TapeEntry) {
         let (bypass, shortcut) = match shortcut {
-            Shortcut::None => (None, ShortcutRecord::None),
-            Shortcut::Identity => (Some(x.clone()), ShortcutRecord::Identity),
+            Shortcut::None => (None, Shortcut::None),
+            Shortcut::Identity => (Some(x.clone()), Shortcut::Identity),
             Shortcut::Projection(unit) => {
                 let epilogue =
                     Epilogue { shortcut: None, has_relu: false, readers: Readers::Others };
                 let (y, record) = self.unit(unit, x.clone(), epilogue);
-                (Some(y), ShortcutRecord::Projection(Box::new(record)))
+                (Some(y), Shortcut::Projection(Box::new(record)))
             }
         };
         let mut records = Vec::new();
@@ -149,28 +141,26 @@ impl Forward<'_> {
         epilogue: Epilogue,
     ) -> (Arc<Maps>, UnitRecord) {
         let ConvolutionUnit { window, weight, affine } = *unit;
-        let shape = self.output_shape(&x, window, weight);
-        let convolved = |place| self.convolve(PanelRows::default(), place, &x, window, weight);
-        let (y, norm) = self.norm(affine, shape, convolved, epilogue);
-        (y, UnitRecord { convolution: ConvolutionRecord { window, weight, input: x }, norm })
+        let convolution = ConvolutionRecord { window, weight, input: x };
+        let convolved = |place| self.convolve(&convolution, PanelRows::default(), place);
+        let (y, norm) = self.norm(affine, self.output_shape(&convolution), convolved, epilogue);
+        (y, UnitRecord { convolution, norm })
     }
 
-    fn output_shape(&self, x: &Maps, window: Window, weight: usize) -> MapShape {
-        let channels = self.network.layers.parameters[weight].columns;
-        MapShape { batch: x.shape.batch, positions: window.outputs(), channels }
+    fn output_shape(&self, of: &ConvolutionRecord) -> MapShape {
+        let channels = self.network.layers.parameters[of.weight].columns;
+        MapShape { positions: of.window.outputs(), channels, ..of.input.shape }
     }
 
     /// Adds one piece of a convolution to `sums`.
     fn convolve(
         &self,
+        of: &ConvolutionRecord,
         mut sums: PanelRows,
         place: PieceIndex,
-        x: &Maps,
-        window: Window,
-        weight: usize,
     ) -> PanelRows {
-        let convolution = Convolution { window, precision: self.precision };
-        convolution.add_output(&mut sums, place, x, &self.network.values[weight]);
+        let convolution = Convolution { window: of.window, precision: self.precision };
+        convolution.add_output(&mut sums, place, &of.input, &self.network.values[of.weight]);
         sums
     }
 
@@ -194,11 +184,9 @@ impl Forward<'_> {
                 .collect();
             let y = Maps::new(shape, self.threads, readers, |at| finish(&panels, &rows(at), at));
             let input = Maps { shape, pieces: Vec::new() };
-            let statistics = Vec::new();
-            return (
-                Arc::new(y),
-                NormRecord { affine, input, statistics, panels, gate: Gate::Open },
-            );
+            let record =
+                NormRecord { affine, input, statistics: Vec::new(), panels, gate: Gate::Open };
+            return (Arc::new(y), record);
         }
 
         let (input, of_pieces) = Maps::with_summaries(shape, self.threads, Readers::Others, |at| {

@@ -19,35 +19,24 @@ mod tiles;
 
 use self::backward::{Backward, Gradient};
 use self::forward::Forward;
-use self::parameters::LayerValues;
+pub(crate) use self::parameters::CpuNetwork;
 pub(crate) use self::product::Precision;
 use self::row::PanelRow;
 use self::rows::PanelRows;
 pub(crate) use self::threads::Threads;
 use crate::Result;
 use crate::adam::AdamStep;
-use crate::engine::{Engine, Minibatch, TrainingState, Weights};
+use crate::engine::{Engine, Minibatch, TrainingState};
 use crate::layers::Layers;
 use crate::loss::cross_entropy;
 
-/// A network that can be run.
-pub(crate) struct CpuNetwork(LayerValues);
-
 impl CpuNetwork {
-    pub fn new(layers: &Layers, weights: &Weights) -> Self {
-        Self(LayerValues::new(layers, weights))
-    }
-
     /// Samples × classes, always in single precision.
     pub fn logits(&self, inputs: &[Vec<f32>], threads: Threads) -> Vec<Vec<f32>> {
         let precision = Precision::Single;
-        let forward = Forward { network: &self.0, precision, threads, training: None };
+        let forward = Forward { network: self, precision, threads, training: None };
         let (logits, _) = forward.run(inputs);
         (0..inputs.len()).map(|sample| logits.of_sample(sample)).collect()
-    }
-
-    pub fn weights(&self) -> Weights {
-        self.0.weights()
     }
 }
 
@@ -61,7 +50,7 @@ pub(crate) struct Tuned {
 impl Tuned {
     pub fn new(layers: &Layers, state: &TrainingState, precision: Precision) -> Self {
         let mut network = CpuNetwork::new(layers, &state.weights);
-        for (number, matrix) in network.0.values.iter_mut().enumerate() {
+        for (number, matrix) in network.values.iter_mut().enumerate() {
             matrix.write(|block| &mut block.first_moments, &state.first_moments[number]);
             matrix.write(|block| &mut block.second_moments, &state.second_moments[number]);
             for block in &mut matrix.blocks {
@@ -72,7 +61,7 @@ impl Tuned {
     }
 
     fn step(&mut self, batch: &Minibatch, step: AdamStep) {
-        let network = &mut self.network.0;
+        let network = &mut self.network;
         let precision = self.precision;
         let dropout = &batch.dropout[..];
         let threads = Threads::Pool;
@@ -118,7 +107,7 @@ impl Engine for Tuned {
     }
 
     fn state(&self) -> Result<TrainingState> {
-        let matrices = || self.network.0.values.iter();
+        let matrices = || self.network.values.iter();
         Ok(TrainingState {
             weights: self.network.weights(),
             first_moments: matrices().map(|all| all.read(|block| &block.first_moments)).collect(),

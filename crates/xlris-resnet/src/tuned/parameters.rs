@@ -5,18 +5,19 @@ use crate::engine::Weights;
 use crate::layers::{Layer, Layers, ParameterKind};
 use crate::window::Window;
 
-pub(super) struct LayerValues {
+/// A network that can be run.
+pub(crate) struct CpuNetwork {
     /// The first convolution, if the network starts with one, is pointwise here.
     pub layers: Layers,
     /// That convolution's own window, whose patches are the input.
     pub input_window: Window,
     /// The value of each parameter.
-    pub values: Vec<BlockMatrix>,
+    pub(super) values: Vec<BlockMatrix>,
     /// The running statistics of each parameter that belongs to a batch norm.
-    pub running: Vec<Option<BlockMatrix>>,
+    pub(super) running: Vec<Option<BlockMatrix>>,
 }
 
-impl LayerValues {
+impl CpuNetwork {
     pub fn new(layers: &Layers, weights: &Weights) -> Self {
         let mut layers = layers.clone();
         let input_window = unfold_first_convolution(&mut layers);

@@ -6,7 +6,7 @@ use pulp::{Simd, WithSimd};
 use super::bf16::{Bf16, ChannelPairs, pair_channels, pair_rows};
 use super::row::{PANEL, PanelRow};
 use super::rows::PanelRows;
-use super::tiles::{self, Left, Plain, Products, Transposed};
+use super::tiles::{self, Left, Products, Transposed};
 
 /// What the factors of a product are rounded to. Everything else is in single precision.
 #[derive(Clone, Copy)]
@@ -43,13 +43,13 @@ impl Precision {
     ) {
         match self {
             Self::Single => {
-                let factors = listed(factors.map(|(a, b)| (Plain(&a.rows), b)));
+                let factors = listed(factors.map(|(a, b)| (&a.rows[..], b)));
                 add_single(sums, Products { factors: &factors, rows, afterwards });
             }
             Self::Bf16(cpu) => {
                 let pairs =
                     |piece: &'a Piece| -> &[ChannelPairs] { cast_slice(&piece.channel_pairs) };
-                let factors = listed(factors.map(|(a, b)| (Plain(pairs(a)), b)));
+                let factors = listed(factors.map(|(a, b)| (pairs(a), b)));
                 cpu.add_products(sums, Products { factors: &factors, rows, afterwards });
             }
         }
@@ -163,7 +163,7 @@ mod tests {
         // Tiles of each height, and more products than one tile takes at once.
         let rows = 11;
         let matrices: Vec<_> = (0..13).map(|n| (matrix(n, rows), matrix(2 * n, 50 + n))).collect();
-        let factors: Vec<_> = matrices.iter().map(|(a, b)| (Plain(a), &b[..])).collect();
+        let factors: Vec<_> = matrices.iter().map(|(a, b)| (&a[..], &b[..])).collect();
         let plain_sum = |row: usize, column: usize| -> f32 {
             let terms = matrices.iter().flat_map(|(left, right)| left[row].iter().zip(right));
             terms.map(|(left, right)| left * right[column]).sum()

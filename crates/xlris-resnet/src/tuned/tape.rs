@@ -5,22 +5,17 @@ use std::sync::Arc;
 use super::maps::Maps;
 use super::norm::{Gate, Norm, Statistics};
 use super::rows::PanelRows;
+use crate::layers::Shortcut;
 use crate::window::Window;
 
 /// One for each layer. Numbers are positions among the parameters.
 pub(super) enum TapeEntry {
-    Units { units: Vec<UnitRecord>, shortcut: ShortcutRecord },
+    Units { units: Vec<UnitRecord>, shortcut: Shortcut<Box<UnitRecord>> },
     Norm(NormRecord),
     MaxPool { window: Window, taps: Vec<PanelRows> },
     AveragePool { positions: usize },
     Dropout,
     Linear { convolution: ConvolutionRecord, bias: usize },
-}
-
-pub(super) enum ShortcutRecord {
-    None,
-    Identity,
-    Projection(Box<UnitRecord>),
 }
 
 pub(super) struct UnitRecord {

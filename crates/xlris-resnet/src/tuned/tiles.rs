@@ -25,30 +25,20 @@ pub(super) trait Left: Copy {
 }
 
 /// A matrix as it is stored.
-pub(super) struct Plain<'a, R>(pub &'a [R]);
-
-impl<R> Clone for Plain<'_, R> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<R> Copy for Plain<'_, R> {}
-
-impl<R: AsRef<[f32]>> Left for Plain<'_, R> {
+impl<R: AsRef<[f32]>> Left for &[R] {
     #[inline(always)]
     fn depth(self) -> usize {
-        self.0[0].as_ref().len()
+        self[0].as_ref().len()
     }
 
     #[inline(always)]
     fn rows(self, first: usize, count: usize) -> Self {
-        Self(&self.0[first..][..count])
+        &self[first..][..count]
     }
 
     #[inline(always)]
     fn at(self, row: usize, term: usize) -> f32 {
-        self.0[row].as_ref()[term]
+        self[row].as_ref()[term]
     }
 }
 
