@@ -6,7 +6,7 @@ use xlris_codebook::PolarPoint;
 use xlris_geometry::directions::middle_index;
 use xlris_link::{Beam, Link, Probe, Result, Scheme, SchemeMemory};
 
-use super::pattern::{amplitude_match, scaled};
+use super::pattern::{amplitude_match, scaled_amplitudes};
 use crate::search::{MAX_CANDIDATES, Polar};
 
 /// Two phase states send a mirror lobe that is as strong as the wanted one, so two lobes are tried.
@@ -103,7 +103,7 @@ impl Scheme for DftRange {
         let site = &self.polar.site;
         let sweep: Vec<Probe> = self.beams.iter().cloned().map(Probe::Beam).collect();
         let readings = link.sound(&sweep)?;
-        let amplitudes: Vec<f32> = scaled(&readings).iter().map(|value| value.norm()).collect();
+        let (amplitudes, _) = scaled_amplitudes(&readings);
         let mut strong: Vec<usize> =
             (0..sweep.len()).filter(|&beam| amplitudes[beam].powi(2) > 0.5).collect();
 

@@ -92,16 +92,13 @@ impl LeastSquares {
             |tone| readings.iter().map(|probe| probe.amplitude(tone)).sum::<Complex32>() / count;
         let mean_readings: Vec<Complex32> = (0..tones).map(mean_reading).collect();
 
-        let mut sums = vec![vec![Complex32::ZERO; self.site.elements()]; tones];
+        let mut channels = Matrix::zeros(tones, self.site.elements());
         let mut first_element = Vec::with_capacity(self.pilots);
         for (pilot, probe) in readings.iter().enumerate() {
             let coefficients = self.row(self.cycle.coefficients(), pilot);
-            for (tone, sum) in sums.iter_mut().enumerate() {
-                add_scaled(
-                    sum,
-                    (probe.amplitude(tone) - mean_readings[tone]).conj(),
-                    &coefficients,
-                );
+            for (tone, sum) in channels.rows_mut().enumerate() {
+                let deviation = probe.amplitude(tone) - mean_readings[tone];
+                add_scaled(sum, deviation.conj(), &coefficients);
             }
             first_element.push(coefficients[0]);
         }
@@ -109,12 +106,10 @@ impl LeastSquares {
         // Every element has the same mean and the same variance.
         let mean = first_element.iter().sum::<Complex32>() / count;
         let energy: f32 = first_element.iter().map(|value| (value - mean).norm_sqr()).sum();
-        let mut channels = Matrix::zeros(0, self.site.elements());
         let mut direct = Vec::with_capacity(tones);
-        for (sum, mean_reading) in sums.into_iter().zip(mean_readings) {
-            let channel: Vec<Complex32> = sum.iter().map(|value| value.conj() / energy).collect();
+        for (channel, mean_reading) in channels.rows_mut().zip(mean_readings) {
+            channel.iter_mut().for_each(|sum| *sum = sum.conj() / energy);
             direct.push(mean_reading - mean * channel.iter().sum::<Complex32>());
-            channels.push(&channel);
         }
         (channels, direct)
     }

@@ -10,8 +10,10 @@ use xlris_codebook::{
 use xlris_geometry::{Band, Field};
 use xlris_link::{Estimate, Link, Probe, ReadingKind, Readings, Result, Scheme, SchemeMemory};
 
-use super::pattern::{amplitude_gain, amplitude_match, noise_chance, scaled, simultaneous_match};
-use super::terms::{Pursuit, Term, fit_gains};
+use super::pattern::{
+    amplitude_gain, amplitude_match, noise_chance, scaled_amplitudes, simultaneous_match,
+};
+use super::terms::{SparseFit, Term, fit_gains};
 use crate::search::Polar;
 
 const MAX_BUDGET: usize = 4096;
@@ -208,7 +210,7 @@ impl Omp {
     }
 
     /// Adds terms to the `fit` while they explain more than noise would. At least one has a place.
-    fn pursue(&self, mut fit: Pursuit) -> Pursuit {
+    fn pursue(&self, mut fit: SparseFit) -> SparseFit {
         let mut paths = fit.terms.len();
         while paths < self.config.paths {
             let residual = &fit.residual;
@@ -235,7 +237,7 @@ impl Omp {
     }
 
     /// Each path was placed while the later ones still disturbed it.
-    fn place_again(&self, fit: &mut Pursuit) {
+    fn place_again(&self, fit: &mut SparseFit) {
         let residual = &mut fit.residual;
         for term in &mut fit.terms {
             let Some(place) = term.place else { continue };
@@ -248,7 +250,7 @@ impl Omp {
     }
 
     /// Whether any of the atoms is unlikely to explain as much of mere noise.
-    fn is_significant(&self, term: &Term, fit: &Pursuit) -> bool {
+    fn is_significant(&self, term: &Term, fit: &SparseFit) -> bool {
         let share = term.explained(&fit.residual) / power(fit.residual.values());
         let chance = noise_chance(share, fit.residual.height(), fit.free_readings());
         self.atoms.len() as f64 * chance < FALSE_ALARM.into()
@@ -259,7 +261,7 @@ impl Omp {
     ///
     /// A fit that leaves the share q of m real values gains −(m/2)·ln q in log likelihood. Each of the
     /// coherent terms after the first is charged what the best of G atoms gains by chance, ln(G/α).
-    fn is_phase_unstable(&self, amplitudes: &[f32], fit: &Pursuit) -> bool {
+    fn is_phase_unstable(&self, amplitudes: &[f32], fit: &SparseFit) -> bool {
         let count = amplitudes.len() as f32;
         let mean = amplitudes.iter().sum::<f32>() / count;
         let variation: f32 = amplitudes.iter().map(|amplitude| (amplitude - mean).powi(2)).sum();
@@ -276,13 +278,13 @@ impl Omp {
 
     /// A band's fit in which each pilot has a phase of its own. It starts from the path that the
     /// `amplitudes` show, with the phases that this needs on the strongest tone.
-    fn pursue_wandering(&self, readings: Matrix, amplitudes: &[f32]) -> Pursuit {
+    fn pursue_wandering(&self, readings: Matrix, amplitudes: &[f32]) -> SparseFit {
         let place = self.best_place(true, |pattern| amplitude_match(pattern, amplitudes));
         let mut term = self.term(Some(place));
         term.gains[argmax(readings.rows().map(power))] = Complex32::ONE;
         let mut residual = readings;
         term.add_to(&mut residual, -1.0);
-        let mut fit = Pursuit { terms: vec![term], residual, wanders: true };
+        let mut fit = SparseFit { terms: vec![term], residual, wanders: true };
         fit.turn_pilots();
         fit.fit();
         self.place_again(&mut fit);
@@ -300,8 +302,8 @@ impl Omp {
         site.best_probe(place, &self.illumination)
     }
 
-    fn answer(&self, fit: &Pursuit, unit: f32, link: &mut Link) -> Probe {
-        let Pursuit { terms, residual, wanders } = fit;
+    fn answer(&self, fit: &SparseFit, unit: f32, link: &mut Link) -> Probe {
+        let SparseFit { terms, residual, wanders } = fit;
         let site = &self.polar.site;
         let band = site.band();
         let mut cascaded = Matrix::zeros(band.tones(), site.elements());
@@ -346,15 +348,17 @@ impl Scheme for Omp {
         link.listen();
         let means = link.sound(&self.probes)?;
         let heard: Vec<Readings> = link.take_heard().into_iter().map(|(_, tones)| tones).collect();
-        let unit = means.amplitude(means.strongest()).norm().max(f32::MIN_POSITIVE);
-        let amplitudes: Vec<f32> = scaled(&means).iter().map(|value| value.norm()).collect();
+        let (amplitudes, unit) = scaled_amplitudes(&means);
         if heard.first().is_none_or(|tones| tones.kind() == ReadingKind::Power) {
             return Ok(self.answer_from_amplitudes(&amplitudes, unit, link));
         }
         let on_tone = |tone| heard.iter().map(move |probe| probe.amplitude(tone) / unit);
         let readings = Matrix::new(heard.len(), (0..heard[0].len()).flat_map(on_tone).collect());
-        let mut fit =
-            self.pursue(Pursuit { terms: Vec::new(), residual: readings.clone(), wanders: false });
+        let mut fit = self.pursue(SparseFit {
+            terms: Vec::new(),
+            residual: readings.clone(),
+            wanders: false,
+        });
         if readings.height() > 1 {
             let wandering = self.pursue_wandering(readings, &amplitudes);
             if wandering.criterion() < fit.criterion() {

@@ -4,10 +4,11 @@ use num_complex::Complex32;
 use xlris_base::{Matrix, inner, power};
 use xlris_link::Readings;
 
-/// The readings y, or |y| where they have no phase, with the strongest scaled to 1.
-pub(super) fn scaled(readings: &Readings) -> Vec<Complex32> {
+/// The readings' |y|, with the strongest scaled to 1, and what they were divided by.
+pub(super) fn scaled_amplitudes(readings: &Readings) -> (Vec<f32>, f32) {
     let peak = readings.amplitude(readings.strongest()).norm().max(f32::MIN_POSITIVE);
-    (0..readings.len()).map(|position| readings.amplitude(position) / peak).collect()
+    let scaled = |position| (readings.amplitude(position) / peak).norm();
+    ((0..readings.len()).map(scaled).collect(), peak)
 }
 
 /// Σₖ |uᴴyₖ|²/‖u‖²: the energy that the best multiples of u explain of the `readings`, which have a

@@ -34,14 +34,14 @@ impl Term {
 }
 
 /// Some terms, and what they leave of the readings.
-pub(super) struct Pursuit {
+pub(super) struct SparseFit {
     pub terms: Vec<Term>,
     pub residual: Matrix,
     /// Whether each pilot has a phase of its own, which its tones share.
     pub wanders: bool,
 }
 
-impl Pursuit {
+impl SparseFit {
     /// Moves the gains, and the pilots' phases if they wander, to those of least squares.
     pub fn fit(&mut self) {
         fit_gains(&mut self.terms, &mut self.residual, SWEEPS);

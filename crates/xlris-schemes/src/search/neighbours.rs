@@ -4,6 +4,8 @@ use xlris_base::{Invalid, within};
 use xlris_geometry::GridShape;
 use xlris_link::{BookId, Link, Probe, Result, Scheme, Site};
 
+use super::rectangle::Rectangle;
+
 /// The neighbourhood is worked out for every step, so it stays far below a codebook's size.
 const MOST_PILOTS: usize = 4096;
 
@@ -33,16 +35,14 @@ impl Neighbours {
     fn around(&self, centre: u32) -> Vec<u32> {
         let (x, y) = self.shape.cell(centre);
         let wanted = self.budget.min(self.shape.points());
-        let span = |middle: usize, reach: usize, length: usize| {
-            middle.saturating_sub(reach)..length.min(middle + reach + 1)
-        };
+        let square = |reach: usize| Rectangle::around(centre, [reach; 2], self.shape);
         let mut reach = 1;
-        while span(x, reach, self.shape.x).len() * span(y, reach, self.shape.y).len() < wanted {
+        while square(reach).x.len() * square(reach).y.len() < wanted {
             reach += 1;
         }
         let mut cells = Vec::new();
-        for s_y in span(y, reach, self.shape.y) {
-            cells.extend(span(x, reach, self.shape.x).map(|s_x| (s_x, s_y)));
+        for s_y in square(reach).y {
+            cells.extend(square(reach).x.map(|s_x| (s_x, s_y)));
         }
         cells.sort_by_key(|&(s_x, s_y)| s_x.abs_diff(x).pow(2) + s_y.abs_diff(y).pow(2));
         cells[1..].iter().map(|&(s_x, s_y)| self.shape.index(s_x, s_y)).collect()
