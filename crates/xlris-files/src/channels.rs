@@ -1,21 +1,21 @@
 //! The `[channels]` of a study.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use num_complex::{Complex32, Complex64};
 use serde::{Deserialize, Serialize};
 use xlris_base::Matrix;
 use xlris_geometry::Layout;
+use xlris_sim::ImportedChannels;
 
 use crate::arrays::is_array_file;
 use crate::conventions::{Conventions, ElementOrder, FirstColumn, FirstRow, PhaseSign};
 use crate::elements::{ConventionKeys, ElementArray, RowKind, not_finite};
 use crate::fit::FocusFit;
-use crate::input::{FileError, InputFile, Origin};
-use crate::report::{LoadReport, MemoryBudget, clause, counted};
+use crate::input::FileError;
+use crate::load::{Load, LoadReport, counted};
 use crate::split::Split;
-use crate::trajectory::{disorder, unlikeness};
-use xlris_sim::ImportedChannels;
+use crate::trajectory::{check_order, unlikeness};
 
 /// A user whose ‖h‖² is below this share of the file's mean has no path: `f32` could not hold the
 /// squares of its values.
@@ -47,13 +47,11 @@ pub struct ChannelsConfig {
 
 /// One file after its first reading.
 struct ChannelFile<'a> {
-    input: InputFile<'a>,
     array: ElementArray<'a>,
     /// ‖h‖² of each row.
     powers: Vec<f64>,
     /// The rows that have a path.
     users: Vec<usize>,
-    notes: Vec<String>,
 }
 
 impl ChannelsConfig {
@@ -66,62 +64,58 @@ impl ChannelsConfig {
     /// tests, since time would skip where that is left out.
     pub fn load(
         &self,
-        origin: Origin,
+        folder: &Path,
         layout: &Layout,
         is_in_time_order: bool,
         memory_limit_bytes: f64,
     ) -> Result<(ImportedChannels, LoadReport), FileError> {
-        let mut memory = MemoryBudget::new(memory_limit_bytes);
-        let mut surveys = Vec::new();
-        for name in [&self.file].into_iter().chain(&self.test_file) {
-            let input = InputFile { origin, name };
-            surveys.push(self.survey(input, layout, &mut memory).map_err(|it| input.error(it))?);
+        Load::run(folder, &self.file, memory_limit_bytes, |load| {
+            self.read(load, layout, is_in_time_order)
+        })
+    }
+
+    fn read<'a>(
+        &'a self,
+        load: &mut Load<'a>,
+        layout: &Layout,
+        is_in_time_order: bool,
+    ) -> Result<ImportedChannels, String> {
+        let trained = self.survey(load, layout)?;
+        let mut second = None;
+        if let Some(name) = &self.test_file {
+            load.turn_to(name);
+            second = Some(self.survey(load, layout)?);
         }
-        if is_in_time_order && let Some(tested) = surveys.last() {
-            tested.check_no_gap().map_err(|problem| tested.input.error(problem))?;
+        let tested = second.as_ref().unwrap_or(&trained);
+        if is_in_time_order {
+            tested.check_no_gap()?;
         }
-        // The file and the rows of the training users, and then of the test users.
-        let mut parts: Vec<_> = surveys.iter().map(|it| it.users.clone()).enumerate().collect();
-        if let [only] = &surveys[..] {
-            let divided = self.split.unwrap_or_default().divide(only.users.clone(), "user");
-            let (training, test) = divided.map_err(|problem| only.input.error(problem))?;
-            parts = vec![(0, training), (0, test)];
-        }
-        let mut sum = 0.0;
-        for (file, rows) in &parts {
-            sum = rows.iter().fold(sum, |sum, &row| sum + surveys[*file].powers[row]);
-        }
-        let count: usize = parts.iter().map(|(_, rows)| rows.len()).sum();
+        let (training_rows, test_rows) = match &second {
+            Some(second) => (trained.users.clone(), second.users.clone()),
+            None => self.split.unwrap_or_default().divide(trained.users.clone(), "user")?,
+        };
+        let training_powers = training_rows.iter().map(|&row| trained.powers[row]);
+        let sum: f64 = training_powers.chain(test_rows.iter().map(|&row| tested.powers[row])).sum();
+        let count = training_rows.len() + test_rows.len();
         let tones = layout.surface().band().tones();
         let rms = (sum / (count * tones) as f64).sqrt();
 
-        let width = tones * layout.surface().elements();
-        let mut matrices = Vec::new();
-        for (file, rows) in parts {
-            let survey = &mut surveys[file];
-            let matrix = survey.scaled_rows(&rows, width, rms);
-            matrices.push(matrix.map_err(|problem| survey.input.error(problem))?);
+        let elements = layout.surface().elements();
+        load.turn_to(&self.file);
+        let training = trained.scaled_rows(&training_rows, tones * elements, rms)?;
+        self.check_fit(load, &trained.array, &training, layout)?;
+        load.turn_to(self.test_file.as_ref().unwrap_or(&self.file));
+        let test = tested.scaled_rows(&test_rows, tones * elements, rms)?;
+        if second.is_some() {
+            self.check_fit(load, &tested.array, &test, layout)?;
         }
-        let mut clauses = Vec::new();
-        let mut warnings = Vec::new();
-        for (survey, matrix) in surveys.iter().zip(&matrices) {
-            let doubt =
-                self.check_fit(survey, matrix, layout).map_err(|it| survey.input.error(it))?;
-            warnings.extend(doubt.map(|doubt| survey.input.warning(&doubt)));
-            let what = format!("the channels of {}", counted(survey.users.len(), "user"));
-            clauses.push(clause(&what, survey.input, &survey.notes));
+        if is_in_time_order {
+            let rows: Vec<_> = test.rows().map(|row| &row[..elements]).collect();
+            check_order(load, &rows, |a, b| unlikeness(a, b));
         }
-        let test = matrices.remove(1);
-        let training = matrices.remove(0);
-        if is_in_time_order && let Some(tested) = surveys.last() {
-            let rows: Vec<_> = test.rows().map(|row| &row[..width / tones]).collect();
-            warnings.extend(disorder(tested.input, &rows, |a, b| unlikeness(a, b)));
-        }
-        clauses.push(format!("{} train and {} test", training.height(), test.height()));
-        memory.release_to(count * width * size_of::<Complex32>());
-        let channels = ImportedChannels::new(training, test)
-            .map_err(|invalid| surveys[0].input.error(invalid.problem))?;
-        Ok((channels, LoadReport { warnings, ..memory.report(&clauses) }))
+        load.has_split(training.height(), test.height());
+        load.release_to(count * tones * elements * size_of::<Complex32>());
+        ImportedChannels::new(training, test).map_err(|invalid| invalid.problem)
     }
 
     fn keys(&self) -> ConventionKeys {
@@ -129,29 +123,19 @@ impl ChannelsConfig {
         ConventionKeys { element_order, first_row, first_column, phase_sign }
     }
 
-    fn survey<'a>(
-        &self,
-        input: InputFile<'a>,
-        layout: &Layout,
-        memory: &mut MemoryBudget,
-    ) -> Result<ChannelFile<'a>, String> {
-        if !is_array_file(input) {
-            input.refuse_touchstone()?;
-            return Err("is not a .npy, .npz or .mat file, as channels must be".to_owned());
+    fn survey<'a>(&self, load: &mut Load<'a>, layout: &Layout) -> Result<ChannelFile<'a>, String> {
+        if !is_array_file(load.input) {
+            load.input.refuse_touchstone()?;
+            return Err("is not a .npy, .npz or .mat file, as channels must be".into());
         }
-        let surface = layout.surface();
-        let wanted = (self.array.as_deref(), RowKind::Channels);
-        let mut notes = Vec::new();
-        let mut array = ElementArray::open(input, wanted, self.keys(), layout, memory, &mut notes)?;
+        let name = self.array.as_deref();
+        let array = ElementArray::open(load, name, RowKind::Channels, self.keys(), layout)?;
         if !array.is_complex {
-            return Err(
-                "holds real values, and a channel has a phase: save it as complex".to_owned()
-            );
+            return Err("holds real values, and a channel has a phase: save it as complex".into());
         }
-        memory.reserve_rows::<Complex32>(
-            array.axes.height,
-            surface.band().tones() * surface.elements(),
-        )?;
+        let elements = layout.surface().elements();
+        let tones = layout.surface().band().tones();
+        load.reserve_rows::<Complex32>(array.axes.height, tones * elements)?;
         let mut powers = vec![0.0; array.axes.height];
         // A ray tracer may write NaN for a user without a path, but only for all of its elements.
         let mut has_values = vec![false; array.axes.height];
@@ -163,12 +147,10 @@ impl ChannelsConfig {
                 has_values[row] = true;
                 powers[row] += value.norm_sqr();
             } else {
-                return Err(not_finite(row, element % surface.elements()));
+                return Err(not_finite(row, element % elements));
             }
             match first_nan[row] {
-                Some(element) if has_values[row] => {
-                    Err(not_finite(row, element % surface.elements()))
-                }
+                Some(element) if has_values[row] => Err(not_finite(row, element % elements)),
                 _ => Ok(()),
             }
         })?;
@@ -178,33 +160,34 @@ impl ChannelsConfig {
         if users.is_empty() {
             return Err("has no user with a path".to_owned());
         }
-        if users.len() < powers.len() {
-            let left_out = counted(powers.len() - users.len(), "user");
-            notes.push(format!("left out {left_out} with no path"));
-        }
-        Ok(ChannelFile { input, array, powers, users, notes })
+        load.note_unheard(powers.len() - users.len(), "user", "no path", false);
+        load.has_read(&format!("the channels of {}", counted(users.len(), "user")));
+        Ok(ChannelFile { array, powers, users })
     }
 
-    /// Refuses `users` that were read in the wrong way, or gives a doubt about them.
+    /// Refuses `users` that were read in the wrong way, or warns of a doubt about them.
     fn check_fit(
         &self,
-        survey: &ChannelFile,
+        load: &mut Load,
+        array: &ElementArray,
         users: &Matrix,
         layout: &Layout,
-    ) -> Result<Option<String>, String> {
-        let ElementArray { axes, phase_sign, states_its_order, .. } = &survey.array;
+    ) -> Result<(), String> {
+        let ElementArray { axes, phase_sign, states_its_order, .. } = array;
         let read_in = Conventions { phase_sign: *phase_sign, ..self.keys().resolved() };
         let has_either_order = axes.has_tones_first && axes.has_tones_last && !states_its_order;
         let fit = FocusFit::of(users, read_in, has_either_order, layout);
         let Some(better) = (if *states_its_order { None } else { fit.better() }) else {
-            return Ok(fit.doubt());
+            fit.doubt().inspect(|doubt| load.warn(doubt));
+            return Ok(());
         };
         let finding = better.finding(fit.as_read());
         if better.has_tones_last {
             return Err(format!("{finding}: swap the axes, to users × tones × elements"));
         }
         if self.keys() != ConventionKeys::default() {
-            return Ok(Some(finding));
+            load.warn(&finding);
+            return Ok(());
         }
         Err(format!(
             "{finding}: add that to [channels], or `element_order = \"column-by-column\"` if the \
@@ -224,7 +207,7 @@ impl ChannelFile<'_> {
     }
 
     /// h / `rms` of the file's `rows`, which are in rising order.
-    fn scaled_rows(&mut self, rows: &[usize], width: usize, rms: f64) -> Result<Matrix, String> {
+    fn scaled_rows(&self, rows: &[usize], width: usize, rms: f64) -> Result<Matrix, String> {
         let mut slots = vec![None; self.array.axes.height];
         for (slot, &row) in rows.iter().enumerate() {
             slots[row] = Some(slot);

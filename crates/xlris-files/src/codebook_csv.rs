@@ -5,27 +5,50 @@ use std::collections::{BTreeMap, HashMap};
 use num_complex::Complex64;
 use xlris_geometry::Layout;
 
-use crate::elements::ConventionKeys;
-use crate::input::InputFile;
-use crate::report::quoted;
+use crate::elements::{ConventionKeys, not_finite};
+use crate::load::{Load, quoted};
 use crate::stated::ExportedSite;
 use crate::text::{CellValue, TextRow, complex, for_each_row, simplified};
 
 /// The relative error of a sum of printed numbers.
 const ROUNDING: f64 = 1e-3;
 
+/// A number for each element of each codeword, in xlris's order.
+pub(crate) struct CodebookNumbers {
+    pub rows: Vec<Vec<f64>>,
+    /// Whether they are the phases of weights, with NaN for a weight of 0, and not the file's own reals.
+    pub are_weights: bool,
+}
+
+impl CodebookNumbers {
+    pub fn set(&mut self, codeword: usize, element: usize, value: Complex64) -> Result<(), String> {
+        if !value.is_finite() {
+            return Err(not_finite(codeword, element));
+        }
+        if value.im != 0.0 {
+            self.take_as_weights();
+        }
+        self.rows[codeword][element] = if self.are_weights { phase(value) } else { value.re };
+        Ok(())
+    }
+
+    pub fn take_as_weights(&mut self) {
+        if !self.are_weights {
+            self.rows.iter_mut().flatten().for_each(|real| *real = phase((*real).into()));
+            self.are_weights = true;
+        }
+    }
+}
+
+fn phase(weight: Complex64) -> f64 {
+    if weight == Complex64::ZERO { f64::NAN } else { weight.arg() }
+}
+
 pub(crate) struct CsvCodebook<'a> {
-    input: InputFile<'a>,
-    keys: ConventionKeys,
-    layout: &'a Layout,
-    header_rows: Option<usize>,
-    label_columns: Option<usize>,
-    /// An export's `phase_sign`, once the values have been visited.
-    pub stated_sign: Option<f64>,
-    /// Whether imaginary parts have columns of their own, once the values have been visited.
-    pub has_imaginary_columns: bool,
-    /// The word before each row's values, once they have been visited, if every row has one.
-    pub names: Vec<String>,
+    pub keys: ConventionKeys,
+    pub layout: &'a Layout,
+    pub header_rows: Option<usize>,
+    pub label_columns: Option<usize>,
 }
 
 /// Where a row has its values.
@@ -37,37 +60,22 @@ struct Columns {
     scenario: Option<(usize, bool)>,
 }
 
-impl<'a> CsvCodebook<'a> {
-    pub fn new(
-        input: InputFile<'a>,
-        keys: ConventionKeys,
-        layout: &'a Layout,
-        [header_rows, label_columns]: [Option<usize>; 2],
-    ) -> Self {
-        Self {
-            input,
-            keys,
-            layout,
-            header_rows,
-            label_columns,
-            stated_sign: None,
-            has_imaginary_columns: false,
-            names: Vec::new(),
-        }
-    }
-
-    /// Visits each value with its codeword, and xlris's number for its element.
-    pub fn for_each_value(
-        &mut self,
-        mut visit: impl FnMut(usize, usize, Complex64) -> Result<(), String>,
-    ) -> Result<(), String> {
+impl CsvCodebook<'_> {
+    /// Adds the file's rows to `codewords`, and gives an export's `phase_sign`. If every row has a word
+    /// before its values, those are the codewords' names.
+    pub fn read(
+        &self,
+        load: &mut Load,
+        codewords: &mut CodebookNumbers,
+    ) -> Result<Option<f64>, String> {
+        let mut stated_sign = None;
         let mut columns: Option<Columns> = None;
         let mut count = 0;
         let mut names = Vec::new();
         let mut first_numbers = None;
         let mut empty_row = None;
         let mut totals = Totals::new(self.elements());
-        for_each_row(self.input, |row| {
+        for_each_row(load.input, |row| {
             if row.is_empty() {
                 if count > 0 {
                     empty_row = Some(row.line);
@@ -96,21 +104,19 @@ impl<'a> CsvCodebook<'a> {
                 Some(columns) => columns,
                 unnamed => unnamed.insert(self.unnamed_columns(row)?),
             };
+            load.reserve_rows::<f64>(1, self.elements())?;
+            codewords.rows.push(vec![0.0; self.elements()]);
             for &(element, real, imaginary) in &columns.values {
-                self.has_imaginary_columns = imaginary.is_some();
+                codewords.are_weights |= imaginary.is_some();
                 let imaginary = imaginary.map(|column| value_at(row, column)).transpose()?;
                 let value = value_at(row, real)? + imaginary.unwrap_or_default() * Complex64::I;
-                visit(count, element, value)?;
+                codewords.set(count, element, value)?;
                 totals.add(element, value);
             }
             totals.last_line = row.line;
-            let labels = row.fields.iter().take(columns.values[0].1);
-            names.extend(
-                labels
-                    .rev()
-                    .find(|field| CellValue::parse(field) == CellValue::Text)
-                    .map(|&name| name.to_owned()),
-            );
+            let mut labels = row.fields.iter().take(columns.values[0].1);
+            let name = labels.rfind(|field| CellValue::parse(field) == CellValue::Text);
+            names.extend(name.map(|&name| name.to_owned()));
             if let Some((column, is_focused)) = columns.scenario
                 && let Some(site) =
                     row.fields.get(column).and_then(|json| ExportedSite::parse(json))
@@ -118,7 +124,7 @@ impl<'a> CsvCodebook<'a> {
                 site.check(self.layout, is_focused)?;
             }
             match columns.phase_sign {
-                Some(column) if count == 0 => self.stated_sign = Some(value_at(row, column)?.re),
+                Some(column) if count == 0 => stated_sign = Some(value_at(row, column)?.re),
                 None if *first_numbers.get_or_insert(numbers) < numbers => {
                     return Err(format!("row {} has more numbers than the first", row.line));
                 }
@@ -133,8 +139,10 @@ impl<'a> CsvCodebook<'a> {
         if count > 2 && totals.end_in_their_sum(names.last()) {
             return Err(format!("row {} is the sum of the others: remove it", totals.last_line));
         }
-        self.names = if names.len() == count { names } else { Vec::new() };
-        Ok(())
+        if names.len() == count {
+            load.report.codeword_names = names;
+        }
+        Ok(stated_sign)
     }
 
     fn elements(&self) -> usize {

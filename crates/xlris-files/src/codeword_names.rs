@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::report::quoted;
+use crate::load::{Load, quoted};
 use crate::text::simplified;
 
 /// The names of a file's codewords, and the place in the file of each index.
@@ -10,21 +10,19 @@ pub(crate) struct CodewordOrder {
     /// By index. Empty if the file has none, or none but the indices themselves.
     pub names: Vec<String>,
     pub places: Vec<usize>,
-    /// Worded to follow the file's name.
-    pub warnings: Vec<String>,
 }
 
 impl CodewordOrder {
     /// Names that count, such as `b0`, `b1`, `b10`, `b2`, give the indices. Others keep their places.
-    pub fn new(names: Vec<String>, count: usize) -> Self {
-        let mut order = Self { names, places: (0..count).collect(), warnings: Vec::new() };
+    pub fn new(load: &mut Load, names: Vec<String>, count: usize) -> Self {
+        let mut order = Self { names, places: (0..count).collect() };
         let Some((stem, numbers)) = counted_names(&order.names) else { return order };
         let mut ranks: Vec<usize> = (0..count).collect();
         ranks.sort_by_key(|&place| numbers[place]);
         order.rearrange(&ranks);
         let mut pairs = ranks.windows(2).map(|pair| [numbers[pair[0]], numbers[pair[1]]]);
         if let Some([before, _]) = pairs.find(|[before, after]| before + 1 != *after) {
-            order.warnings.push(format!(
+            load.warn(&format!(
                 "has no codeword with the number {}, so the later ones' indices fall behind their \
                  names",
                 before + 1
@@ -36,7 +34,7 @@ impl CodewordOrder {
     }
 
     /// Gives each codeword the index that its name has among the names of `other`, which is `whose`.
-    pub fn follow(&mut self, other: &[String], whose: &str) -> Result<(), String> {
+    pub fn follow(&mut self, load: &mut Load, other: &[String], whose: &str) -> Result<(), String> {
         let own: Vec<String> = self.names.iter().map(|name| simplified(name)).collect();
         let other: Vec<String> = other.iter().map(|name| simplified(name)).collect();
         if own.len() != other.len() || own == other {
@@ -69,7 +67,7 @@ impl CodewordOrder {
                  the same names"
             ));
         }
-        self.warnings.push(format!("{difference}, so the codewords are matched by their places"));
+        load.warn(&format!("{difference}, so the codewords are matched by their places"));
         Ok(())
     }
 

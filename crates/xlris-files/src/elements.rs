@@ -5,8 +5,7 @@ use xlris_geometry::{Band, Layout};
 
 use crate::arrays::{ArrayFile, squeezed};
 use crate::conventions::{Conventions, ElementOrder, FirstColumn, FirstRow, PhaseSign};
-use crate::input::InputFile;
-use crate::report::{MemoryBudget, counted};
+use crate::load::{Load, counted};
 use crate::stated::{check_carrier, check_site};
 
 /// The conventions that a study gives for a file.
@@ -48,11 +47,9 @@ impl ConventionKeys {
         let given = self.resolved().elements(columns, rows);
         let has_keys = Self { phase_sign: None, ..self } != Self::default();
         match stated {
-            Some(stated) if has_keys && stated != given => Err(
-                "states its own order of the elements: remove `element_order`, `first_row` and \
-                     `first_column`"
-                    .to_owned(),
-            ),
+            Some(stated) if has_keys && stated != given => Err("states its own order of the \
+                elements: remove `element_order`, `first_row` and `first_column`"
+                .into()),
             _ => Ok(stated.unwrap_or(given)),
         }
     }
@@ -90,37 +87,36 @@ pub(crate) struct ArrayAxes {
 impl<'a> ElementArray<'a> {
     /// Opens the array `array`, or else the usual one for its `kind`, and checks what the file states.
     pub fn open(
-        input: InputFile<'a>,
-        (array, kind): (Option<&str>, RowKind),
+        load: &mut Load<'a>,
+        array: Option<&str>,
+        kind: RowKind,
         keys: ConventionKeys,
         layout: &Layout,
-        memory: &mut MemoryBudget,
-        notes: &mut Vec<String>,
     ) -> Result<Self, String> {
         let are_channels = kind == RowKind::Channels;
-        let mut file = ArrayFile::open(input, memory)?;
-        let name = file.choose(array, if are_channels { "channels" } else { "codebook" }, notes)?;
+        let file = ArrayFile::open(load.input)?;
+        let name = file.choose(array, if are_channels { "channels" } else { "codebook" }, load)?;
         let header = file.header(&name)?;
         let band = layout.surface().band();
         let tones = are_channels.then_some(band.tones());
         let shape = [layout.array().columns(), layout.array().rows()];
         let axes = axes(&header.shape, shape, keys.resolved().element_order, tones)?;
-        if are_channels && let Some(stated_hz) = file.reals("frequencies_hz", memory)? {
+        if are_channels && let Some(stated_hz) = file.reals("frequencies_hz", load)? {
             check_frequencies(&stated_hz, band)?;
         }
-        let columns = file.reals("element_column", memory)?;
-        let stated = match columns.zip(file.reals("element_row", memory)?) {
+        let columns = file.reals("element_column", load)?;
+        let stated = match columns.zip(file.reals("element_row", load)?) {
             Some((columns, rows)) => Some(stated_elements(&columns, &rows, shape)?),
             None => None,
         };
         let states_its_order = stated.is_some();
         let elements = keys.elements(stated, shape)?;
         let is_cascaded = are_channels || file.has("positions");
-        check_site(&mut file, &elements, layout, is_cascaded, memory)?;
+        check_site(&file, &elements, layout, is_cascaded, load)?;
         if file.has("direct") {
-            notes.push("without `direct`: only [paths] takes a direct path".to_owned());
+            load.note("without `direct`: only [paths] takes a direct path");
         }
-        let stated_sign = file.reals("phase_sign", memory)?.map(|values| values[0]);
+        let stated_sign = file.reals("phase_sign", load)?.map(|values| values[0]);
         Ok(Self {
             file,
             name,
@@ -136,7 +132,7 @@ impl<'a> ElementArray<'a> {
     /// Visits each value as it is stored, with its row and xlris's number for its element.
     /// Over a band, that counts on from one tone's elements to the next's.
     pub fn for_each_value(
-        &mut self,
+        &self,
         mut visit: impl FnMut(usize, usize, Complex64) -> Result<(), String>,
     ) -> Result<(), String> {
         let count = self.elements.len();
@@ -243,12 +239,9 @@ fn stated_elements(
 ) -> Result<Vec<usize>, String> {
     let mut elements = Vec::new();
     for (&column, &row) in place_columns.iter().zip(place_rows) {
-        let is_on_surface = (column as usize) < columns && (row as usize) < rows;
-        elements.push(if is_on_surface {
-            column as usize * rows + row as usize
-        } else {
-            usize::MAX
-        });
+        let [column, row] = [column as usize, row as usize];
+        let is_on_surface = column < columns && row < rows;
+        elements.push(if is_on_surface { column * rows + row } else { usize::MAX });
     }
     let mut sorted = elements.clone();
     sorted.sort_unstable();

@@ -3,7 +3,6 @@
 // Inside this crate an error is the `problem` of a `FileError`, worded to follow the file's name.
 
 mod arrays;
-mod calibration;
 mod channels;
 mod codebook;
 mod codebook_csv;
@@ -12,28 +11,26 @@ mod elements;
 pub mod export;
 mod fit;
 mod input;
+mod load;
 mod paths;
-mod positions;
 mod recording;
-mod report;
 mod split;
 mod stated;
+mod surface;
 mod table;
 mod text;
 mod trajectory;
 
 pub use arrays::array_values;
-pub(crate) use arrays::row_major_position;
-pub use calibration::element_factors;
 pub use channels::ChannelsConfig;
 pub use codebook::{CodebookConfig, PhaseUnit};
 pub use fit::{BetterFit, FocusFit};
-pub use input::{FileError, MAX_FILE_BYTES, Origin};
+pub use input::{FileError, MAX_FILE_BYTES};
+pub use load::LoadReport;
 pub use paths::{PathsConfig, Reception};
-pub use positions::element_positions;
 pub use recording::{Orientation, Playback, RecordingConfig, codebook_mark, index_grid};
-pub use report::LoadReport;
 pub use split::Split;
+pub use surface::{element_factors, element_positions};
 pub use table::{LineSet, Unit};
-pub use text::{MAX_LINE_BYTES, TextColumn, named_column, named_columns};
+pub use text::{TextColumn, named_column};
 pub use xlris_codebook::conventions;

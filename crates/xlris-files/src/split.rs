@@ -3,7 +3,7 @@
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::report::counted;
+use crate::load::counted;
 
 /// Which of a file's users train, and which test.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

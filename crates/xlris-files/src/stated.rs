@@ -4,7 +4,7 @@ use serde::Deserialize;
 use xlris_geometry::{Cascade, Lattice, Layout, Point};
 
 use crate::arrays::ArrayFile;
-use crate::report::MemoryBudget;
+use crate::load::Load;
 
 /// Two carriers within this share of each other are one, and so are two places within this share of
 /// their distance from the surface.
@@ -95,18 +95,18 @@ impl ExportedSite {
 
 /// Checks all that an array file states. It has xlris's `elements` at the places of a row.
 pub(crate) fn check_site(
-    file: &mut ArrayFile,
+    file: &ArrayFile,
     elements: &[usize],
     layout: &Layout,
     is_cascaded: bool,
-    memory: &mut MemoryBudget,
+    load: &mut Load,
 ) -> Result<(), String> {
-    check_stated_carrier(file, layout.surface().band().carrier_hz(), memory)?;
+    check_stated_carrier(file, layout.surface().band().carrier_hz(), load)?;
     let Some(site) = file.text("scenario").as_deref().and_then(ExportedSite::parse) else {
         return Ok(());
     };
     site.check(layout, is_cascaded)?;
-    let coordinates = file.reals("element_positions", memory)?.unwrap_or_default();
+    let coordinates = file.reals("element_positions", load)?.unwrap_or_default();
     let points = coordinates.chunks_exact(3).map(|xyz| Point::new(xyz[0], xyz[1], xyz[2]));
     if !are_in_place(elements.iter().copied().zip(points), layout) {
         return Err(format!("has other `element_positions` than the study's surface: {REMEDY}"));
@@ -116,13 +116,13 @@ pub(crate) fn check_site(
 
 /// Checks the array `carrier_hz`, and says whether the file has it.
 pub(crate) fn check_stated_carrier(
-    file: &mut ArrayFile,
+    file: &ArrayFile,
     own_hz: f64,
-    memory: &mut MemoryBudget,
+    load: &mut Load,
 ) -> Result<bool, String> {
     /// No carrier is this low, and any in GHz or MHz is.
     const LEAST_HZ: f64 = 1e6;
-    let stated = file.reals("carrier_hz", memory);
+    let stated = file.reals("carrier_hz", load);
     match stated.map_err(|problem| format!("`carrier_hz` {problem}"))?.as_deref() {
         None => Ok(false),
         Some(&[stated_hz]) if stated_hz >= LEAST_HZ => {

@@ -3,7 +3,7 @@
 use num_complex::Complex32;
 use xlris_base::{inner, median, power};
 
-use crate::input::InputFile;
+use crate::load::Load;
 
 /// Fewer rows say nothing, and more say nothing new.
 const LEAST_ROWS: usize = 8;
@@ -15,14 +15,10 @@ const AT_REST: f64 = 0.3;
 /// Its multiples spread evenly over [0, 1), and fall in step with no lap.
 const GOLDEN: f64 = 0.618_033_988_749_895;
 
-/// A warning, if the median `distance` from a row to the next is about that to any other.
-pub(crate) fn disorder<T>(
-    input: InputFile,
-    rows: &[T],
-    distance: impl Fn(&T, &T) -> f64,
-) -> Option<String> {
+/// Warns if the median `distance` from a row to the next is about that to any other.
+pub(crate) fn check_order<T>(load: &mut Load, rows: &[T], distance: impl Fn(&T, &T) -> f64) {
     if rows.len() < LEAST_ROWS {
-        return None;
+        return;
     }
     let mut to_next = Vec::new();
     let mut to_any = Vec::new();
@@ -32,13 +28,13 @@ pub(crate) fn disorder<T>(
         to_any.push(distance(&rows[row], &rows[other]));
     }
     let [to_next, to_any] = [to_next, to_any].map(median);
-    (to_any > AT_REST && to_next > UNORDERED_RATIO * to_any).then(|| {
-        format!(
+    if to_any > AT_REST && to_next > UNORDERED_RATIO * to_any {
+        load.report.warnings.push(format!(
             "the test rows of {} seem to be no trajectory, as each jumps about as far to the next as \
              to any other. [motion] takes each row for a step: put them in time order, or remove it",
-            input.name.display()
-        )
-    })
+            load.input.name.display()
+        ));
+    }
 }
 
 /// 1 − |aᴴb|² / (‖a‖²·‖b‖²): 0 for two vectors that are alike, and 1 for orthogonal ones.

@@ -8,8 +8,8 @@ use xlris_base::{Invalid, Matrix};
 use xlris_channel::{ChannelModel, TracedModel, UserCounts};
 use xlris_codebook::Beam;
 use xlris_files::{
-    ChannelsConfig, CodebookConfig, LoadReport, Origin, PathsConfig, Playback, Reception,
-    RecordingConfig, element_factors, element_positions,
+    ChannelsConfig, CodebookConfig, LoadReport, PathsConfig, Playback, Reception, RecordingConfig,
+    element_factors, element_positions,
 };
 use xlris_geometry::{Layout, Point};
 use xlris_schemes::bayes::map::SiteMap;
@@ -203,7 +203,7 @@ impl Loader {
 
     fn positions(&mut self, file: &Path, directory: &Path) -> Result<Arc<Loaded<[Point]>>> {
         self.positions.get(directory.join(file), &mut self.usage, || {
-            let (points, report) = element_positions(Origin::Folder(directory), file)?;
+            let (points, report) = element_positions(directory, file)?;
             let coordinates: Vec<[f64; 3]> = points.iter().map(|&point| point.into()).collect();
             let digest = digest([bytemuck::cast_slice(&coordinates)]);
             Ok(Loaded::new(points.into(), digest, report))
@@ -212,7 +212,7 @@ impl Loader {
 
     fn calibration(&mut self, file: &Path, directory: &Path) -> Result<Arc<Loaded<Matrix>>> {
         self.calibrations.get(directory.join(file), &mut self.usage, || {
-            let (factors, report) = element_factors(Origin::Folder(directory), file)?;
+            let (factors, report) = element_factors(directory, file)?;
             let digest = digest([bytemuck::cast_slice(factors.values())]);
             Ok(Loaded::new(Arc::new(factors), digest, report))
         })
@@ -225,7 +225,6 @@ impl Loader {
         directory: &Path,
         data: &mut CaseFiles,
     ) -> Result<()> {
-        let origin = Origin::Folder(directory);
         let limit_bytes = config.memory_gb * 1e9;
         let layout = scenario.map(Scenario::layout);
         let mut playback =
@@ -233,7 +232,7 @@ impl Loader {
         if let (Some(table), Some(layout)) = (&config.codebook, layout) {
             let key = (directory.to_owned(), table.clone(), layout.clone());
             let loaded = self.codebooks.get(key, &mut self.usage, || {
-                let (beams, report) = table.load(origin, layout, limit_bytes)?;
+                let (beams, report) = table.load(directory, layout, limit_bytes)?;
                 let digest = digest(beams.iter().map(|beam| bytemuck::cast_slice(beam.weights())));
                 Ok(Loaded::new(beams.into(), digest, report))
             })?;
@@ -245,7 +244,7 @@ impl Loader {
             let unjittered = RecordingConfig { jitter_db: 0.0, ..table.clone() };
             let key = (directory.to_owned(), unjittered, playback.clone());
             let loaded = self.recordings.get(key, &mut self.usage, || {
-                let (recording, report) = table.load(origin, &playback, limit_bytes)?;
+                let (recording, report) = table.load(directory, &playback, limit_bytes)?;
                 let [digest, test_digest] = [recording.training(), recording.test()]
                     .map(|sweeps| digest(sweeps.iter().map(|sweep| bytemuck::cast_slice(sweep))));
                 let test_digest = format!("{test_digest}{:?}", recording.outages());
@@ -274,7 +273,7 @@ impl Loader {
             };
             let key = (directory.to_owned(), table.clone(), reception);
             let loaded = self.paths.get(key, &mut self.usage, || {
-                let (model, report) = table.load(origin, reception, limit_bytes)?;
+                let (model, report) = table.load(directory, reception, limit_bytes)?;
                 let digest = traced_digest(&model, reception);
                 let test_digest = traced_test_digest(&model);
                 Ok(Loaded { digest, test_digest, content: Arc::new(model), report })
@@ -285,7 +284,7 @@ impl Loader {
             let has_steps = config.motion.is_some();
             let key = (directory.to_owned(), table.clone(), layout.clone(), has_steps);
             let loaded = self.channels.get(key, &mut self.usage, || {
-                let (channels, report) = table.load(origin, layout, has_steps, limit_bytes)?;
+                let (channels, report) = table.load(directory, layout, has_steps, limit_bytes)?;
                 let [digest, test_digest] = [channels.training(), channels.test()]
                     .map(|users| digest(users.rows().map(bytemuck::cast_slice)));
                 Ok(Loaded { digest, test_digest, content: Arc::new(channels), report })

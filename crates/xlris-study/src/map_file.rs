@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use xlris_base::{Complex32, Complex64, Invalid};
 use xlris_files::export::{ArrayValues, NamedArray};
-use xlris_files::{FileError, LoadReport, Origin, array_values};
+use xlris_files::{FileError, LoadReport, array_values};
 use xlris_geometry::{Layout, Point};
 use xlris_schemes::Geometric;
 use xlris_schemes::bayes::map::{
@@ -103,8 +103,7 @@ impl MapFile {
         parts.unexplained = self.config.unexplained.unwrap_or(parts.unexplained);
         let mut lit = Vec::new();
         if let Some(path) = self.arrays_path() {
-            let arrays =
-                array_values(Origin::Folder(Path::new("")), &path, ARRAYS, memory_limit_bytes)?;
+            let arrays = array_values(&path, ARRAYS, memory_limit_bytes)?;
             lit = take_arrays(&mut parts, arrays).map_err(refusal)?;
         }
 

@@ -1,12 +1,12 @@
 //! One array in numpy's format.
 
-use std::io::{self, Read};
+use std::io::Read;
 
 use npyz::half::f16;
 use npyz::{DType, NpyFile, NpyHeader, Order, TypeChar};
 use num_complex::{Complex32, Complex64};
 
-use super::shape::{ArrayHeader, row_major_position};
+use super::shape::{ArrayHeader, ValueSink, damaged, row_major_position};
 
 /// Reads the header of an array that has `length` bytes in all.
 pub fn header(reader: impl Read, length: u64) -> Result<ArrayHeader, String> {
@@ -25,11 +25,7 @@ pub fn header(reader: impl Read, length: u64) -> Result<ArrayHeader, String> {
     Ok(header)
 }
 
-/// Visits each value with its position, counted with the last axis fastest.
-pub fn for_each_value(
-    mut reader: impl Read,
-    visit: &mut dyn FnMut(usize, Complex64) -> Result<(), String>,
-) -> Result<(), String> {
+pub fn for_each_value(mut reader: impl Read, visit: ValueSink) -> Result<(), String> {
     let header = parse_header(&mut reader)?;
     let kind = kind(&header);
     let name = header.dtype().descr();
@@ -58,7 +54,7 @@ pub fn for_each_value(
         return Err(
             "goes on after its array, as when several are saved into one file: stack them, \
                     and save once"
-                .to_owned(),
+                .into(),
         );
     }
     Ok(())
@@ -86,13 +82,9 @@ fn kind(header: &NpyHeader) -> Option<(TypeChar, u64)> {
     }
 }
 
-fn damaged(cause: io::Error) -> String {
-    format!("is cut short or damaged: {cause}")
-}
-
 struct NpyValues<'a, R: Read> {
     file: NpyFile<R>,
-    visit: &'a mut dyn FnMut(usize, Complex64) -> Result<(), String>,
+    visit: ValueSink<'a>,
 }
 
 impl<R: Read> NpyValues<'_, R> {

@@ -1,10 +1,15 @@
-//! An array's axes, and the two orders of its values.
+//! What the formats share: an array's axes, and the two orders of its values.
+
+use num_complex::Complex64;
 
 /// The most values in an array.
 const MAX_VALUES: usize = 1 << 26;
 
+/// Takes a value and its position, counted with the last axis fastest.
+pub type ValueSink<'a> = &'a mut dyn FnMut(usize, Complex64) -> Result<(), String>;
+
 /// What is known of an array before its values are read.
-#[derive(Clone, Debug)]
+#[derive(Clone, Default)]
 pub struct ArrayHeader {
     pub shape: Vec<usize>,
     pub is_complex: bool,
@@ -37,4 +42,8 @@ pub fn row_major_position(shape: &[usize], mut column_major: usize) -> usize {
         column_major /= size;
     }
     position
+}
+
+pub fn damaged(cause: std::io::Error) -> String {
+    format!("is cut short or damaged: {cause}")
 }

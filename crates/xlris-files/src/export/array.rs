@@ -56,7 +56,7 @@ pub enum ArrayValues {
 /// A named array.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NamedArray {
-    /// Its name in the file, of five letters or more: a .mat file packs shorter ones differently.
+    /// Its name in the file.
     pub name: &'static str,
     /// Its axes: four at most, and none for a single value.
     pub shape: Vec<usize>,

@@ -1,10 +1,23 @@
 //! The three formats, and what an earlier export holds.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::array::{MARKER, NamedArray, Subject};
-use super::error::ExportError;
 use super::{csv, mat, npz};
+
+/// Why an export was not written.
+#[derive(Debug, thiserror::Error)]
+pub enum ExportError {
+    /// The file's extension is none of the three.
+    #[error("cannot tell the format of {}: end its name in .npz, .mat or .csv", .0.display())]
+    UnknownFormat(PathBuf),
+    /// Another program's file is in the way.
+    #[error("{} exists and is no export of xlris: move it, or give another --out", .0.display())]
+    Foreign(PathBuf),
+    /// The format cannot hold an array, or writing failed.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
 
 /// The format of an export.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +70,7 @@ impl Format {
         marker_first.sort_by_key(|array| array.name != MARKER);
         match self {
             Self::Npz => Ok(npz::write(path, &marker_first)?),
-            Self::Mat => mat::write(path, &marker_first),
+            Self::Mat => Ok(mat::write(path, &marker_first)?),
             Self::Csv => Ok(csv::write(path, arrays)?),
         }
     }

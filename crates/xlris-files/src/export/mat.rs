@@ -1,27 +1,19 @@
 //! Arrays into MATLAB's version 7 file.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::path::Path;
 
 use matrw::{MatFile, MatVariable, MatlabType, NumericArray};
 
 use super::array::{ArrayValues, NamedArray};
-use super::error::ExportError;
-use crate::row_major_position;
+use crate::arrays::mat::variables;
+use crate::arrays::row_major_position;
 
 /// The format counts an array's bytes in 32 bits, and MATLAB reads half of that. The rest is room
 /// for the array's name and shape.
 const MAX_DOUBLES: usize = (1 << 28) - 1024;
-const HEADER_BYTES: u64 = 128;
-/// A tag is a type and a length, in 32 bits each.
-const TAG_BYTES: u64 = 8;
-/// An uncompressed matrix has its tag and its flags before the tag of its sizes. Its name follows.
-const SIZES_OFFSET: u64 = 24;
-/// MATLAB's `namelengthmax`.
-const MAX_NAME_BYTES: u64 = 63;
 
-pub fn write(path: &Path, arrays: &[&NamedArray]) -> Result<(), ExportError> {
+pub fn write(path: &Path, arrays: &[&NamedArray]) -> io::Result<()> {
     let mut file = MatFile::new();
     for array in arrays {
         file.insert(array.name, variable(array)?);
@@ -30,15 +22,15 @@ pub fn write(path: &Path, arrays: &[&NamedArray]) -> Result<(), ExportError> {
     matrw::save_matfile_v7(path, file, false).map_err(|it| io::Error::other(it.to_string()))?;
     // matrw drops the errors of its writes, so a full disk shows only in the file.
     if !names(path.as_ref()).is_ok_and(|names| names.len() == arrays.len()) {
-        return Err(io::Error::other("it was cut short: is the disk full?").into());
+        return Err(io::Error::other("it was cut short: is the disk full?"));
     }
     Ok(())
 }
 
 /// Every number becomes a double, since MATLAB rounds any arithmetic on integers.
-fn variable(array: &NamedArray) -> Result<MatVariable, ExportError> {
+fn variable(array: &NamedArray) -> io::Result<MatVariable> {
     let [rows, columns] = array.matrix_shape();
-    let unfit = |problem| ExportError::Unfit { name: array.name, problem };
+    let unfit = |problem| io::Error::other(format!("`{}` {problem}", array.name));
     let parts = if matches!(array.content, ArrayValues::Complex(_)) { 2 } else { 1 };
     if parts * rows * columns > MAX_DOUBLES {
         return Err(unfit("is too large for a .mat file: use .npz"));
@@ -78,28 +70,9 @@ fn store_alike(real: &mut [f64], imaginary: &mut [f64]) {
 
 /// The names of the arrays of a file that [`write()`] wrote, if it is whole.
 pub fn names(path: &Path) -> io::Result<Vec<String>> {
-    let mut file = File::open(path)?;
-    let file_bytes = file.metadata()?.len();
-    let mut names = Vec::new();
-    let mut start = HEADER_BYTES;
-    while start < file_bytes {
-        let sizes_bytes = length_in_tag(&mut file, start + SIZES_OFFSET)?.next_multiple_of(8);
-        let name_bytes = length_in_tag(&mut file, start + SIZES_OFFSET + TAG_BYTES + sizes_bytes)?;
-        let mut name = String::new();
-        (&file).take(name_bytes.min(MAX_NAME_BYTES)).read_to_string(&mut name)?;
-        if name.len() as u64 != name_bytes || name.is_empty() {
-            return Err(io::ErrorKind::InvalidData.into());
-        }
-        names.push(name);
-        start += TAG_BYTES + length_in_tag(&mut file, start)?;
+    let variables = variables(path)?;
+    if variables.iter().any(|variable| variable.is_compressed || variable.name.is_empty()) {
+        return Err(io::ErrorKind::InvalidData.into());
     }
-    if start == file_bytes { Ok(names) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
-}
-
-/// Leaves `file` at the end of the tag that starts at `offset`.
-fn length_in_tag(file: &mut File, offset: u64) -> io::Result<u64> {
-    let mut length = [0; 4];
-    file.seek(SeekFrom::Start(offset + TAG_BYTES / 2))?;
-    file.read_exact(&mut length)?;
-    Ok(u32::from_ne_bytes(length).into())
+    Ok(variables.into_iter().map(|variable| variable.name).collect())
 }

@@ -2,11 +2,9 @@
 
 mod array;
 mod csv;
-mod error;
 mod format;
 mod mat;
 mod npz;
 
 pub use array::{ArrayValues, NamedArray, Subject, description};
-pub use error::ExportError;
-pub use format::Format;
+pub use format::{ExportError, Format};

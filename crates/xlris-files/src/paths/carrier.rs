@@ -5,6 +5,8 @@ use std::f64::consts::PI;
 use xlris_channel::{Path, TracedUser};
 use xlris_geometry::{Point, SPEED_OF_LIGHT};
 
+use crate::load::Load;
+
 /// A path whose source lies within this share of its length from the user is its line of sight.
 const SAME_PLACE: f64 = 0.01;
 /// The lowest estimates that are taken: any loss on the way raises one.
@@ -21,14 +23,18 @@ const IN_PHASE: f64 = 0.9;
 /// So |g| gives f, unless an antenna or a scale is in it, and the phase tells whether it is. Gains
 /// whose phases are those of the study's carrier pass. Those that have both the size and the phases
 /// of another are refused, and those with only its size give a warning.
-pub fn check_carrier(users: &[TracedUser], wavelength_m: f64) -> Result<Option<String>, String> {
+pub fn check_carrier(
+    load: &mut Load,
+    users: &[&TracedUser],
+    wavelength_m: f64,
+) -> Result<(), String> {
     let mut sights: Vec<(f64, &Path)> = Vec::new();
-    for path in users.iter().filter_map(line_of_sight) {
+    for path in users.iter().copied().filter_map(line_of_sight) {
         let friis = 4.0 * PI * path.source.norm() * f64::from(path.gain.norm());
         sights.push((SPEED_OF_LIGHT / friis, path));
     }
     if sights.len() < 2 {
-        return Ok(None);
+        return Ok(());
     }
     sights.sort_by(|a, b| a.0.total_cmp(&b.0));
     sights.truncate(((LOWEST_SHARE * sights.len() as f64) as usize).max(2));
@@ -46,7 +52,7 @@ pub fn check_carrier(users: &[TracedUser], wavelength_m: f64) -> Result<Option<S
     };
     let is_same = (revealed_hz / own_hz - 1.0).abs() <= LEAST_ERROR + 2.0 * spread;
     if spread > WIDEST_SPREAD || is_same || has_phases_of(own_hz) {
-        return Ok(None);
+        return Ok(());
     }
     let finding = format!(
         "has lines of sight as strong as at a carrier of {:.3} GHz, and the study has \
@@ -57,7 +63,8 @@ pub fn check_carrier(users: &[TracedUser], wavelength_m: f64) -> Result<Option<S
     if has_phases_of(revealed_hz) {
         return Err(format!("{finding}: give [scenario] the carrier of the trace, or trace again"));
     }
-    Ok(Some(format!("{finding}: check that, and save the trace's carrier as `carrier_hz`")))
+    load.warn(&format!("{finding}: check that, and save the trace's carrier as `carrier_hz`"));
+    Ok(())
 }
 
 /// Where the user's position is not known, the strongest path may be it.

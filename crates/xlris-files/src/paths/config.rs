@@ -9,10 +9,10 @@ use xlris_geometry::Point;
 
 use super::carrier::{check_carrier, comes_from};
 use super::file::{PathFile, PathRows};
-use crate::input::{FileError, InputFile, Origin};
-use crate::report::{LoadReport, MemoryBudget, clause, counted};
+use crate::input::FileError;
+use crate::load::{Load, LoadReport, counted};
 use crate::split::Split;
-use crate::trajectory::disorder;
+use crate::trajectory::check_order;
 
 /// Traced paths in .npz or .mat files.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -78,37 +78,39 @@ impl PathsConfig {
     /// Reads and splits the users. Refuses what would need more than `memory_limit_bytes`.
     pub fn load(
         &self,
-        origin: Origin,
+        folder: &FilePath,
         reception: Reception,
         memory_limit_bytes: f64,
     ) -> Result<(TracedModel, LoadReport), FileError> {
-        let first = InputFile { origin, name: &self.file };
-        let memory = MemoryBudget::new(memory_limit_bytes);
-        let mut load =
-            Load { origin, reception, memory, clauses: Vec::new(), warnings: Vec::new() };
-        let users = load.users(&self.file, self.direct_file.as_deref())?;
+        Load::run(folder, &self.file, memory_limit_bytes, |load| self.read(load, reception))
+    }
+
+    fn read<'a>(
+        &'a self,
+        load: &mut Load<'a>,
+        reception: Reception,
+    ) -> Result<TracedModel, String> {
+        let users = reception.users(load, self.direct_file.as_deref())?;
         let (mut training, test) = match &self.test_file {
-            Some(name) => (users, load.users(name, self.test_direct_file.as_deref())?),
-            None => self
-                .split
-                .unwrap_or_default()
-                .divide(users, "user")
-                .map_err(|problem| first.error(problem))?,
+            Some(name) => {
+                load.turn_to(name);
+                (users, reception.users(load, self.test_direct_file.as_deref())?)
+            }
+            None => self.split.unwrap_or_default().divide(users, "user")?,
         };
-        training.retain(|user| load.is_heard(&user.outgoing));
+        training.retain(|user| reception.hears(&user.outgoing));
         if reception.is_in_time_order {
-            let tested = InputFile { origin, name: self.test_file.as_ref().unwrap_or(&self.file) };
             let places: Vec<Point> = test.iter().filter_map(place).collect();
-            load.warnings.extend(disorder(tested, &places, |&a, &b| (a - b).norm()));
+            check_order(load, &places, |&a, &b| (a - b).norm());
         }
         let mut incoming = None;
         if let Some(name) = &self.base_station_file {
-            incoming = Some(load.bs_ris_hop(name)?);
+            load.turn_to(name);
+            incoming = Some(reception.bs_ris_hop(load)?);
         }
-        load.clauses.push(format!("{} train and {} test", training.len(), test.len()));
-        let model = TracedModel::new(training, test, incoming)
-            .map_err(|invalid| first.error(invalid.problem))?;
-        Ok((model, LoadReport { warnings: load.warnings, ..load.memory.report(&load.clauses) }))
+        load.turn_to(&self.file);
+        load.has_split(training.len(), test.len());
+        TracedModel::new(training, test, incoming).map_err(|invalid| invalid.problem)
     }
 }
 
@@ -122,124 +124,91 @@ fn first_source(paths: &[Path]) -> Option<Point> {
     paths.iter().min_by(|a, b| a.delay_s().total_cmp(&b.delay_s())).map(|path| path.source)
 }
 
-/// Reads one file after another, and keeps what to say of them.
-struct Load<'a> {
-    origin: Origin<'a>,
-    reception: Reception,
-    memory: MemoryBudget,
-    clauses: Vec<String>,
-    warnings: Vec<String>,
-}
-
-impl Load<'_> {
-    /// The users of one file that the surface can reach.
-    fn users(
-        &mut self,
-        name: &FilePath,
-        direct_name: Option<&FilePath>,
-    ) -> Result<Vec<TracedUser>, FileError> {
-        let input = InputFile { origin: self.origin, name };
-        let PathFile { rows, positions, states_its_carrier } = self.read(input, PathRows::Users)?;
-        let height = rows.len();
+impl Reception {
+    /// The users of the file at hand that the surface can reach, with their paths in a `direct_file`.
+    fn users<'a>(
+        self,
+        load: &mut Load<'a>,
+        direct_file: Option<&'a FilePath>,
+    ) -> Result<Vec<TracedUser>, String> {
+        let PathFile { rows, positions, states_its_carrier } = self.read(load, PathRows::Users)?;
         // Twice, for the copy that the split makes.
-        let reserved = self.memory.reserve(2 * height * size_of::<TracedUser>());
-        reserved.map_err(|problem| input.error(problem))?;
-        let own_clause = self.clauses.len();
-        let direct_rows = match direct_name {
-            Some(direct_name) => self.direct_paths(direct_name, input, height)?,
-            None => vec![Vec::new(); height],
-        };
+        load.reserve(2 * rows.len() * size_of::<TracedUser>())?;
+        let mut users = Vec::with_capacity(rows.len());
+        for (row, outgoing) in rows.into_iter().enumerate() {
+            let position = positions.get(row).copied().map(Point::from);
+            users.push(TracedUser::new(outgoing, Vec::new(), position));
+        }
+        let unheard = users.iter().filter(|user| !self.hears(&user.outgoing)).count();
+        if unheard == users.len() {
+            return Err(format!("has only users with {}", self.no_path()));
+        }
+        let is_kept = |user: &TracedUser| self.is_in_time_order || self.hears(&user.outgoing);
+        let kept: Vec<&TracedUser> = users.iter().filter(|user| is_kept(user)).collect();
+        if !states_its_carrier {
+            check_carrier(load, &kept, self.wavelength_m)?;
+        }
+        let paths = kept.iter().map(|user| user.outgoing.len()).sum();
+        load.note_unheard(unheard, "user", self.no_path(), self.is_in_time_order);
+        load.has_read(&format!("{} of {}", counted(paths, "path"), counted(kept.len(), "user")));
 
-        let mut users = Vec::with_capacity(height);
-        let unheard = rows.iter().filter(|outgoing| !self.is_heard(outgoing)).count();
-        for (row, (outgoing, direct)) in rows.into_iter().zip(direct_rows).enumerate() {
-            if self.reception.is_in_time_order || self.is_heard(&outgoing) {
-                let position = positions.as_ref().map(|positions| positions[row]);
-                users.push(TracedUser::new(outgoing, direct, position));
+        if let Some(direct_file) = direct_file {
+            let own_file = load.input.name;
+            load.turn_to(direct_file);
+            let rows = self.read(load, PathRows::Direct)?.rows;
+            if rows.len() != users.len() {
+                return Err(format!(
+                    "has {} and {} has {}: save a row for each of its users, of zeros if need be",
+                    counted(rows.len(), "row"),
+                    own_file.display(),
+                    users.len()
+                ));
+            }
+            load.has_read(&counted(rows.iter().map(Vec::len).sum(), "direct path"));
+            load.turn_to(own_file);
+            for (user, direct) in users.iter_mut().zip(rows) {
+                user.direct = direct;
             }
         }
-        if unheard == height {
-            return Err(input.error(format!("has only users with {}", self.no_path())));
-        }
-        if !states_its_carrier {
-            let doubt =
-                check_carrier(&users, self.reception.wavelength_m).map_err(|it| input.error(it))?;
-            self.warnings.extend(doubt.map(|doubt| input.warning(&doubt)));
-        }
-        let mut notes = Vec::new();
-        if unheard > 0 && self.reception.is_in_time_order {
-            notes.push(format!("{} with {}", counted(unheard, "step"), self.no_path()));
-        } else if unheard > 0 {
-            notes.push(format!("left out {} with {}", counted(unheard, "user"), self.no_path()));
-        }
-        let paths = users.iter().map(|user| user.outgoing.len()).sum();
-        let what = format!("{} of {}", counted(paths, "path"), counted(users.len(), "user"));
-        self.clauses.insert(own_clause, clause(&what, input, &notes));
+        users.retain(is_kept);
         Ok(users)
     }
 
-    fn direct_paths(
-        &mut self,
-        name: &FilePath,
-        users: InputFile,
-        height: usize,
-    ) -> Result<Vec<Vec<Path>>, FileError> {
-        let input = InputFile { origin: self.origin, name };
-        let rows = self.read(input, PathRows::Direct)?.rows;
-        if rows.len() != height {
-            return Err(input.error(format!(
-                "has {} and {} has {height}: save a row for each of its users, of zeros if need be",
-                counted(rows.len(), "row"),
-                users.name.display()
-            )));
+    fn bs_ris_hop(self, load: &mut Load) -> Result<Vec<Path>, String> {
+        let paths = self.read(load, PathRows::BaseStation)?.rows.remove(0);
+        if !self.hears(&paths) {
+            return Err(format!("has {}", self.no_path()));
         }
-        let paths = rows.iter().map(Vec::len).sum();
-        self.clauses.push(clause(&counted(paths, "direct path"), input, &[]));
-        Ok(rows)
-    }
-
-    fn bs_ris_hop(&mut self, name: &FilePath) -> Result<Vec<Path>, FileError> {
-        let input = InputFile { origin: self.origin, name };
-        let paths = self.read(input, PathRows::BaseStation)?.rows.remove(0);
-        if !self.is_heard(&paths) {
-            return Err(input.error(format!("has {}", self.no_path())));
-        }
-        if let Some(told) = self.reception.base_station
+        if let Some(told) = self.base_station
             && !paths.iter().any(|path| comes_from(path, told))
             && let Some(Point { x, y, z }) = first_source(&paths)
         {
-            self.warnings.push(input.warning(&format!(
+            load.warn(&format!(
                 "has no path straight from `base_station_m`, where the schemes take the base station \
                  to be: its shortest comes from [{x:.3}, {y:.3}, {z:.3}]"
-            )));
+            ));
         }
-        let what = format!("{} of the BS–RIS hop", counted(paths.len(), "path"));
-        self.clauses.push(clause(&what, input, &[]));
+        load.has_read(&format!("{} of the BS–RIS hop", counted(paths.len(), "path")));
         Ok(paths)
     }
 
-    fn read(&mut self, input: InputFile, kind: PathRows) -> Result<PathFile, FileError> {
-        let file = PathFile::read(input, kind, self.reception.wavelength_m, &mut self.memory)
-            .map_err(|problem| input.error(problem))?;
+    fn read(self, load: &mut Load, kind: PathRows) -> Result<PathFile, String> {
+        let file = PathFile::read(load, kind, self.wavelength_m)?;
         let strongest = file.rows.iter().flatten().map(|path| path.gain.norm()).fold(0.0, f32::max);
-        if self.reception.has_link_budget && strongest > 1.0 {
-            return Err(input.error(format!(
+        if self.has_link_budget && strongest > 1.0 {
+            return Err(format!(
                 "has a gain of {strongest:.3}, which gives more than was sent: a link budget needs \
                  the amplitudes between isotropic antennas, neither normalised nor in dB"
-            )));
+            ));
         }
         Ok(file)
     }
 
-    fn is_heard(&self, paths: &[Path]) -> bool {
-        paths.iter().any(|path| !self.reception.has_link_budget || path.source.y > 0.0)
+    fn hears(self, paths: &[Path]) -> bool {
+        paths.iter().any(|path| !self.has_link_budget || path.source.y > 0.0)
     }
 
-    fn no_path(&self) -> &'static str {
-        if self.reception.has_link_budget {
-            "no path from in front of the surface"
-        } else {
-            "no path"
-        }
+    fn no_path(self) -> &'static str {
+        if self.has_link_budget { "no path from in front of the surface" } else { "no path" }
     }
 }

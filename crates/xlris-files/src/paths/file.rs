@@ -5,9 +5,8 @@ use xlris_channel::Path;
 use xlris_geometry::{Point, SPEED_OF_LIGHT};
 
 use super::wavefront::{ROUNDING, wavefront};
-use crate::arrays::{ArrayFile, squeezed};
-use crate::input::InputFile;
-use crate::report::MemoryBudget;
+use crate::arrays::{ArrayFile, ArrayHeader, squeezed};
+use crate::load::Load;
 use crate::stated::check_stated_carrier;
 
 /// 300 km. Any delay in nanoseconds or microseconds is above it.
@@ -29,90 +28,72 @@ pub enum PathRows {
 /// The paths of each row of a file, without the padding.
 pub struct PathFile {
     pub rows: Vec<Vec<Path>>,
-    pub positions: Option<Vec<Point>>,
+    /// Empty if the file has none.
+    pub positions: Vec<[f64; 3]>,
     pub states_its_carrier: bool,
 }
 
 impl PathFile {
-    pub fn read(
-        input: InputFile,
-        kind: PathRows,
-        wavelength_m: f64,
-        memory: &mut MemoryBudget,
-    ) -> Result<Self, String> {
-        if !input.has_extension("npz") && !input.has_extension("mat") {
-            input.refuse_touchstone()?;
-            return Err("is not a .npz or .mat file, as paths must be".to_owned());
+    pub fn read(load: &mut Load, kind: PathRows, wavelength_m: f64) -> Result<Self, String> {
+        if !["npz", "mat"].contains(&load.input.extension().as_str()) {
+            load.input.refuse_touchstone()?;
+            return Err("is not a .npz or .mat file, as paths must be".into());
         }
-        let held_before = memory.held_bytes();
-        let mut file = ArrayFile::open(input, memory)?;
-        let states_its_carrier =
-            check_stated_carrier(&mut file, SPEED_OF_LIGHT / wavelength_m, memory)?;
-        let arrays = Arrays::read(&mut file, kind, memory)?;
-        drop(file);
+        let held_before = load.report.held_bytes;
+        let file = ArrayFile::open(load.input)?;
+        let states_its_carrier = check_stated_carrier(&file, SPEED_OF_LIGHT / wavelength_m, load)?;
+        let arrays = Arrays::read(&file, kind, load)?;
         let path_count = arrays.gains.iter().filter(|&&gain| gain != Complex32::ZERO).count();
         let height = arrays.gains.len() / arrays.width;
         let row_bytes = size_of::<Vec<Path>>() + size_of::<Point>();
         let kept_bytes = path_count * size_of::<Path>() + height * row_bytes;
-        memory.reserve(kept_bytes)?;
+        load.reserve(kept_bytes)?;
 
-        let mut rows = Vec::with_capacity(height);
-        for row in 0..height {
-            rows.push(arrays.row(row, wavelength_m)?);
-        }
-        memory.release_to(held_before + kept_bytes);
+        let rows =
+            (0..height).map(|row| arrays.row(row, wavelength_m)).collect::<Result<_, _>>()?;
+        load.release_to(held_before + kept_bytes);
         Ok(Self { rows, positions: arrays.positions, states_its_carrier })
     }
 }
 
 /// A file's arrays, each with its last axis fastest.
+#[derive(Default)]
 struct Arrays {
     /// The paths in a row, padding included.
     width: usize,
     gains: Vec<Complex32>,
     delays_s: Vec<f64>,
-    directions: Option<Vec<Point>>,
-    positions: Option<Vec<Point>>,
-    /// Two for each path.
-    radii_m: Option<Vec<f64>>,
-    edges: Option<Vec<Point>>,
+    // Each of these is empty if the file lacks it.
+    directions: Vec<[f64; 3]>,
+    positions: Vec<[f64; 3]>,
+    radii_m: Vec<[f64; 2]>,
+    edges: Vec<[f64; 3]>,
 }
 
 impl Arrays {
-    fn read(
-        file: &mut ArrayFile,
-        kind: PathRows,
-        memory: &mut MemoryBudget,
-    ) -> Result<Self, String> {
-        let [height, width] = rows_and_paths(file, kind)?;
-        memory.reserve(height * width * size_of::<Complex32>())?;
-        let mut gains = vec![Complex32::ZERO; height * width];
-        file.for_each_value("gains", |place, Complex64 { re, im }| {
-            gains[place] = Complex32::new(re as f32, im as f32);
-            Ok(())
-        })?;
-
-        let delays_s = reals(file, "delays_s", &[height, width], memory)?;
-        let mut directions = None;
-        if kind != PathRows::Direct {
-            directions = Some(points(file, "directions", &[height, width, 3], memory)?);
+    fn read(file: &ArrayFile, kind: PathRows, load: &mut Load) -> Result<Self, String> {
+        let shape @ [height, width] = rows_and_paths(file, kind)?;
+        let narrowed = |value: Complex64| Complex32::new(value.re as f32, value.im as f32);
+        let gains = file.values("gains", load, narrowed)?.unwrap_or_default();
+        let delays_s = tuples::<1>(file, "delays_s", &shape, load)?.into_flattened();
+        let mut arrays = Self { width, gains, delays_s, ..Self::default() };
+        if kind == PathRows::Direct {
+            return Ok(arrays);
         }
-        let mut positions = None;
+        arrays.directions = tuples(file, "directions", &shape, load)?;
         if kind == PathRows::Users && file.has("positions") {
-            positions = Some(points(file, "positions", &[height, 3], memory)?);
+            arrays.positions = tuples(file, "positions", &[height], load)?;
         }
-        let mut radii_m = None;
-        let mut edges = None;
-        if kind != PathRows::Direct && file.has("radii_m") {
-            radii_m = Some(reals(file, "radii_m", &[height, width, 2], memory)?);
+        if file.has("radii_m") {
+            arrays.radii_m = tuples(file, "radii_m", &shape, load)?;
         }
-        if kind != PathRows::Direct && file.has("edges") {
-            if radii_m.is_none() {
-                return Err("has `edges` and no `radii_m`, which place them: save both".to_owned());
+        if file.has("edges") {
+            if arrays.radii_m.is_empty() {
+                return Err("has `edges` and no `radii_m`, which place them: save both".into());
             }
-            edges = Some(points(file, "edges", &[height, width, 3], memory)?);
+            arrays.edges = tuples(file, "edges", &shape, load)?;
         }
-        Ok(Self { width, gains, delays_s, directions, positions, radii_m, edges })
+        Ok(arrays)
     }
 
     fn row(&self, row: usize, wavelength_m: f64) -> Result<Vec<Path>, String> {
@@ -138,13 +119,10 @@ impl Arrays {
         }
         let delay_s = self.delays_s[place];
         check_delay(delay_s, wavelength_m)?;
-        if let Some(positions) = &self.positions {
-            check_position(positions[place / self.width], delay_s)?;
+        if let Some(&position) = self.positions.get(place / self.width) {
+            check_position(position.into(), delay_s)?;
         }
-        let mut direction = Point::new(0.0, 1.0, 0.0);
-        if let Some(directions) = &self.directions {
-            direction = directions[place];
-        }
+        let direction = Point::from(self.directions.get(place).copied().unwrap_or([0.0, 1.0, 0.0]));
         if !(1.0 - ROUNDING..=1.0 + ROUNDING).contains(&direction.norm()) {
             return Err(format!(
                 "has a direction of length {:.3}: `directions` must be unit vectors, not angles or \
@@ -153,9 +131,8 @@ impl Arrays {
             ));
         }
         let mut path = Path::of_ray(gain, delay_s, direction, wavelength_m);
-        if let Some(radii_m) = &self.radii_m {
-            let radii_m = [radii_m[2 * place], radii_m[2 * place + 1]];
-            let edge = self.edges.as_ref().map(|edges| edges[place]);
+        if let Some(&radii_m) = self.radii_m.get(place) {
+            let edge = self.edges.get(place).copied().map(Point::from);
             path.wavefront = wavefront(radii_m, edge, path.source)?;
         }
         Ok(path)
@@ -201,9 +178,8 @@ fn check_position(position: Point, delay_s: f64) -> Result<(), String> {
 }
 
 /// The shape of `gains`. One axis alone is the base station's row, or else one path for each user.
-fn rows_and_paths(file: &mut ArrayFile, kind: PathRows) -> Result<[usize; 2], String> {
-    require(file, "gains")?;
-    let header = file.header("gains").map_err(|problem| format!("`gains` {problem}"))?;
+fn rows_and_paths(file: &ArrayFile, kind: PathRows) -> Result<[usize; 2], String> {
+    let header = header(file, "gains")?;
     if !header.is_complex {
         return Err("has real `gains`, and a path has a phase: save them as complex".to_owned());
     }
@@ -219,16 +195,17 @@ fn rows_and_paths(file: &mut ArrayFile, kind: PathRows) -> Result<[usize; 2], St
     }
 }
 
-/// The array `name`, which must have `shape` but for axes of length one.
-fn reals(
-    file: &mut ArrayFile,
+/// The array `name`, which must have `N` real numbers at each place of `axes`. Axes of length one do
+/// not count.
+fn tuples<const N: usize>(
+    file: &ArrayFile,
     name: &str,
-    shape: &[usize],
-    memory: &mut MemoryBudget,
-) -> Result<Vec<f64>, String> {
-    require(file, name)?;
-    let header = file.header(name).map_err(|problem| format!("`{name}` {problem}"))?;
-    if squeezed(&header.shape) != squeezed(shape) {
+    axes: &[usize],
+    load: &mut Load,
+) -> Result<Vec<[f64; N]>, String> {
+    let header = header(file, name)?;
+    let shape = [axes, &squeezed(&[N])].concat();
+    if squeezed(&header.shape) != squeezed(&shape) {
         return Err(format!(
             "has `{name}` of the shape {:?}, where its `gains` need {shape:?}",
             header.shape
@@ -237,25 +214,17 @@ fn reals(
     if header.is_complex {
         return Err(format!("has complex `{name}`: save real numbers"));
     }
-    Ok(file.reals(name, memory)?.unwrap_or_default())
+    let reals = file.reals(name, load)?.unwrap_or_default();
+    load.reserve(size_of_val(&reals[..]))?;
+    Ok(reals.as_chunks().0.to_vec())
 }
 
-fn points(
-    file: &mut ArrayFile,
-    name: &str,
-    shape: &[usize],
-    memory: &mut MemoryBudget,
-) -> Result<Vec<Point>, String> {
-    let coordinates = reals(file, name, shape, memory)?;
-    memory.reserve(size_of_val(&coordinates[..]))?;
-    Ok(coordinates.chunks_exact(3).map(|xyz| Point::new(xyz[0], xyz[1], xyz[2])).collect())
-}
-
-fn require(file: &ArrayFile, name: &str) -> Result<(), String> {
-    if file.has(name) {
-        return Ok(());
+fn header(file: &ArrayFile, name: &str) -> Result<ArrayHeader, String> {
+    if !file.has(name) {
+        return Err(format!(
+            "has no array `{name}`: paths are `gains`, `delays_s` and, but for direct ones, \
+             `directions`"
+        ));
     }
-    Err(format!(
-        "has no array `{name}`: paths are `gains`, `delays_s` and, but for direct ones, `directions`"
-    ))
+    file.header(name).map_err(|problem| format!("`{name}` {problem}"))
 }

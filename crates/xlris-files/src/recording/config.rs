@@ -61,29 +61,6 @@ pub struct RecordingConfig {
     pub data_columns: Option<LineSet>,
 }
 
-impl RecordingConfig {
-    /// A table of sweeps, with every other key left out.
-    pub fn table(file: impl Into<PathBuf>, unit: Unit, codewords: Orientation) -> Self {
-        Self {
-            file: file.into(),
-            test_file: None,
-            array: None,
-            unit,
-            codewords: Some(codewords),
-            codeword_column: None,
-            reading_column: None,
-            floor: None,
-            grid: None,
-            split: None,
-            jitter_db: 0.0,
-            header_rows: None,
-            label_columns: None,
-            data_rows: None,
-            data_columns: None,
-        }
-    }
-}
-
 /// The shape that a `grid` key gives to `codewords` indices: one row without it.
 pub fn index_grid(grid: Option<[usize; 2]>, codewords: usize) -> Result<GridShape, Invalid> {
     let [y, x] = grid.unwrap_or([1, codewords]);

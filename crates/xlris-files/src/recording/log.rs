@@ -5,20 +5,11 @@ use std::collections::HashMap;
 use super::config::RecordingConfig;
 use super::meter::{PowerParser, UNDETECTED, check_codeword_count};
 use crate::input::{InputFile, changed};
-use crate::report::{MemoryBudget, counted, quoted};
+use crate::load::{Load, counted, quoted};
 use crate::text::{CellValue, TextColumn, TextRow, for_each_record, simplified};
 
 /// A codeword's label twice, and its entry in a map.
 const CODEWORD_BYTES: usize = 160;
-
-pub struct LogReader<'a> {
-    pub config: &'a RecordingConfig,
-    /// The codeword's column, and the reading's.
-    pub columns: [TextColumn; 2],
-    pub meter: &'a mut PowerParser,
-    pub memory: &'a mut MemoryBudget,
-    pub notes: &'a mut Vec<String>,
-}
 
 /// What a log calls a codeword.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -49,104 +40,108 @@ struct LoggedSweep {
     problem: Option<String>,
 }
 
-impl LogReader<'_> {
-    /// The sweeps, and the codewords' names.
-    pub fn read(mut self, input: InputFile) -> Result<(Vec<Vec<f32>>, Vec<String>), String> {
-        let survey = self.survey(input)?;
-        let count = survey.labels.len();
-        // Where a sweep's first row is lost, the next sweep's must not take its place.
-        let ends_at_a_fall = survey.is_rising && !survey.row_count.is_multiple_of(count);
-        let fills_rows = survey.is_rising && self.config.floor.is_some();
-        let mut sweeps = Vec::new();
-        let mut current: Option<LoggedSweep> = None;
-        for_each_reading(input, self.config, &self.columns, |row, label, place| {
-            let codeword = *survey.indices.get(&label).ok_or_else(changed)?;
-            let has_ended = |sweep: &mut LoggedSweep| {
-                sweep.is_read[codeword] || (ends_at_a_fall && codeword < sweep.last_codeword)
-            };
-            if let Some(sweep) = current.take_if(has_ended) {
-                sweeps.push(sweep.finish(&survey, fills_rows)?);
-            }
-            if current.is_none() {
-                self.memory.reserve_rows::<f32>(1, count)?;
-            }
-            let sweep = current.get_or_insert_with(|| LoggedSweep::new(row.line, count));
-            sweep.last_codeword = codeword;
-            // The last row may be torn off before its reading.
-            let Some(field) = row.fields.get(place) else { return Ok(()) };
-            sweep.is_read[codeword] = true;
-            match self.meter.read_field(field) {
-                Ok(power) => sweep.powers[codeword] = power,
-                Err(problem) => {
-                    sweep.problem.get_or_insert(format!("{} {problem}", row.place(place)));
-                }
-            }
-            Ok(())
-        })?;
-        let last = current.ok_or_else(changed)?;
-        let readings = last.is_read.iter().filter(|&&is_read| is_read).count();
-        let reaches_the_end = survey.is_rising && last.is_read[count - 1];
-        if readings == count || reaches_the_end || sweeps.is_empty() {
-            sweeps.push(last.finish(&survey, fills_rows)?);
-        } else {
-            let readings = counted(readings, "reading");
-            self.notes.push(format!("left out a last sweep that is cut short after {readings}"));
+/// The sweeps, and the codewords' names. `columns` are the codeword's and the reading's.
+pub fn read_log(
+    load: &mut Load,
+    config: &RecordingConfig,
+    columns: &[TextColumn; 2],
+    meter: &mut PowerParser,
+) -> Result<(Vec<Vec<f32>>, Vec<String>), String> {
+    let survey = survey(load, config, columns)?;
+    let count = survey.labels.len();
+    // Where a sweep's first row is lost, the next sweep's must not take its place.
+    let ends_at_a_fall = survey.is_rising && !survey.row_count.is_multiple_of(count);
+    let fills_rows = survey.is_rising && config.floor.is_some();
+    let mut sweeps = Vec::new();
+    let mut current: Option<LoggedSweep> = None;
+    for_each_reading(load.input, config, columns, |row, label, place| {
+        let codeword = *survey.indices.get(&label).ok_or_else(changed)?;
+        let has_ended = |sweep: &mut LoggedSweep| {
+            sweep.is_read[codeword] || (ends_at_a_fall && codeword < sweep.last_codeword)
+        };
+        if let Some(sweep) = current.take_if(has_ended) {
+            sweeps.push(sweep.finish(&survey, fills_rows)?);
         }
-        Ok((sweeps, survey.labels))
+        if current.is_none() {
+            load.reserve_rows::<f32>(1, count)?;
+        }
+        let sweep = current.get_or_insert_with(|| LoggedSweep::new(row.line, count));
+        sweep.last_codeword = codeword;
+        // The last row may be torn off before its reading.
+        let Some(field) = row.fields.get(place) else { return Ok(()) };
+        sweep.is_read[codeword] = true;
+        match meter.read_field(field) {
+            Ok(power) => sweep.powers[codeword] = power,
+            Err(problem) => {
+                sweep.problem.get_or_insert(format!("{} {problem}", row.place(place)));
+            }
+        }
+        Ok(())
+    })?;
+    let last = current.ok_or_else(changed)?;
+    let readings = last.is_read.iter().filter(|&&is_read| is_read).count();
+    let reaches_the_end = survey.is_rising && last.is_read[count - 1];
+    if readings == count || reaches_the_end || sweeps.is_empty() {
+        sweeps.push(last.finish(&survey, fills_rows)?);
+    } else {
+        let readings = counted(readings, "reading");
+        load.note(format!("left out a last sweep that is cut short after {readings}"));
     }
+    Ok((sweeps, survey.labels))
+}
 
-    /// Codewords with numbers are indexed in rising order, and those with names as they first come.
-    fn survey(&mut self, input: InputFile) -> Result<LogCodewords, String> {
-        let mut indices: HashMap<CodewordName, usize> = HashMap::new();
-        let mut numbers = Vec::new();
-        let mut labels = Vec::new();
-        let mut previous = f64::INFINITY;
-        let mut rises = 0;
-        let mut row_count = 0;
-        for_each_reading(input, self.config, &self.columns, |row, label, _| {
-            if !indices.contains_key(&label) {
-                self.memory.reserve(CODEWORD_BYTES)?;
-                check_codeword_count(indices.len().max(1) + 1, "codeword_column")?;
-                match &label {
-                    CodewordName::Number(bits) => numbers.push(f64::from_bits(*bits)),
-                    CodewordName::Name(name) => labels.push(name.clone()),
-                }
-                if !numbers.is_empty() && !labels.is_empty() {
-                    return Err(format!(
-                        "row {} mixes names and numbers in `codeword_column`: mend it, or leave it \
-                         out with `data_rows`",
-                        row.line
-                    ));
-                }
-                indices.insert(label.clone(), indices.len());
+/// Codewords with numbers are indexed in rising order, and those with names as they first come.
+fn survey(
+    load: &mut Load,
+    config: &RecordingConfig,
+    columns: &[TextColumn; 2],
+) -> Result<LogCodewords, String> {
+    let mut indices: HashMap<CodewordName, usize> = HashMap::new();
+    let mut numbers = Vec::new();
+    let mut labels = Vec::new();
+    let mut previous = f64::INFINITY;
+    let mut rises = 0;
+    let mut row_count = 0;
+    for_each_reading(load.input, config, columns, |row, label, _| {
+        if !indices.contains_key(&label) {
+            load.reserve(CODEWORD_BYTES)?;
+            check_codeword_count(indices.len().max(1) + 1, "codeword_column")?;
+            match &label {
+                CodewordName::Number(bits) => numbers.push(f64::from_bits(*bits)),
+                CodewordName::Name(name) => labels.push(name.clone()),
             }
-            let order = match label {
-                CodewordName::Number(bits) => f64::from_bits(bits),
-                CodewordName::Name(_) => indices[&label] as f64,
-            };
-            rises += usize::from(order > previous);
-            previous = order;
-            row_count += 1;
-            Ok(())
-        })?;
-        if row_count == 0 {
-            return Err("has no readings below its header".to_owned());
+            if !numbers.is_empty() && !labels.is_empty() {
+                return Err(format!(
+                    "row {} mixes names and numbers in `codeword_column`: mend it, or leave it \
+                         out with `data_rows`",
+                    row.line
+                ));
+            }
+            indices.insert(label.clone(), indices.len());
         }
-        if !numbers.is_empty() {
-            numbers.sort_by(f64::total_cmp);
-            numbers = without_holes(numbers);
-            indices = numbers
-                .iter()
-                .map(|number| CodewordName::Number(number.to_bits()))
-                .zip(0..)
-                .collect();
-            labels = numbers.iter().map(f64::to_string).collect();
-        }
-        check_codeword_count(labels.len(), "codeword_column")?;
-        let [first, last] = [0, labels.len() - 1].map(|index| shown(&labels[index]));
-        self.notes.push(format!("a log of codewords {first} to {last}"));
-        Ok(LogCodewords { indices, labels, is_rising: 3 * rises >= 2 * row_count, row_count })
+        let order = match label {
+            CodewordName::Number(bits) => f64::from_bits(bits),
+            CodewordName::Name(_) => indices[&label] as f64,
+        };
+        rises += usize::from(order > previous);
+        previous = order;
+        row_count += 1;
+        Ok(())
+    })?;
+    if row_count == 0 {
+        return Err("has no readings below its header".to_owned());
     }
+    if !numbers.is_empty() {
+        numbers.sort_by(f64::total_cmp);
+        numbers = without_holes(numbers);
+        indices =
+            numbers.iter().map(|number| CodewordName::Number(number.to_bits())).zip(0..).collect();
+        labels = numbers.iter().map(f64::to_string).collect();
+    }
+    check_codeword_count(labels.len(), "codeword_column")?;
+    let [first, last] = [0, labels.len() - 1].map(|index| shown(&labels[index]));
+    load.note(format!("a log of codewords {first} to {last}"));
+    Ok(LogCodewords { indices, labels, is_rising: 3 * rises >= 2 * row_count, row_count })
 }
 
 impl LoggedSweep {

@@ -25,12 +25,16 @@ pub fn codebook_mark(book: Option<&Codebook>) -> String {
 
 /// The mark of a file that xlris recorded with a codebook that it knew.
 pub fn stated_mark(input: InputFile) -> Option<String> {
-    let start = input.start(MARKED_BYTES);
+    let start = first_cell(input);
     let unknown = codebook_mark(None);
     let mark = start[start.find(MARK)?..].get(..unknown.len())?;
     (mark != unknown).then(|| mark.to_owned())
 }
 
 pub fn is_marked(input: InputFile) -> bool {
-    input.start(MARKED_BYTES).contains(MARK)
+    first_cell(input).contains(MARK)
+}
+
+fn first_cell(input: InputFile) -> String {
+    String::from_utf8_lossy(&input.start(MARKED_BYTES).unwrap_or_default()).into_owned()
 }

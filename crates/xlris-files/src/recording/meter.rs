@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use xlris_geometry::MAX_GRID_POINTS;
 
-use crate::report::quoted;
+use crate::load::quoted;
 use crate::table::Unit;
 use crate::text::{CellValue, split_unit};
 

@@ -4,8 +4,8 @@ use super::config::{Orientation, RecordingConfig};
 use super::mark::is_marked;
 use super::meter::{PowerParser, UNDETECTED, check_codeword_count};
 use crate::arrays::{ArrayFile, is_array_file, squeezed};
-use crate::input::{InputFile, changed};
-use crate::report::MemoryBudget;
+use crate::input::changed;
+use crate::load::Load;
 use crate::table::{LineRule, LineSelection, Sheet};
 use crate::text::{CellValue, TextRow, for_each_row};
 
@@ -17,8 +17,6 @@ pub struct TableReader<'a> {
     pub orientation: Orientation,
     pub is_in_time_order: bool,
     pub meter: &'a mut PowerParser,
-    pub memory: &'a mut MemoryBudget,
-    pub notes: &'a mut Vec<String>,
 }
 
 /// Where a table's readings are, and room for them.
@@ -34,19 +32,19 @@ struct FoundTable {
 
 impl TableReader<'_> {
     /// The sweeps, and the codewords' names if they have any.
-    pub fn read(self, input: InputFile) -> Result<(Vec<Vec<f32>>, Vec<String>), String> {
+    pub fn read(self, load: &mut Load) -> Result<(Vec<Vec<f32>>, Vec<String>), String> {
         let table =
-            if is_array_file(input) { self.read_array(input) } else { self.read_text(input) }?;
+            if is_array_file(load.input) { self.read_array(load) } else { self.read_text(load) }?;
         Ok((table.sweeps, table.codeword_names))
     }
 
-    fn read_text(mut self, input: InputFile) -> Result<FoundTable, String> {
-        let held_bytes = self.memory.held_bytes();
-        let sheet = Sheet::of_text(input, self.memory)?;
-        let mut table = self.prepare(sheet, is_marked(input), held_bytes)?;
+    fn read_text(self, load: &mut Load) -> Result<FoundTable, String> {
+        let held_bytes = load.report.held_bytes;
+        let sheet = Sheet::of_text(load)?;
+        let mut table = self.prepare(load, sheet, is_marked(load.input), held_bytes)?;
         let mut rows_read = 0;
         let mut least_width = None;
-        for_each_row(input, |row| {
+        for_each_row(load.input, |row| {
             if table.row_numbers.get(rows_read) != Some(&row.line) {
                 return Ok(());
             }
@@ -68,18 +66,18 @@ impl TableReader<'_> {
         Ok(table)
     }
 
-    fn read_array(mut self, input: InputFile) -> Result<FoundTable, String> {
-        let mut file = ArrayFile::open(input, self.memory)?;
-        let name = file.choose(self.config.array.as_deref(), "sweeps", self.notes)?;
+    fn read_array(self, load: &mut Load) -> Result<FoundTable, String> {
+        let file = ArrayFile::open(load.input)?;
+        let name = file.choose(self.config.array.as_deref(), "sweeps", load)?;
         let header = file.header(&name)?;
         if header.is_complex {
             return Err("holds complex values: save their power, abs(y)**2".to_owned());
         }
         let height = self.height(&header.shape)?;
         let width = header.count()? / height;
-        let held_bytes = self.memory.held_bytes();
-        let sheet = Sheet::of_array(&mut file, &name, [height, width], self.memory)?;
-        let mut table = self.prepare(sheet, false, held_bytes)?;
+        let held_bytes = load.report.held_bytes;
+        let sheet = Sheet::of_array(&file, &name, [height, width], load)?;
+        let mut table = self.prepare(load, sheet, false, held_bytes)?;
         file.for_each_value(&name, |position, value| {
             let number = position / width + 1;
             let column = position % width;
@@ -128,7 +126,8 @@ impl TableReader<'_> {
 
     /// Finds the readings, and trades the sheet for room to hold them.
     fn prepare(
-        &mut self,
+        &self,
+        load: &mut Load,
         sheet: Sheet,
         are_own: bool,
         held_bytes: usize,
@@ -145,7 +144,7 @@ impl TableReader<'_> {
         ];
         let [rows, columns] = LineRule::select(&sheet, rules)?;
         drop(sheet);
-        self.memory.release_to(held_bytes);
+        load.release_to(held_bytes);
         if let Some(doubt) = columns.doubt().or_else(|| rows.doubt()) {
             if columns.roles.len() > LOG_COLUMNS || columns.names.are_numbered {
                 return Err(doubt);
@@ -158,12 +157,12 @@ impl TableReader<'_> {
         let passed: Vec<String> =
             [&rows, &columns].into_iter().filter_map(LineSelection::passed_over).collect();
         if !passed.is_empty() {
-            self.notes.push(format!("passed over {}", passed.join(" and ")));
+            load.note(format!("passed over {}", passed.join(" and ")));
         }
         let (by_sweep, by_codeword) = self.oriented(&rows, &columns);
         let [sweeps, codewords] = [by_sweep, by_codeword].map(|lines| lines.readings().len());
         check_codeword_count(codewords, "codewords")?;
-        self.memory.reserve_rows::<f32>(sweeps, codewords)?;
+        load.reserve_rows::<f32>(sweeps, codewords)?;
         let names =
             by_codeword.readings().into_iter().filter_map(|at| by_codeword.names.all.get(at));
         Ok(FoundTable {

@@ -3,7 +3,7 @@
 use super::line_set::LineSet;
 use super::names::Names;
 use super::sheet::TableAxis;
-use crate::report::{counted, quoted};
+use crate::load::{counted, quoted};
 
 /// The most lines in doubt, or ranges passed over, that a message lists.
 const LISTED: usize = 4;

@@ -6,8 +6,7 @@ use std::collections::BTreeMap;
 use xlris_base::middles;
 
 use crate::arrays::ArrayFile;
-use crate::input::InputFile;
-use crate::report::{MemoryBudget, row_bytes};
+use crate::load::{Load, row_bytes};
 use crate::text::{CellValue, for_each_row};
 
 /// No name needs more to be told from another.
@@ -50,18 +49,18 @@ pub struct Sheet {
 
 impl Sheet {
     /// Comments above the numbers are rows of text, as they may name the columns. Others are dropped.
-    pub fn of_text(input: InputFile, memory: &mut MemoryBudget) -> Result<Self, String> {
+    pub fn of_text(load: &mut Load) -> Result<Self, String> {
         let mut sheet = Self::default();
         let mut has_numbers = false;
         let mut widest = 0;
-        for_each_row(input, |row| {
+        for_each_row(load.input, |row| {
             if row.is_comment && has_numbers {
                 return Ok(());
             }
             let width = row.fields.len();
             let new_lines = 1 + width.saturating_sub(widest);
             widest = widest.max(width);
-            memory.reserve(row_bytes::<f32>(width) + new_lines * LINE_BYTES)?;
+            load.reserve(row_bytes::<f32>(width) + new_lines * LINE_BYTES)?;
             // Dashes between a header and the numbers are a row of units, and no lost readings.
             let is_units = !has_numbers
                 && !sheet.rows.is_empty()
@@ -75,7 +74,7 @@ impl Sheet {
                 };
                 if cell == CellValue::Text {
                     let text: String = field.chars().take(KEPT_LETTERS).collect();
-                    memory.reserve(TEXT_BYTES + text.len())?;
+                    load.reserve(TEXT_BYTES + text.len())?;
                     sheet.texts.insert((sheet.rows.len(), column), text);
                 }
                 has_numbers |= cell.is_number();
@@ -89,13 +88,13 @@ impl Sheet {
     }
 
     pub fn of_array(
-        file: &mut ArrayFile,
+        file: &ArrayFile,
         name: &str,
         [height, width]: [usize; 2],
-        memory: &mut MemoryBudget,
+        load: &mut Load,
     ) -> Result<Self, String> {
-        memory.reserve_rows::<f32>(height, width)?;
-        memory.reserve((height + width) * LINE_BYTES)?;
+        load.reserve_rows::<f32>(height, width)?;
+        load.reserve((height + width) * LINE_BYTES)?;
         let mut rows = vec![vec![EMPTY; width]; height];
         file.for_each_value(name, |position, value| {
             rows[position / width][position % width] = packed(CellValue::of(value.re));

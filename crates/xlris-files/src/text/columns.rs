@@ -8,8 +8,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::cell::{CellValue, is_unit};
 use super::rows::{TextRow, for_each_row};
-use crate::input::{FileError, InputFile, Origin};
-use crate::report::quoted;
+use crate::input::{FileError, InputFile};
+use crate::load::quoted;
 
 /// A column of a text file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -122,23 +122,13 @@ pub fn for_each_record(
 
 /// The numbers below the header `name` of a CSV file.
 pub fn named_column(path: &Path, name: &str) -> Result<Vec<f64>, FileError> {
-    let [values] = named_columns(Origin::Folder(Path::new("")), path, [name])?;
-    Ok(values)
-}
-
-/// The numbers below each of the headers `names` of a CSV file.
-pub fn named_columns<const N: usize>(
-    origin: Origin,
-    file: &Path,
-    names: [&str; N],
-) -> Result<[Vec<f64>; N], FileError> {
-    let input = InputFile { origin, name: file };
-    let mut values = names.map(|_| Vec::new());
-    let read = for_each_numbers(input, names, "", |numbers, _| {
-        values.iter_mut().zip(numbers).for_each(|(values, number)| values.push(number));
+    let input = InputFile { folder: Path::new(""), name: path };
+    let mut values = Vec::new();
+    let read = for_each_numbers(input, [name], "", |[number], _| {
+        values.push(number);
         Ok(())
     });
-    read.map_err(|problem| input.error(problem))?;
+    read.map_err(|problem| FileError { path: path.to_owned(), problem })?;
     Ok(values)
 }
 

@@ -8,7 +8,7 @@ use super::cell::{CellValue, complex};
 use crate::input::InputFile;
 
 /// The longest line of a text file, in bytes.
-pub const MAX_LINE_BYTES: usize = 1 << 25;
+const MAX_LINE_BYTES: usize = 1 << 25;
 
 /// The start of a file that decides its separator: enough to reach past any titles.
 const SAMPLED_BYTES: u64 = 1 << 18;

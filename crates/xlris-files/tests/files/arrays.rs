@@ -7,7 +7,7 @@ use npyz::half::f16;
 use xlris_files::export::{ArrayValues, Format, NamedArray};
 use xlris_files::{Orientation, RecordingConfig, Unit};
 
-use crate::{Sweeps, assert_refused, exported, npy, npz, sweeps, transposed};
+use crate::{Sweeps, assert_refused, exported, npy, npz, sweeps, table_keys, transposed};
 
 /// Two sweeps of three codewords.
 const VALUES: [u8; 6] = [40, 52, 37, 61, 35, 44];
@@ -18,7 +18,7 @@ fn clean() -> Result<Sweeps, String> {
 }
 
 fn config(file: &str) -> RecordingConfig {
-    RecordingConfig::table(file, Unit::Linear, Orientation::Columns)
+    table_keys(file, Unit::Linear, Orientation::Columns)
 }
 
 fn mat() -> Vec<u8> {

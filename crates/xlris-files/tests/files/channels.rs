@@ -5,11 +5,11 @@ use num_complex::Complex32;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use xlris_files::conventions::{ElementOrder, FirstColumn, FirstRow, PhaseSign};
-use xlris_files::{ChannelsConfig, LoadReport, Origin, Split};
+use xlris_files::{ChannelsConfig, LoadReport, Split};
 use xlris_geometry::{Band, Field, Layout, Point, Surface};
 use xlris_sim::ImportedChannels;
 
-use crate::{MEMORY_BYTES, assert_refused, layout_of, npy, transposed};
+use crate::{MEMORY_BYTES, assert_refused, folder_with, layout_of, npy, transposed};
 
 const COLUMNS: usize = 16;
 const ROWS: usize = 8;
@@ -49,7 +49,9 @@ fn plain() -> ChannelsConfig {
 }
 
 fn load(config: &ChannelsConfig, bytes: &[u8]) -> Result<(ImportedChannels, LoadReport), String> {
-    config.load(Origin::Bytes(bytes), &layout(), false, MEMORY_BYTES).map_err(|error| error.problem)
+    config
+        .load(folder_with("a.npy", bytes).path(), &layout(), false, MEMORY_BYTES)
+        .map_err(|error| error.problem)
 }
 
 #[track_caller]
@@ -127,7 +129,7 @@ fn users_with_no_path_are_left_out_and_counted() {
     file[1][5] = f32::NAN.into();
     let damaged = saved(&file, &[ELEMENTS as u64]);
     assert_refused(load(&plain(), &damaged).map(drop), "row 1, element 5 (counted from 0)");
-    let tight = plain().load(Origin::Bytes(&bytes), &layout(), false, 1e4);
+    let tight = plain().load(folder_with("a.npy", &bytes).path(), &layout(), false, 1e4);
     assert_refused(tight.map(drop).map_err(|error| error.problem), "`memory_gb`");
 }
 
@@ -145,7 +147,11 @@ fn users_in_no_order_are_no_trajectory() {
     let warnings = |users: &Users| {
         let config = ChannelsConfig { split: Some(Split::First(0.2)), ..plain() };
         let bytes = saved(users, &[ELEMENTS as u64]);
-        config.load(Origin::Bytes(&bytes), &layout(), true, MEMORY_BYTES).unwrap().1.warnings
+        config
+            .load(folder_with("a.npy", &bytes).path(), &layout(), true, MEMORY_BYTES)
+            .unwrap()
+            .1
+            .warnings
     };
     let place = |step: usize| Point::new(0.04 * step as f64 - 0.8, 1.5, -0.6);
     let walk = (0..USERS).map(|step| layout().cascade_to(place(step), Field::Near)).collect();
@@ -167,8 +173,12 @@ fn a_bands_tones_may_come_before_the_elements_or_after_them() {
         let first: Users = users.iter().map(|user| user.concat()).collect();
         let last: Users = users.iter().map(|user| transposed(user).concat()).collect();
         let load = |users: &Users, axes: &[u64]| {
-            let loaded =
-                plain().load(Origin::Bytes(&saved(users, axes)), &layout, false, MEMORY_BYTES);
+            let loaded = plain().load(
+                folder_with("a.npy", saved(users, axes)).path(),
+                &layout,
+                false,
+                MEMORY_BYTES,
+            );
             loaded.map(|(read, _)| read).map_err(|error| error.problem)
         };
         let count = tones as u64;

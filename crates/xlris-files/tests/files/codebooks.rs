@@ -4,10 +4,10 @@ use npyz::Order;
 use num_complex::Complex32;
 use xlris_files::conventions::{Conventions, ElementOrder, FirstColumn, FirstRow, PhaseSign};
 use xlris_files::export::{ArrayValues, Format, NamedArray, description};
-use xlris_files::{CodebookConfig, Origin, PhaseUnit};
+use xlris_files::{CodebookConfig, PhaseUnit};
 use xlris_geometry::Surface;
 
-use crate::{MEMORY_BYTES, assert_refused, exported, layout_of, npy, text_of};
+use crate::{MEMORY_BYTES, assert_refused, exported, folder_with, layout_of, npy, text_of};
 
 /// Three codewords of a surface with 3 columns and 2 rows, in radians that are not wrapped.
 const PHASES: [[f64; 6]; 3] = [
@@ -23,7 +23,7 @@ fn config(file: &str) -> CodebookConfig {
 /// Whether the file holds `PHASES`.
 fn is_right(config: &CodebookConfig, bytes: impl AsRef<[u8]>) -> Result<bool, String> {
     let layout = layout_of(Surface::new(3, 2, 28.0, 0.5).unwrap());
-    let loaded = config.load(Origin::Bytes(bytes.as_ref()), &layout, MEMORY_BYTES);
+    let loaded = config.load(folder_with(&config.file, bytes).path(), &layout, MEMORY_BYTES);
     let (beams, _) = loaded.map_err(|error| error.problem)?;
     let read = beams.iter().flat_map(|beam| beam.weights());
     let mut errors =
@@ -122,8 +122,9 @@ fn mirrored_foci_get_a_warning_that_names_their_key() {
     let foci: Vec<_> = layout.region().spread_points(20).map(|p| layout.focus_on(p)).collect();
     let mirrored = foci.iter().flat_map(|weights| weights.chunks(8).rev().flatten().copied());
     let bytes = npy(&[20, 128], Order::C, mirrored);
-    let load =
-        |config: CodebookConfig| config.load(Origin::Bytes(&bytes), &layout, MEMORY_BYTES).unwrap();
+    let load = |config: CodebookConfig| {
+        config.load(folder_with(&config.file, &bytes).path(), &layout, MEMORY_BYTES).unwrap()
+    };
     assert!(load(config("a.npy")).1.warnings[0].contains("with `first_column = \"right\"`,"));
     let (beams, report) =
         load(CodebookConfig { first_column: Some(FirstColumn::Right), ..config("a.npy") });
@@ -136,6 +137,6 @@ fn the_words_before_the_rows_name_the_codewords() {
     let layout = layout_of(Surface::new(3, 1, 28.0, 0.5).unwrap());
     let text = "beam,e0,e1,e2\nleft,0,0.5,1\nright,0,-0.5,-1\n";
     let (_, report) =
-        config("a.csv").load(Origin::Bytes(text.as_bytes()), &layout, MEMORY_BYTES).unwrap();
+        config("a.csv").load(folder_with("a.csv", text).path(), &layout, MEMORY_BYTES).unwrap();
     assert_eq!(report.codeword_names, ["left", "right"]);
 }

@@ -11,10 +11,12 @@ mod stated;
 mod tables;
 
 use std::io::{Cursor, Write};
+use std::path::Path;
 
 use npyz::{AutoSerialize, Order, WriterBuilder};
+use tempfile::TempDir;
 use xlris_files::export::{Format, NamedArray};
-use xlris_files::{LoadReport, Orientation, Origin, Playback, RecordingConfig, Unit};
+use xlris_files::{LoadReport, Orientation, Playback, RecordingConfig, Unit};
 use xlris_geometry::{Cascade, Grid, Layout, Point, Span, Surface};
 
 const MEMORY_BYTES: f64 = 1e9;
@@ -28,13 +30,27 @@ fn layout_of(surface: Surface) -> Layout {
     Layout::new(surface, Point::new(-1.0, 1.5, 0.3), grid.unwrap(), Cascade::Sum).unwrap()
 }
 
+/// A table of sweeps, with every other key left out.
+fn table_keys(file: &str, unit: Unit, codewords: Orientation) -> RecordingConfig {
+    let keys = serde_json::json!({ "file": file, "unit": unit, "codewords": codewords });
+    serde_json::from_value(keys).unwrap()
+}
+
 fn dbm(codewords: Orientation) -> RecordingConfig {
-    RecordingConfig::table("a.csv", Unit::Dbm, codewords)
+    table_keys("a.csv", Unit::Dbm, codewords)
+}
+
+/// A new folder with one file.
+fn folder_with(file: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join(file), bytes).unwrap();
+    folder
 }
 
 /// The sweeps in the file's order, which the default split deals out in turn.
 fn load(config: &RecordingConfig, bytes: impl AsRef<[u8]>) -> Result<(Sweeps, LoadReport), String> {
-    let loaded = config.load(Origin::Bytes(bytes.as_ref()), &Playback::default(), MEMORY_BYTES);
+    let loaded =
+        config.load(folder_with(&config.file, bytes).path(), &Playback::default(), MEMORY_BYTES);
     let (recording, report) = loaded.map_err(|error| error.problem)?;
     let training = recording.training();
     let test = recording.test();

@@ -1,9 +1,9 @@
 //! Codewords are matched by their names.
 
 use xlris_files::Orientation::Columns;
-use xlris_files::{Origin, Playback, RecordingConfig, TextColumn, codebook_mark};
+use xlris_files::{Playback, RecordingConfig, TextColumn, codebook_mark};
 
-use crate::{MEMORY_BYTES, assert_refused, dbm, load, milliwatts};
+use crate::{MEMORY_BYTES, assert_refused, dbm, folder_with, load, milliwatts};
 
 /// Two sweeps under a `header`, whose codewords read −50.5, −53.5 and so on in the file's order.
 fn table(header: &str) -> String {
@@ -26,7 +26,7 @@ fn tested(
     std::fs::write(folder.path().join("a.csv"), training).unwrap();
     std::fs::write(folder.path().join("b.csv"), test).unwrap();
     let config = RecordingConfig { test_file: Some("b.csv".into()), ..keys };
-    let loaded = config.load(Origin::Folder(folder.path()), &Playback::default(), MEMORY_BYTES);
+    let loaded = config.load(folder.path(), &Playback::default(), MEMORY_BYTES);
     let (recording, report) = loaded.map_err(|error| error.problem)?;
     Ok((places(&recording.test()[0]), report.warnings))
 }
@@ -83,6 +83,6 @@ fn a_recording_follows_the_codebooks_names() {
     let playback = Playback { codeword_names: vec!["b".into(), "a".into()], ..Playback::default() };
     let text = table("a,b");
     let (recording, _) =
-        dbm(Columns).load(Origin::Bytes(text.as_bytes()), &playback, MEMORY_BYTES).unwrap();
+        dbm(Columns).load(folder_with("a.csv", text).path(), &playback, MEMORY_BYTES).unwrap();
     assert_eq!(recording.test()[0], [-53.5, -50.5].map(milliwatts));
 }

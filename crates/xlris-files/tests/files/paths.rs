@@ -7,10 +7,10 @@ use num_complex::{Complex32, Complex64};
 use xlris_base::random::Purpose;
 use xlris_channel::TracedModel;
 use xlris_files::export::{ArrayValues, Format, NamedArray};
-use xlris_files::{LoadReport, Origin, PathsConfig, Reception, Split, element_positions};
+use xlris_files::{LoadReport, PathsConfig, Reception, Split, element_positions};
 use xlris_geometry::{Point, SPEED_OF_LIGHT, Wavefront};
 
-use crate::{MEMORY_BYTES, assert_refused};
+use crate::{MEMORY_BYTES, assert_refused, folder_with};
 
 const UNSCALED: Reception = Reception {
     wavelength_m: 0.01,
@@ -67,7 +67,7 @@ fn load_files(
         Format::of(&path).unwrap().write(&path, arrays).unwrap();
     }
     let config = PathsConfig { file: files[0].0.into(), ..keys };
-    let loaded = config.load(Origin::Folder(folder.path()), reception, MEMORY_BYTES);
+    let loaded = config.load(folder.path(), reception, MEMORY_BYTES);
     let said = |report: LoadReport| report.summary + &report.warnings.concat();
     loaded.map(|(model, report)| (model, said(report))).map_err(|error| error.problem)
 }
@@ -306,7 +306,7 @@ fn rows_that_jump_and_a_hop_from_elsewhere_get_a_warning() {
 }
 
 fn positions(text: &str) -> Result<Vec<Point>, String> {
-    let read = element_positions(Origin::Bytes(text.as_bytes()), Path::new("a.csv"));
+    let read = element_positions(folder_with("a.csv", text).path(), Path::new("a.csv"));
     read.map(|(points, _)| points).map_err(|error| error.problem)
 }
 

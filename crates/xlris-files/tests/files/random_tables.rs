@@ -5,7 +5,7 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use xlris_files::{Orientation, RecordingConfig, Unit};
 
-use crate::{Sweeps, milliwatts, sweeps, text_of, transposed};
+use crate::{Sweeps, milliwatts, sweeps, table_keys, text_of, transposed};
 
 const TABLES: u64 = 1000;
 
@@ -105,7 +105,7 @@ fn table(seed: u64) -> Table {
     if rng.random() {
         add_column(plain_labels(rng, values.len(), is_ordinary), false);
     }
-    let mut config = RecordingConfig::table("a.csv", unit, orientation);
+    let mut config = table_keys("a.csv", unit, orientation);
     if rng.random() {
         rows = transposed(&rows);
         let is_rows = orientation == Orientation::Rows;

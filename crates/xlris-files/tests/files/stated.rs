@@ -3,10 +3,10 @@
 use num_complex::Complex32;
 use xlris_files::conventions::Conventions;
 use xlris_files::export::{ArrayValues, Format, NamedArray, description};
-use xlris_files::{ChannelsConfig, CodebookConfig, Origin};
+use xlris_files::{ChannelsConfig, CodebookConfig};
 use xlris_geometry::Surface;
 
-use crate::{MEMORY_BYTES, assert_refused, exported, layout_of};
+use crate::{MEMORY_BYTES, assert_refused, exported, folder_with, layout_of};
 
 /// The site of [`layout_of`], as an export describes it.
 const SITE: &str = r#"{"scenario":{"carrier_ghz":28.0,"base_station_m":[-1.0,1.5,0.3],"cascade":"sum","surface":{"pitch_wavelengths":0.5}}}"#;
@@ -21,10 +21,12 @@ fn load(format: Format, name: &'static str, more: &[NamedArray], site: &str) -> 
     let file = format!("a.{format:?}").into();
     if name == "channels" {
         let config = ChannelsConfig { file, ..ChannelsConfig::default() };
-        config.load(Origin::Bytes(&bytes), &layout, false, MEMORY_BYTES).map(drop)
+        config
+            .load(folder_with(&config.file, &bytes).path(), &layout, false, MEMORY_BYTES)
+            .map(drop)
     } else {
         let config = CodebookConfig { file, ..CodebookConfig::default() };
-        config.load(Origin::Bytes(&bytes), &layout, MEMORY_BYTES).map(drop)
+        config.load(folder_with(&config.file, &bytes).path(), &layout, MEMORY_BYTES).map(drop)
     }
     .map_err(|error| error.problem)
 }

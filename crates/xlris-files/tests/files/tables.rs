@@ -2,12 +2,13 @@
 
 use xlris_files::Orientation::{Columns, Rows};
 use xlris_files::{
-    LoadReport, Origin, Playback, RecordingConfig, Split, Unit, codebook_mark, named_columns,
+    LoadReport, Playback, RecordingConfig, Split, Unit, codebook_mark, named_column,
 };
 use xlris_sim::Recording;
 
 use crate::{
-    MEMORY_BYTES, Sweeps, assert_refused, dbm, load, milliwatts, sweeps, text_of, transposed,
+    MEMORY_BYTES, Sweeps, assert_refused, dbm, folder_with, load, milliwatts, sweeps, table_keys,
+    text_of, transposed,
 };
 
 const CLEAN: &str = "\
@@ -60,7 +61,7 @@ fn widened(text: &str, before: &[&str], after: &[&str]) -> String {
 #[test]
 fn even_sweeps_train_unless_a_share_is_given() {
     let read = |config: RecordingConfig| {
-        config.load(Origin::Bytes(CLEAN.as_bytes()), &Playback::default(), MEMORY_BYTES)
+        config.load(folder_with("a.csv", CLEAN).path(), &Playback::default(), MEMORY_BYTES)
     };
     let (recording, report) = read(dbm(Rows)).unwrap();
     assert_eq!(recording.training(), [clean()[0].clone(), clean()[2].clone()]);
@@ -254,7 +255,7 @@ fn numbers_alone_never_pass_a_line_over() {
 #[test]
 fn a_touchstone_file_is_named_by_its_extension_or_by_its_options() {
     let points = "5.00 -20.5 31.2 -41.5 12.7\n5.05 -21.5 -3.2 -43.5 80.7\n";
-    let two_port = RecordingConfig::table("a.S2P", Unit::Dbm, Rows);
+    let two_port = table_keys("a.S2P", Unit::Dbm, Rows);
     assert_refused(sweeps(&two_port, points), "is a Touchstone file");
     let renamed = format!("! bench 1\n#GHz S dB R 50\n{points}");
     assert_refused(sweeps(&dbm(Rows), renamed), "is a Touchstone file");
@@ -263,7 +264,7 @@ fn a_touchstone_file_is_named_by_its_extension_or_by_its_options() {
 fn drive(floor: Option<f64>, text: &str) -> Result<(Recording, LoadReport), String> {
     let config = RecordingConfig { floor, split: Some(Split::First(0.5)), ..dbm(Columns) };
     let playback = Playback { is_in_time_order: true, ..Playback::default() };
-    config.load(Origin::Bytes(text.as_bytes()), &playback, MEMORY_BYTES).map_err(|it| it.problem)
+    config.load(folder_with("a.csv", text).path(), &playback, MEMORY_BYTES).map_err(|it| it.problem)
 }
 
 #[test]
@@ -354,15 +355,16 @@ fn a_load_takes_little_more_memory_than_its_result_and_keeps_to_its_limit() {
     let (_, report) = load(&dbm(Columns), &text).unwrap();
     assert!((400_000..410_000).contains(&report.held_bytes), "{report:?}");
     assert!((report.held_bytes..500_000).contains(&report.peak_bytes), "{report:?}");
-    let tight = dbm(Columns).load(Origin::Bytes(text.as_bytes()), &Playback::default(), 3e5);
+    let tight = dbm(Columns).load(folder_with("a.csv", text).path(), &Playback::default(), 3e5);
     assert_refused(tight.map_err(|error| error.problem), "`memory_gb` is 0.0003");
 }
 
 #[test]
 fn columns_are_found_by_their_names() {
     let read = |text: &str| {
-        named_columns(Origin::Bytes(text.as_bytes()), "a.csv".as_ref(), ["x_m", "z_m"])
-            .map_err(|error| error.problem)
+        let folder = folder_with("a.csv", text);
+        let column = |name| named_column(&folder.path().join("a.csv"), name);
+        column("x_m").and_then(|x| Ok([x, column("z_m")?])).map_err(|error| error.problem)
     };
     assert_eq!(
         read("Panel 2\nZ m;note;X_M\n0,5;a;1\n\n-2;b;3\n"),

@@ -145,6 +145,10 @@ fn arrays() {
     let mut array = Vec::new();
     archive.by_name("codebook.npy").unwrap().read_to_end(&mut array).unwrap();
     fuzz("a.npy", &array, through_study(&format!("{site}[channels]\nfile = 'a.npy'")));
+
+    let matlab = fs::read(fixture("../v2/codebook.mat")).unwrap();
+    let site = fs::read_to_string(fixture("../v2/plain.toml")).unwrap();
+    fuzz("a.mat", &matlab, through_study(&format!("{site}\n[codebook]\nfile = 'a.mat'")));
 }
 
 #[test]
