@@ -1,7 +1,7 @@
 //! Running cargo, and other programs.
 
 use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
@@ -23,16 +23,15 @@ pub fn cargo(subcommand: &str) -> Command {
 
 /// Hands this process over to `command`, so that Ctrl-C reaches only that.
 #[cfg(unix)]
-pub fn finish(command: &mut Command) -> Result<ExitCode> {
+pub fn finish(command: &mut Command) -> Result<()> {
     Err(std::os::unix::process::CommandExt::exec(command)).context("cannot start cargo")
 }
 
 /// Ends as `command` does.
 #[cfg(not(unix))]
-pub fn finish(command: &mut Command) -> Result<ExitCode> {
+pub fn finish(command: &mut Command) -> Result<()> {
     let status = command.status().context("cannot start cargo")?;
-    let code = status.code().and_then(|code| u8::try_from(code).ok());
-    Ok(code.map_or(ExitCode::FAILURE, ExitCode::from))
+    std::process::exit(status.code().unwrap_or(1))
 }
 
 /// What a command prints, if it succeeds.

@@ -7,8 +7,6 @@ mod files;
 mod results;
 mod tidy;
 
-use std::process::ExitCode;
-
 use anyhow::Result;
 
 use self::cargo::{cargo, finish, root};
@@ -27,7 +25,7 @@ Usage: cargo xtask COMMAND
   docs [--check]       write the manual's generated parts, or fail where they are stale
   tidy                 check the crates' edges, features and licences, and the files' style";
 
-fn main() -> Result<ExitCode> {
+fn main() -> Result<()> {
     let mut arguments = std::env::args().skip(1);
     let command = arguments.next().unwrap_or_default();
     let rest: Vec<String> = arguments.collect();
@@ -36,22 +34,22 @@ fn main() -> Result<ExitCode> {
         "dataset" => reproduce(&["--until", "dataset"], &rest),
         "train" => reproduce(&["--until", "training"], &rest),
         "test" => finish(cargo("test").arg("--release").args(rest)),
-        "bench" => bench::bench(&rest).map(|()| ExitCode::SUCCESS),
-        "results" => results::results(&rest).map(|()| ExitCode::SUCCESS),
-        "docs" => docs::docs(&rest).map(|()| ExitCode::SUCCESS),
-        "tidy" => tidy::tidy().map(|()| ExitCode::SUCCESS),
+        "bench" => bench::bench(&rest),
+        "results" => results::results(&rest),
+        "docs" => docs::docs(&rest),
+        "tidy" => tidy::tidy(),
         "help" | "--help" | "-h" => {
             println!("{USAGE}");
-            Ok(ExitCode::SUCCESS)
+            Ok(())
         }
         _ => {
             eprintln!("{USAGE}");
-            Ok(ExitCode::from(2))
+            std::process::exit(2)
         }
     }
 }
 
-fn reproduce(own_options: &[&str], users_options: &[String]) -> Result<ExitCode> {
+fn reproduce(own_options: &[&str], users_options: &[String]) -> Result<()> {
     let cache = std::env::var_os("XLRIS_CACHE").unwrap_or(root().join("datasets").into());
     let mut xlris = cargo("run");
     xlris.args(["--release", "--bin", "xlris", "--", "reproduce"]);

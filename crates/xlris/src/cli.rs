@@ -209,7 +209,7 @@ fn execute(command: Command, registry: &Registry, observer: &Arc<dyn Observer>) 
             let study = read(&path)?;
             let name = path.file_stem().unwrap_or_default();
             let out = out.unwrap_or_else(|| Path::new("results").join(name));
-            say(run::files_read(&study) + &run::trials_note(&study))?;
+            say(run::files_read(&study) + &run::trials_note(&study).unwrap_or_default())?;
             let mut runner = machine.runner(observer)?;
             let results = run::run_into(&study, &name.to_string_lossy(), &mut runner, &out)?;
             let mut summary = run::summary(study.figures(), &results);

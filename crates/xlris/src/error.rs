@@ -47,8 +47,8 @@ pub enum Error {
 }
 
 /// Puts what was `tried` before the system's words, and keeps the kind of its error.
-pub(crate) fn failed(tried: String) -> impl FnOnce(io::Error) -> Error {
-    move |cause| Error::Io(io::Error::new(cause.kind(), format!("{tried}: {cause}")))
+pub(crate) fn failed(tried: String, cause: io::Error) -> io::Error {
+    io::Error::new(cause.kind(), format!("{tried}: {cause}"))
 }
 
 /// Returns [`Error::Refused`] with a formatted message, unless the condition holds.

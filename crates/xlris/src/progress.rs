@@ -37,7 +37,6 @@ pub(crate) struct Progress {
 }
 
 struct ProgressStage {
-    title: String,
     bar: ProgressBar,
     share: f64,
     last_line: Instant,
@@ -62,12 +61,7 @@ impl Observer for Progress {
         let bar =
             ProgressBar::new(BAR_STEPS as u64).with_style(style).with_message(title.to_owned());
         bar.tick();
-        *self.stage() = Some(ProgressStage {
-            title: title.to_owned(),
-            bar,
-            share: 0.0,
-            last_line: Instant::now(),
-        });
+        *self.stage() = Some(ProgressStage { bar, share: 0.0, last_line: Instant::now() });
     }
 
     fn advance(&self, share: f64) {
@@ -77,15 +71,15 @@ impl Observer for Progress {
         if stage.last_line.elapsed() > LINE_INTERVAL && !std::io::stderr().is_terminal() {
             stage.last_line = Instant::now();
             let left = HumanDuration(stage.bar.eta());
-            remark(format!("{}: {:.0}%, {left} left", stage.title, 100.0 * stage.share));
+            remark(format!("{}: {:.0}%, {left} left", stage.bar.message(), 100.0 * stage.share));
         }
     }
 
     fn end(&self) {
-        let Some(ProgressStage { title, bar, share, .. }) = self.stage().take() else { return };
+        let Some(ProgressStage { bar, share, .. }) = self.stage().take() else { return };
         bar.finish_and_clear();
         if share > WHOLE_SHARE {
-            remark(format!("{title}: done in {:.1} s", bar.elapsed().as_secs_f64()));
+            remark(format!("{}: done in {:.1} s", bar.message(), bar.elapsed().as_secs_f64()));
         }
     }
 

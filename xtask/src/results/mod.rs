@@ -70,11 +70,8 @@ fn program() -> Result<PathBuf> {
 }
 
 fn references_path(recipe: &ResultSpec, form: RunSize) -> PathBuf {
-    recipe.folder().join(if form == RunSize::Short {
-        "replay-short.csv"
-    } else {
-        "replay-full.csv"
-    })
+    let name = if form == RunSize::Short { "replay-short.csv" } else { "replay-full.csv" };
+    recipe.folder().join(name)
 }
 
 /// A run's table, and what replays compare.

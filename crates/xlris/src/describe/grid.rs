@@ -1,7 +1,5 @@
 //! How fine the near codebook's grid is, and whether that is fine enough.
 
-use std::fmt::Write;
-
 use anyhow::Result;
 use xlris_base::Matrix;
 use xlris_base::random::{Part, Purpose, Streams, permutation};
@@ -18,7 +16,7 @@ const MOST_WEIGHTS: usize = 1 << 25;
 /// Fewer elements would take a side lobe for the best codeword.
 const LEAST_ELEMENTS: usize = 64;
 
-pub(super) fn describe(text: &mut String, layout: &Layout, users: &UsersConfig) -> Result<()> {
+pub(super) fn describe(layout: &Layout, users: &UsersConfig) -> Result<String> {
     let mut steps = Vec::new();
     for (key, axis) in layout.region().frame().keys().into_iter().zip(layout.grid().axes()) {
         if axis.span.length() > 0.0 {
@@ -26,23 +24,20 @@ pub(super) fn describe(text: &mut String, layout: &Layout, users: &UsersConfig) 
         }
     }
     if steps.is_empty() {
-        return Ok(());
+        return Ok(String::new());
     }
+    let steps = steps.join(", ");
     let focus = mean_focus(layout)?;
-    writeln!(
-        text,
-        "grid       steps of {}; the best codeword's mean focus is {focus:.2}",
-        steps.join(", ")
-    )?;
+    let mut text =
+        format!("grid       steps of {steps}; the best codeword's mean focus is {focus:.2}\n");
     if focus < LOW_FOCUS && users.step_m.or(users.step_deg).is_some() {
-        writeln!(
-            text,
+        text += &format!(
             "warning    this grid is coarser than the beam: even the best codeword loses {:.1} dB, \
-             which `gain` hides. Give a smaller step, or none unless a preset sets it",
+             which `gain` hides. Give a smaller step, or none unless a preset sets it\n",
             -10.0 * focus.log10()
-        )?;
+        );
     }
-    Ok(())
+    Ok(text)
 }
 
 fn three_digits(value: f64) -> f64 {

@@ -36,8 +36,9 @@ pub(super) fn write(study: &Study, out: &Path) -> Result<String> {
     let cannot_write = || format!("cannot write {}", out.display());
     let name = out.file_name().and_then(OsStr::to_str).with_context(cannot_write)?.to_owned();
     let folder = make_folder_of(out).with_context(cannot_write)?;
-    let folder =
-        Folder::open(&folder, std::slice::from_ref(&name), Author::Describe, study.inputs())?;
-    folder.write(&[(name, bytes)])?;
+    // Each picture is a whole, and outdates no other.
+    let author = Author::in_series("describe", "sites");
+    let folder = Folder::open(&folder, std::slice::from_ref(&name), author, study.inputs())?;
+    folder.write(None, &[(name, bytes)])?;
     Ok(format!("Wrote {}\n\n", out.display()))
 }

@@ -8,6 +8,7 @@ use xlris_channel::Channel;
 use xlris_codebook::{Beam, BookId, Codebook};
 use xlris_files::conventions::{Conventions, PhaseSign};
 use xlris_files::export::{ArrayValues, NamedArray, description};
+use xlris_geometry::Point;
 use xlris_schemes::Geometric;
 use xlris_schemes::learned::Words;
 use xlris_sim::{Simulator, Users};
@@ -67,6 +68,20 @@ pub fn arrays(
     Ok(arrays)
 }
 
+fn complex(name: &'static str, shape: &[usize], values: Vec<Complex32>) -> NamedArray {
+    NamedArray::new(name, shape, ArrayValues::Complex(values))
+}
+
+/// The coordinates are one more axis, after `axes`.
+fn points(
+    name: &'static str,
+    axes: &[usize],
+    points: impl IntoIterator<Item = Point>,
+) -> NamedArray {
+    let coordinates = points.into_iter().flat_map(<[f64; 3]>::from).collect();
+    NamedArray::new(name, &[axes, &[3]].concat(), ArrayValues::Real(coordinates))
+}
+
 struct Exporter<'a> {
     case: &'a Case,
     experiment: &'a Experiment,
@@ -109,40 +124,40 @@ impl Exporter<'_> {
                  --values states"
             );
         }
-        let mut arrays =
-            vec![NamedArray::new("codebook", &shape, self.values(site, book, self.request.values))];
+        let values = self.values(site, book, self.request.values);
+        let mut arrays = vec![NamedArray::new("codebook", &shape, values)];
         if has_states {
             arrays.push(NamedArray::new("states", &shape, self.values(site, book, Values::States)));
         }
         if id == BookId::Near && !site.has_own_codebook() {
-            let points = site.layout().grid().points();
-            let coordinates = points.flat_map(|point| [point.x, point.y, point.z]).collect();
-            arrays.push(NamedArray::new(
-                "positions",
-                &[book.len(), 3],
-                ArrayValues::Real(coordinates),
-            ));
+            arrays.push(points("positions", &[book.len()], site.layout().grid().points()));
         }
         Ok(arrays)
     }
 
     fn values(&self, site: &Geometric, book: &Codebook, values: Values) -> ArrayValues {
-        let beams = (0..book.len() as u32).map(|index| self.in_conventions(&book.beam(index)));
+        let beams = (0..book.len() as u32).map(|index| book.beam(index));
         match values {
             Values::Complex => {
                 let mut coefficients = Vec::with_capacity(book.len() * book.elements());
-                for index in 0..book.len() as u32 {
-                    coefficients.extend(self.coefficients(&book.beam(index)));
-                }
+                coefficients.extend(beams.flat_map(|beam| self.coefficients(&beam)));
                 ArrayValues::Complex(coefficients)
             }
-            Values::Phases => ArrayValues::Real(beams.flat_map(|beam| beam.phases()).collect()),
+            Values::Phases => {
+                ArrayValues::Real(beams.flat_map(|it| self.in_conventions(&it).phases()).collect())
+            }
             Values::States => {
-                let alphabet = site.alphabet();
-                let states = beams.flat_map(|beam| alphabet.states(&beam).unwrap_or_default());
-                ArrayValues::Whole(states.map(i64::from).collect())
+                let states =
+                    beams.filter_map(|it| site.alphabet().states(&self.in_conventions(&it)));
+                ArrayValues::Whole(states.flatten().map(i64::from).collect())
             }
         }
+    }
+
+    /// The values of the elements in the export's order, for each tone's row of them.
+    fn in_order(&self, rows: &[Complex32]) -> impl Iterator<Item = Complex32> {
+        let rows = rows.chunks_exact(self.elements.len());
+        rows.flat_map(|row| self.elements.iter().map(|&element| row[element]))
     }
 
     /// Γ, with the states' amplitudes, so that its product with a channel is the reading.
@@ -150,7 +165,7 @@ impl Exporter<'_> {
         if beam.coefficients() == beam.weights() {
             return self.in_conventions(beam).weights().to_vec();
         }
-        self.elements.iter().map(|&element| beam.coefficients()[element]).collect()
+        self.in_order(beam.coefficients()).collect()
     }
 
     /// The tones of a band, from the lowest up.
@@ -176,9 +191,8 @@ impl Exporter<'_> {
         if array.lattice().is_some() {
             return None;
         }
-        let points = self.elements.iter().map(|&element| array.element(element));
-        let coordinates = ArrayValues::Real(points.flat_map(<[f64; 3]>::from).collect());
-        Some(NamedArray::new("element_positions", &[array.elements(), 3], coordinates))
+        let places = self.elements.iter().map(|&element| array.element(element));
+        Some(points("element_positions", &[array.elements()], places))
     }
 
     /// What turns a signal into its exported unit. Under a link budget the simulator counts in the
@@ -191,7 +205,7 @@ impl Exporter<'_> {
     }
 
     fn in_conventions(&self, beam: &Beam) -> Beam {
-        let weights = self.elements.iter().map(|&element| beam.weights()[element]);
+        let weights = self.in_order(beam.weights());
         let phases = Beam::phase_of(match self.request.phase_sign {
             PhaseSign::Plus => weights.collect(),
             PhaseSign::Minus => weights.map(|weight| weight.conj()).collect(),
@@ -232,8 +246,8 @@ impl Exporter<'_> {
         channels_of: impl Fn(Range<usize>) -> Vec<Channel>,
     ) -> Result<Vec<NamedArray>> {
         let site = self.experiment.site().geometric()?;
-        let with = |last: usize| [axes, &[last]].concat();
-        let shape = self.fitting(self.with_tones(&with(site.elements()), axes.len()))?;
+        let shape =
+            self.fitting(self.with_tones(&[axes, &[site.elements()]].concat(), axes.len()))?;
         let scale = self.signal_scale();
         let mut values = Vec::new();
         let mut on_sight = Vec::new();
@@ -243,16 +257,12 @@ impl Exporter<'_> {
         self.in_chunks(axes[0], |chunk| {
             let channels = channels_of(chunk);
             for channel in &channels {
-                for row in channel.cascaded_rows().chunks_exact(site.elements()) {
-                    values.extend(self.elements.iter().map(|&element| row[element] * scale));
-                }
+                values.extend(self.in_order(channel.cascaded_rows()).map(|value| value * scale));
                 if self.request.with_lines_of_sight {
-                    for row in channel.line_of_sight_rows().chunks_exact(site.elements()) {
-                        on_sight.extend(self.elements.iter().map(|&element| row[element]));
-                    }
+                    on_sight.extend(self.in_order(channel.line_of_sight_rows()));
                 }
                 direct.extend(channel.direct_values().iter().map(|signal| signal * scale));
-                positions.extend(channel.position.into_iter().flat_map(<[f64; 3]>::from));
+                positions.extend(channel.position);
             }
             if let Ok(book) = site.codebook() {
                 let rows = channels.iter().flat_map(|channel| channel.line_of_sight_rows());
@@ -260,19 +270,15 @@ impl Exporter<'_> {
                 labels.extend(book.band_labels(&lines_of_sight, site.band().tones()));
             }
         })?;
-        let mut arrays = vec![NamedArray::new("channels", &shape, ArrayValues::Complex(values))];
+        let mut arrays = vec![complex("channels", &shape, values)];
         if self.request.with_lines_of_sight {
-            arrays.push(NamedArray::new("line_of_sight", &shape, ArrayValues::Complex(on_sight)));
+            arrays.push(complex("line_of_sight", &shape, on_sight));
         }
         if direct.iter().any(|&signal| signal != Complex32::ZERO) {
-            arrays.push(NamedArray::new(
-                "direct",
-                &self.with_tones(axes, axes.len()),
-                ArrayValues::Complex(direct),
-            ));
+            arrays.push(complex("direct", &self.with_tones(axes, axes.len()), direct));
         }
-        if positions.len() == 3 * axes.iter().product::<usize>() {
-            arrays.push(NamedArray::new("positions", &with(3), ArrayValues::Real(positions)));
+        if positions.len() == axes.iter().product::<usize>() {
+            arrays.push(points("positions", axes, positions));
         }
         if !labels.is_empty() {
             let labels = ArrayValues::Whole(labels.into_iter().map(i64::from).collect());
@@ -306,9 +312,7 @@ impl Exporter<'_> {
                     }
                 }
                 for user in users {
-                    for row in user.outgoing.rows() {
-                        outgoing.extend(self.elements.iter().map(|&element| row[element] * scale));
-                    }
+                    outgoing.extend(self.in_order(user.outgoing.values()).map(|it| it * scale));
                     direct.extend(user.direct.values().iter().map(|signal| signal * scale));
                 }
             }
@@ -317,13 +321,9 @@ impl Exporter<'_> {
             return Err(no_hop());
         }
         Ok(vec![
-            NamedArray::new("bs_ris", &matrices_shape, ArrayValues::Complex(matrices)),
-            NamedArray::new("ris_user", &outgoing_shape, ArrayValues::Complex(outgoing)),
-            NamedArray::new(
-                "direct",
-                &self.with_tones(&[users, antennas], 1),
-                ArrayValues::Complex(direct),
-            ),
+            complex("bs_ris", &matrices_shape, matrices),
+            complex("ris_user", &outgoing_shape, outgoing),
+            complex("direct", &self.with_tones(&[users, antennas], 1), direct),
         ])
     }
 
@@ -349,7 +349,7 @@ impl Exporter<'_> {
         })?;
         let probes = if words.book == BookId::Far { "far_probes" } else { "probes" };
         Ok(vec![
-            NamedArray::new("readings", &shape, ArrayValues::Complex(readings)),
+            complex("readings", &shape, readings),
             NamedArray::list("labels", labels),
             NamedArray::list(probes, words.indices.iter().map(|&index| index as usize)),
         ])
@@ -359,17 +359,15 @@ impl Exporter<'_> {
     fn probed_words(&self) -> Result<Words> {
         let case = self.case;
         let site = self.experiment.site();
+        let mut job = case.variants.iter().find_map(|variant| case.jobs(variant).next());
         if let Some(name) = &self.request.scheme {
-            let variant = named_variant(case, Some(name), "--scheme")?;
-            let Some(job) = case.jobs(variant).next() else {
-                return Err(refusal(format!(
-                    "the scheme `{}` trains no network, so it has no dataset",
-                    variant.name
-                )));
-            };
-            return Ok(job.words(site)?);
+            job = case.jobs(named_variant(case, Some(name), "--scheme")?).next();
+            refuse_unless!(
+                job.is_some(),
+                "the scheme `{name}` trains no network, so it has no dataset"
+            );
         }
-        match case.variants.iter().find_map(|variant| case.jobs(variant).next()) {
+        match job {
             Some(job) => Ok(job.words(site)?),
             None => Ok(Words::every(site, DEFAULT_EVERY.min(site.shape().points()))?),
         }

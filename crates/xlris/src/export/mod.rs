@@ -103,7 +103,7 @@ fn export_models(
     ensure!(!jobs.is_empty(), "the scheme `{}` trains no network", variant.name);
     let names: Vec<String> =
         jobs.iter().map(|job| format!("{}.safetensors", job.output())).collect();
-    let author = Author::Models { scheme: variant.name.clone() };
+    let author = Author::of(&format!("export models --scheme {}", variant.name));
     let folder = Folder::open(&options.out, &names, author, study.inputs())?;
     let mut runner = options.machine.runner(observer)?;
     runner.train(&jobs)?;
@@ -111,6 +111,6 @@ fn export_models(
     for (name, job) in names.iter().zip(&jobs) {
         files.push((name.clone(), std::fs::read(runner.model_path(job))?));
     }
-    folder.write(&files)?;
+    folder.write(None, &files)?;
     say(format!("Wrote {} into {}\n", names.join(" and "), options.out.display()))
 }

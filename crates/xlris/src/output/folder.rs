@@ -1,7 +1,7 @@
 //! A folder of results, in which a command replaces only what the same command wrote.
 
 use std::fs::{self, File};
-use std::io::{self, Seek};
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -26,31 +26,18 @@ pub(crate) struct Folder {
     leftovers: Vec<PathBuf>,
 }
 
-/// What a file is to hold.
-#[derive(Clone, Copy)]
-enum FileContent<'a> {
-    Bytes(&'a [u8]),
-    Spooled(&'a File),
-}
-
-impl FileContent<'_> {
-    fn write_to(self, path: &Path) -> io::Result<()> {
-        match self {
-            Self::Bytes(bytes) => fs::write(path, bytes),
-            Self::Spooled(mut file) => {
-                file.rewind()?;
-                io::copy(&mut file, &mut File::create(path)?).map(drop)
-            }
-        }
-    }
-}
+/// A file's name, and what it is to hold.
+type FreshFile<'a> = (&'a str, Box<dyn Read + 'a>);
 
 impl Folder {
     /// Checks before any work that `author` can write the files `names` and harm none of `inputs`.
     pub fn open(path: &Path, names: &[String], author: Author, inputs: &[PathBuf]) -> Result<Self> {
+        Self::new(path, author, inputs).check(names)
+    }
+
+    fn new(path: &Path, author: Author, inputs: &[PathBuf]) -> Self {
         let inputs = inputs.to_vec();
         Self { path: path.to_owned(), author, inputs, resolved: None, leftovers: Vec::new() }
-            .check(names)
     }
 
     /// The same for the results of `study`, which must not replace another's.
@@ -58,7 +45,8 @@ impl Folder {
     /// A study is known by its file's path from the folder, so the two may move together. Without
     /// a file it is known by its `title`.
     pub fn for_results(path: &Path, names: &[String], study: &Study, title: &str) -> Result<Self> {
-        fs::create_dir_all(path).map_err(failed(cannot_write_into(path)))?;
+        let mut folder = Self::new(path, Author::of("run"), study.inputs());
+        folder.make()?;
         let file = study.file().and_then(|file| file.canonicalize().ok());
         let from_folder =
             file.and_then(|file| pathdiff::diff_paths(file, path.canonicalize().ok()?));
@@ -70,13 +58,8 @@ impl Folder {
             // The folder's own copy stands for the study that it was made from.
             name = manifest::study_of(path, RESOLVED_STUDY).unwrap_or(name);
         }
-        let folder = Self {
-            path: path.to_owned(),
-            author: Author::Run { study: name },
-            inputs: study.inputs().to_vec(),
-            resolved: Some(study.resolved().to_owned()),
-            leftovers: Vec::new(),
-        };
+        folder.author.study = Some(name);
+        folder.resolved = Some(study.resolved().to_owned());
         folder.check(names)
     }
 
@@ -87,7 +70,7 @@ impl Folder {
         for name in names {
             self.needs_writing(name, &entries)?;
         }
-        self.staging().map_err(failed(self.cannot_write()))?;
+        self.staging().map_err(|cause| self.cannot_write(cause))?;
         for entry in fs::read_dir(&self.path).into_iter().flatten().flatten() {
             if entry.file_name().to_string_lossy().starts_with(STAGING) {
                 self.leftovers.push(entry.path());
@@ -96,44 +79,40 @@ impl Folder {
         Ok(self)
     }
 
-    /// A file to fill bit by bit, for [`Self::write_with`]. It has no name, so a kill leaves nothing.
+    /// A file to fill bit by bit, for [`Self::write`]. It has no name, so a kill leaves nothing.
     pub fn spool(&self) -> std::io::Result<File> {
         tempfile::tempfile_in(&self.path)
     }
 
-    /// Writes `files`, and removes the author's earlier ones unless they are of its series.
+    /// Writes any `spooled` file and then `files`, and removes the author's earlier ones unless they
+    /// are of its series.
     ///
     /// No old file ever stands beside a new one, and a full disk leaves the old ones as they were.
     /// The last of `files` is the first to go and the last to come, so it stands only in a whole set.
-    pub fn write(&self, files: &[(String, Vec<u8>)]) -> Result<()> {
-        self.write_with(None, files)
-    }
-
-    /// The same, with a `spooled` file under its name before them.
-    pub fn write_with(
-        &self,
-        spooled: Option<(&str, &File)>,
-        files: &[(String, Vec<u8>)],
-    ) -> Result<()> {
+    pub fn write(&self, spooled: Option<(&str, File)>, files: &[(String, Vec<u8>)]) -> Result<()> {
         let _lock = self.lock()?;
         let entries = manifest::unchanged_entries(&self.path);
         self.refuse_other_study(&entries)?;
-        let spooled = spooled.map(|(name, file)| (name, FileContent::Spooled(file)));
-        let held = files.iter().map(|(name, bytes)| (name.as_str(), FileContent::Bytes(bytes)));
-        let mut fresh = Vec::new();
-        for (name, content) in spooled.into_iter().chain(held) {
+        let mut fresh: Vec<FreshFile> = Vec::new();
+        if let Some((name, mut file)) = spooled
+            && self.needs_writing(name, &entries)?
+        {
+            file.rewind()?;
+            fresh.push((name, Box::new(file)));
+        }
+        for (name, bytes) in files {
             if self.needs_writing(name, &entries)? {
-                fresh.push((name, content));
+                fresh.push((name, Box::new(&bytes[..])));
             }
         }
-        self.swap(entries, &fresh).map_err(failed(self.cannot_write()))
+        Ok(self.swap(entries, &mut fresh).map_err(|cause| self.cannot_write(cause))?)
     }
 
     /// A study of the same text is the same, wherever its file has gone.
     fn refuse_other_study(&self, entries: &[ManifestEntry]) -> Result<()> {
-        let Some(own) = self.author.study() else { return Ok(()) };
+        let Some(own) = &self.author.study else { return Ok(()) };
         let mut studies = entries.iter().filter_map(|entry| entry.study.as_deref());
-        let Some(other) = studies.find(|study| *study != own) else { return Ok(()) };
+        let Some(other) = studies.find(|study| study != own) else { return Ok(()) };
         refuse_unless!(
             fs::read_to_string(self.path.join(RESOLVED_STUDY)).ok() == self.resolved,
             "{} holds the results of another study ({other}, seen from there): give another \
@@ -170,18 +149,14 @@ impl Folder {
         Ok(true)
     }
 
-    fn is_outdated(&self, entry: &ManifestEntry) -> bool {
-        entry.is_by(&self.author)
-            && !entry.is_in_series_of(&self.author)
-            && !is_input(&self.path.join(&entry.name), &self.inputs)
-    }
-
-    fn swap(&self, entries: Vec<ManifestEntry>, fresh: &[(&str, FileContent)]) -> io::Result<()> {
+    fn swap(&self, entries: Vec<ManifestEntry>, fresh: &mut [FreshFile]) -> io::Result<()> {
         let mut listed = Vec::new();
         let mut stale = Vec::new();
         for entry in entries {
             let is_replaced = fresh.iter().any(|(name, _)| *name == entry.name);
-            if is_replaced || self.is_outdated(&entry) {
+            let is_outdated = entry.is_outdated_by(&self.author)
+                && !is_input(&self.path.join(&entry.name), &self.inputs);
+            if is_replaced || is_outdated {
                 stale.push(entry.name);
             } else {
                 listed.push(entry);
@@ -193,18 +168,17 @@ impl Folder {
             let _ = fs::remove_dir_all(leftover);
         }
         let staging = self.staging()?;
-        for (name, content) in fresh {
-            let path = staging.path().join(name);
-            content.write_to(&path)?;
+        for (name, content) in fresh.iter_mut() {
+            let path = staging.path().join(*name);
+            io::copy(content, &mut File::create(&path)?)?;
             listed.push(ManifestEntry::new(name, manifest::checksum(&path)?, &self.author));
         }
         fs::write(staging.path().join(MANIFEST), manifest::encode(listed)?)?;
 
         for name in stale.into_iter().rev() {
             // Windows refuses this while a spreadsheet has the file open.
-            fs::remove_file(self.path.join(&name)).map_err(|cause| {
-                io::Error::new(cause.kind(), format!("cannot remove the old {name}: {cause}"))
-            })?;
+            fs::remove_file(self.path.join(&name))
+                .map_err(|cause| failed(format!("cannot remove the old {name}"), cause))?;
         }
         // The manifest goes first, so that a kill leaves no file of ours unlisted.
         for name in [MANIFEST].into_iter().chain(fresh.iter().map(|(name, _)| *name)) {
@@ -219,16 +193,16 @@ impl Folder {
     }
 
     /// Keeps other commands out of the folder until the file is dropped.
-    fn lock(&self) -> Result<File> {
-        fs::create_dir_all(&self.path).map_err(failed(self.cannot_write()))?;
-        lock_when_free(&self.path.join(LOCK)).map_err(failed(self.cannot_write()))
+    fn lock(&self) -> io::Result<File> {
+        self.make()?;
+        lock_when_free(&self.path.join(LOCK)).map_err(|cause| self.cannot_write(cause))
     }
 
-    pub fn cannot_write(&self) -> String {
-        cannot_write_into(&self.path)
+    fn make(&self) -> io::Result<()> {
+        fs::create_dir_all(&self.path).map_err(|cause| self.cannot_write(cause))
     }
-}
 
-fn cannot_write_into(path: &Path) -> String {
-    format!("cannot write into {}", path.display())
+    pub fn cannot_write(&self, cause: io::Error) -> io::Error {
+        failed(format!("cannot write into {}", self.path.display()), cause)
+    }
 }

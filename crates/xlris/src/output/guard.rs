@@ -11,7 +11,8 @@ use crate::error::{Result, failed, refuse_unless};
 /// It makes the folder of `path`, since `new/../old.csv` names no file until `new` exists. So call
 /// it before any other check of what `path` holds.
 pub(crate) fn guard_inputs(path: &Path, inputs: &[PathBuf]) -> Result<()> {
-    make_folder_of(path).map_err(failed(format!("cannot write {}", path.display())))?;
+    make_folder_of(path)
+        .map_err(|cause| failed(format!("cannot write {}", path.display()), cause))?;
     refuse_unless!(
         !is_input(path, inputs),
         "{} is an input of the study, and would be replaced: give another --out",

@@ -10,44 +10,22 @@ pub(super) const MANIFEST: &str = ".xlris-outputs.json";
 const FORMAT: u32 = 1;
 
 /// A command that writes into folders.
-#[derive(Clone, Debug)]
-pub(crate) enum Author {
-    /// `study` tells one study from another, however either has been edited.
-    Run {
-        study: String,
-    },
-    Describe,
-    /// Files of one `series` are true of the same thing, and may stay beside one another.
-    Reproduce {
-        series: String,
-    },
-    Models {
-        scheme: String,
-    },
+pub(crate) struct Author {
+    /// As it is typed after `xlris`.
+    pub command: String,
+    /// Files of one series are true of the same thing, and may stay beside one another.
+    pub series: Option<String>,
+    /// What tells one study from another, however either has been edited.
+    pub study: Option<String>,
 }
 
 impl Author {
-    /// As it is typed after `xlris`.
-    fn command(&self) -> String {
-        match self {
-            Self::Run { .. } => "run".to_owned(),
-            Self::Describe => "describe".to_owned(),
-            Self::Reproduce { .. } => "reproduce".to_owned(),
-            Self::Models { scheme } => format!("export models --scheme {scheme}"),
-        }
+    pub fn of(command: &str) -> Self {
+        Self { command: command.to_owned(), series: None, study: None }
     }
 
-    pub(super) fn study(&self) -> Option<&str> {
-        if let Self::Run { study } = self { Some(study) } else { None }
-    }
-
-    fn series(&self) -> Option<&str> {
-        match self {
-            Self::Reproduce { series } => Some(series),
-            // Each picture is a whole, and outdates no other.
-            Self::Describe => Some("sites"),
-            Self::Run { .. } | Self::Models { .. } => None,
-        }
+    pub fn in_series(command: &str, series: &str) -> Self {
+        Self { series: Some(series.to_owned()), ..Self::of(command) }
     }
 }
 
@@ -69,9 +47,9 @@ impl ManifestEntry {
         Self {
             name: name.to_owned(),
             crc32,
-            series: author.series().map(str::to_owned),
-            command: Some(author.command()),
-            study: author.study().map(str::to_owned),
+            series: author.series.clone(),
+            command: Some(author.command.clone()),
+            study: author.study.clone(),
         }
     }
 
@@ -85,18 +63,16 @@ impl ManifestEntry {
         }
     }
 
-    pub fn is_by(&self, author: &Author) -> bool {
-        self.command() == author.command()
-    }
-
     /// A model whose scheme the manifest does not name may be replaced by any other of its name.
     pub fn may_be_replaced_by(&self, author: &Author) -> bool {
         let is_unnamed_model = self.command() == "export models";
-        self.is_by(author) || (is_unnamed_model && matches!(author, Author::Models { .. }))
+        self.command() == author.command
+            || (is_unnamed_model && author.command.starts_with("export models"))
     }
 
-    pub fn is_in_series_of(&self, author: &Author) -> bool {
-        self.series.is_some() && self.series.as_deref() == author.series()
+    /// Whether the same command wrote it, and not in the same series.
+    pub fn is_outdated_by(&self, author: &Author) -> bool {
+        self.command() == author.command && (self.series.is_none() || self.series != author.series)
     }
 
     fn is_unchanged_in(&self, folder: &Path) -> bool {

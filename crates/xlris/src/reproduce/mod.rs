@@ -72,14 +72,21 @@ pub(crate) fn reproduce(
     }
     if let Some(stage) = options.until {
         for figure in &figures {
-            prepare(&figure.study, stage, &mut runner)?;
+            let jobs = figure.study.jobs();
+            match stage {
+                LastStage::Dataset => {
+                    jobs.iter().try_for_each(|job| runner.dataset(job).map(drop))?
+                }
+                LastStage::Training => runner.train(&jobs)?,
+            }
         }
         return say(format!("The cache is {}\n", options.machine.cache.display()));
     }
 
     let out = options.out.join(name_of(preset));
     let series = format!("xlris {} {}", env!("CARGO_PKG_VERSION"), name_of(profile));
-    let folder = Folder::open(&out, &file_names(&figures), Author::Reproduce { series }, &[])?;
+    let author = Author::in_series("reproduce", &series);
+    let folder = Folder::open(&out, &file_names(&figures), author, &[])?;
     let mut finished = Finished::new();
     for PaperFigure { number, name, study } in &figures {
         eprintln!("Figure {number}");
@@ -99,18 +106,15 @@ pub(crate) fn reproduce(
 
         // Each figure can be opened while the next is still training.
         files.extend(verdict_files(&report, study, &finished)?);
-        folder.write(&files)?;
+        folder.write(None, &files)?;
     }
     let mut repeats = Vec::new();
     for PaperFigure { number, .. } in &figures {
         if claims::has_close_claim(*number, &finished[number][0]) {
             // The figures themselves have seed 1.
             for seed in 2..=options.seeds {
-                repeats.push((
-                    *number,
-                    seed,
-                    options.reading.study(*number, Some(seed), registry)?,
-                ));
+                let study = options.reading.study(*number, Some(seed), registry)?;
+                repeats.push((*number, seed, study));
             }
         }
     }
@@ -120,7 +124,7 @@ pub(crate) fn reproduce(
         eprintln!("Figure {number} has a close claim: training seed {seed} of {}", options.seeds);
         let results = runner.run(study)?;
         finished.entry(*number).or_default().push(results);
-        folder.write(&verdict_files(&report, &figures[0].study, &finished)?)?;
+        folder.write(None, &verdict_files(&report, &figures[0].study, &finished)?)?;
     }
     say(format!("{}\nOpen {}\n", claims::summary(&finished), out.join(REPORT_FILE).display()))
 }
@@ -177,16 +181,4 @@ fn file_names(figures: &[PaperFigure]) -> Vec<String> {
         }
     }
     names
-}
-
-fn prepare(study: &Study, stage: LastStage, runner: &mut Runner) -> Result<()> {
-    match stage {
-        LastStage::Dataset => {
-            for job in study.jobs() {
-                runner.dataset(&job)?;
-            }
-        }
-        LastStage::Training => runner.train(&study.jobs())?,
-    }
-    Ok(())
 }

@@ -1,5 +1,6 @@
 //! The paper's figures as studies, under a profile and a preset.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
@@ -88,34 +89,29 @@ impl PaperSettings {
         registry: &Registry,
     ) -> Result<Study> {
         let (name, text) = FIGURES[usize::from(number - FIRST_FIGURE)];
-        let profiles: Table = include_str!("../../studies/paper/profiles.toml").parse()?;
-        let mut study = Value::Table(text.parse()?);
+        let profiles: BTreeMap<String, Table> =
+            toml::from_str(include_str!("../../studies/paper/profiles.toml"))?;
+        let mut study: Table = text.parse()?;
+        let mut options = format!(
+            "scenario.preset = {}\ntraining.device = {}\n",
+            Value::from(name_of(self.preset)),
+            Value::try_from(self.device)?
+        );
+        options.extend(training_seed.map(|seed| format!("training.seed = {seed}")));
         overlay(&mut study, &profiles[&name_of(self.profile)]);
-        overlay(&mut study, &nested("scenario", "preset", name_of(self.preset)));
-        overlay(&mut study, &nested("training", "device", toml::Value::try_from(self.device)?));
-        if let Some(seed) = training_seed {
-            overlay(&mut study, &nested("training", "seed", seed));
-        }
+        overlay(&mut study, &options.parse()?);
         Ok(Study::parse(&toml::to_string(&study)?, Path::new(name), registry)?)
     }
 }
 
-/// A study that holds one key of one table.
-fn nested(table: &str, key: &str, value: impl Into<Value>) -> Value {
-    let inner = Table::from_iter([(key.to_owned(), value.into())]);
-    Table::from_iter([(table.to_owned(), inner.into())]).into()
-}
-
 /// Puts the values of `top` into `base`, table by table.
-fn overlay(base: &mut Value, top: &Value) {
-    if let Value::Table(base) = base
-        && let Value::Table(top) = top
-    {
-        for (key, value) in top {
-            overlay(base.entry(key).or_insert(value.clone()), value);
+fn overlay(base: &mut Table, top: &Table) {
+    for (key, value) in top {
+        if let (Some(Value::Table(inner)), Value::Table(value)) = (base.get_mut(key), value) {
+            overlay(inner, value);
+        } else {
+            base.insert(key.clone(), value.clone());
         }
-    } else {
-        *base = top.clone();
     }
 }
 

@@ -3,7 +3,6 @@
 mod page;
 mod summary;
 
-use std::io;
 use std::path::Path;
 
 use xlris_report::{Page, missing_letters};
@@ -11,7 +10,7 @@ use xlris_study::{FigureConfig, Record, RecordSink, Results, Runner, Study, USUA
 
 use self::page::report;
 use self::summary::RESULTS_FILE;
-use crate::error::{Result, failed, refuse_unless};
+use crate::error::{Result, refuse_unless};
 
 pub(crate) use self::summary::summary;
 use crate::output::{Drawing, Folder, TrialsCsv, csv, draw, draw_track};
@@ -59,21 +58,20 @@ fn run_and_write(
     let folder = Folder::for_results(out, &names, study, title)?;
 
     // `trials.csv` grows in a file that is no part of the folder yet.
+    let cannot_write = |cause| folder.cannot_write(cause);
     let trials = study.writes_trials().then(|| TrialsCsv::new(study, &folder));
-    let mut trials = trials.transpose().map_err(failed(folder.cannot_write()))?;
+    let mut trials = trials.transpose().map_err(cannot_write)?;
     let results = if trials.is_none() && sink.is_none() {
         runner.run(study)?
     } else {
         runner.run_recording(study, &mut |record: &Record| {
-            let in_folder = |cause| io::Error::other(format!("{}: {cause}", folder.cannot_write()));
             if let Some(trials) = &mut trials {
-                trials.add(record).map_err(in_folder)?;
+                trials.add(record).map_err(cannot_write)?;
             }
             sink.as_mut().map_or(Ok(()), |sink| sink(record))
         })?
     };
-    let trials =
-        trials.map(TrialsCsv::finish).transpose().map_err(failed(folder.cannot_write()))?;
+    let trials = trials.map(TrialsCsv::finish).transpose().map_err(cannot_write)?;
 
     let mut files = Vec::new();
     let mut figures = Vec::new();
@@ -92,20 +90,20 @@ fn run_and_write(
         (REPORT_FILE.to_owned(), page.html()?.into()),
         (RESULTS_FILE.to_owned(), csv(&results.columns(), &results.rows)?),
     ]);
-    folder.write_with(trials.as_ref().map(|file| (TRIALS_FILE, file)), &files)?;
+    folder.write(trials.map(|file| (TRIALS_FILE, file)), &files)?;
     Ok(results)
 }
 
 /// A line that says so, if `trials.csv` is left out for its size.
-pub(crate) fn trials_note(study: &Study) -> String {
+pub(crate) fn trials_note(study: &Study) -> Option<String> {
     if study.writes_trials() || study.asks_for_trials().is_some() {
-        return String::new();
+        return None;
     }
-    format!(
+    Some(format!(
         "{TRIALS_FILE} would have {} lines, and past {USUAL_RECORDS} it is left out: ask for it \
          with `trials_csv = true` in [evaluation]\n",
         study.record_count()
-    )
+    ))
 }
 
 /// A line for each recording, set of channels and codebook that a study has read.
