@@ -4,7 +4,7 @@
 const KEYS: [&str; 8] = [
     "unit = 'dbm', codewords = 'rows'",
     "unit = 'dbm', codewords = 'columns'",
-    "unit = 'power', codewords = 'rows'",
+    "unit = 'linear', codewords = 'rows'",
     "unit = 'dbm', codewords = 'columns', floor = -120",
     "unit = 'dbm', codewords = 'rows', header_rows = 1, label_columns = 1",
     "unit = 'dbm', codewords = 'columns', header_rows = 0, label_columns = 0",
