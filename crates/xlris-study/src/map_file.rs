@@ -1,15 +1,16 @@
 //! The file that `scenario.map` names, and the arrays beside it. `docs/formats.md` describes both.
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use xlris_base::{Complex32, Complex64, Invalid};
+use xlris_base::{Complex32, Complex64, Invalid, within};
 use xlris_files::export::{ArrayValues, NamedArray};
 use xlris_files::{FileError, LoadReport, array_values};
-use xlris_geometry::{Layout, Point};
+use xlris_geometry::{Layout, Point, Region};
 use xlris_schemes::Geometric;
 use xlris_schemes::bayes::map::{
-    Arrival, MOST_BOUNCES, MapParts, Mirror, Scatterer, Shadowing, SiteMap,
+    Arrival, MOST_BOUNCES, MapParts, Mirror, Reflectors, Scatterer, Shadowing, SiteMap,
 };
 
 use crate::document::{Document, Fault, MAX_STUDY_BYTES, VisibleKeys, decode, read_text};
@@ -131,6 +132,10 @@ impl MapFile {
         }
         let map = SiteMap::new(parts, site.layout().region());
         let map = map.map_err(|invalid| refusal(invalid.to_string()))?;
+        if self.config.arrays.is_none() {
+            let doubts = typing_slips(&map, site.layout().region());
+            report.warnings.extend(doubts.iter().map(|doubt| format!("in {name}, {doubt}")));
+        }
         report.summary = format!("Read the map {name}: {map}.");
         Ok((map, report))
     }
@@ -159,6 +164,51 @@ impl MapFile {
     }
 }
 
+/// The reflectors that are valid, and yet seem not to be where their author meant them.
+fn typing_slips(map: &SiteMap, region: &Region) -> Vec<String> {
+    /// A path from so many times the users' reach is about 20 dB weaker by its length alone.
+    const MOST_REACHES: f64 = 10.0;
+    /// Lets through a normal such as [1, 0.2, 0].
+    const UNIT_LENGTHS: RangeInclusive<f64> = 0.95..=1.05;
+    let reach_m = region.spread_points(64).map(Point::norm).fold(0.0, f64::max);
+    let too_far = |distance_m: f64| {
+        format!("lies {distance_m:.0} m from the surface, far beyond the users: give metres")
+    };
+    let Reflectors { mirrors, scatterers } = &map.parts().reflectors;
+    let reflections = map.reflection_points();
+    let mut slips = Vec::new();
+    for (index, mirror) in mirrors.iter().enumerate() {
+        let length = Point::from(mirror.normal).norm();
+        let distance_m = mirror.offset_m.abs() / length;
+        let slip = if !UNIT_LENGTHS.contains(&length) {
+            format!(
+                "has a `normal` of length {length:.2}, and so lies {distance_m:.2} m from the \
+                 surface's centre: give a unit vector, and that distance with its sign"
+            )
+        } else if distance_m > MOST_REACHES * reach_m {
+            too_far(distance_m)
+        } else if reflections.iter().all(|&(met, _)| met != index) {
+            "reflects none of the strongest paths: check the sign of its `offset_m`, that it has the \
+             users and the surface on one side, and that it is not there twice"
+                .to_owned()
+        } else {
+            continue;
+        };
+        slips.push(format!("mirror {} {slip}", index + 1));
+    }
+    for (number, scatterer) in (1..).zip(scatterers) {
+        let place = Point::from(scatterer.position_m);
+        if place.y <= 0.0 {
+            slips.push(format!(
+                "scatterer {number} is not in front of the surface, where y is above 0"
+            ));
+        } else if place.norm() > MOST_REACHES * reach_m {
+            slips.push(format!("scatterer {number} {}", too_far(place.norm())));
+        }
+    }
+    slips
+}
+
 fn parse(text: &str) -> std::result::Result<MapConfig, Fault> {
     if text.len() > MAX_STUDY_BYTES {
         return Err(Fault::at(0, format!("a map may have {MAX_STUDY_BYTES} bytes: is this one?")));
@@ -174,7 +224,19 @@ fn parse(text: &str) -> std::result::Result<MapConfig, Fault> {
             format!("is {format}, and this xlris reads maps of format {FORMAT}: upgrade it");
         return Err(root.blame(&Invalid::new("format", problem)));
     }
+    for key in ["mirror", "scatterer"] {
+        if let Some(table) = root.get(key).filter(|node| node.value().is_table()) {
+            return Err(table.fault(format!("`{key}` is one table: start each with [[{key}]]")));
+        }
+    }
     let config: MapConfig = decode(root)?;
+    if let Some(share) = config.unexplained {
+        within("unexplained", share, 0.0..=1.0).map_err(|invalid| root.blame(&invalid))?;
+    }
+    if config.illumination.is_some() && config.arrays.is_none() {
+        let problem = "tells of a channel in `arrays`, and there are none: remove this table";
+        return Err(root.blame(&Invalid::new("illumination", problem)));
+    }
     let tables = |key| root.get(key).and_then(|list| list.items()).unwrap_or_default();
     for (mirror, table) in config.mirror.iter().zip(tables("mirror")) {
         mirror.check().map_err(|invalid| table.blame(&invalid))?;

@@ -106,11 +106,37 @@ fn a_wrong_map_is_refused_with_its_line() {
         (format!("{FLOOR}loss_db = -6"), "line 4: `loss_db` is -6"),
         ("format = 2\nwalls = 1".to_owned(), "line 1: `format` is 2"),
         (String::new(), "this map is empty"),
+        (FLOOR.replace("[[mirror]]", "[mirror]"), "line 1: `mirror` is one table"),
+        (format!("\nunexplained = 10\n{FLOOR}"), "line 2: `unexplained` is 10"),
         (FLOOR.repeat(65), "past the limit of 64"),
         ("arrays = 'room.toml'".to_owned(), "`arrays` that are not a map's"),
     ] {
         desk.write("site.toml", text);
         desk.assert_refused("run told.toml", message);
+    }
+}
+
+#[test]
+fn a_reflector_that_seems_mistyped_gets_a_warning() {
+    let desk = desk();
+    let warnings = |text: String| {
+        desk.write("site.toml", text);
+        let study = Study::read(&desk.path("told.toml"), &Registry::default()).unwrap();
+        study.warnings().concat()
+    };
+    let wall = |normal: &str, offset_m: f64| {
+        format!("{FLOOR}[[mirror]]\nnormal = {normal}\noffset_m = {offset_m}\n")
+    };
+    assert_eq!(warnings(wall("[0.2, 1, 0]", 7.0)), "");
+    for (text, message) in [
+        (wall("[0, -1, 0]", 7.0), "mirror 2 reflects none"),
+        (wall("[0, 0, -1]", 1.5), "mirror 2 reflects none"),
+        (wall("[0, 1, 0]", 700.0), "mirror 2 lies 700 m"),
+        (wall("[1, 1, 0]", 10.0), "lies 7.07 m"),
+        ("[[scatterer]]\nposition_m = [1, -2, 0]\nloss_db = 20".to_owned(), "not in front"),
+    ] {
+        let said = warnings(text);
+        assert!(said.contains(message), "{said}");
     }
 }
 
