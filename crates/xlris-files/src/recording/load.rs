@@ -31,7 +31,7 @@ pub struct Playback {
 }
 
 /// One file's sweeps, of which at least one heard something.
-struct SweepFile {
+struct FileSweeps {
     /// Each sweep's powers, and whether it heard anything.
     sweeps: Vec<(Vec<f32>, bool)>,
     /// The names that the next file must follow.
@@ -94,8 +94,8 @@ impl RecordingConfig {
     fn check_same_codebook(
         &self,
         folder: &Path,
-        training: &SweepFile,
-        test: &SweepFile,
+        training: &FileSweeps,
+        test: &FileSweeps,
     ) -> Result<(), String> {
         if (training.is_reordered && !test.has_own_names)
             || (test.is_reordered && !training.has_own_names)
@@ -131,7 +131,7 @@ impl RecordingConfig {
         is_in_time_order: bool,
         known_names: &[String],
         whose: &str,
-    ) -> Result<SweepFile, String> {
+    ) -> Result<FileSweeps, String> {
         let floor = self.floor.map(|floor| power(floor, self.unit)).transpose();
         let floor = floor.map_err(|problem| format!("its `floor` {problem}"))?;
         let held_bytes = load.report.held_bytes;
@@ -173,7 +173,7 @@ impl RecordingConfig {
         load.release_to(held_bytes + sweeps.len() * row_bytes::<f32>(codewords));
         load.has_read(&format!("{} of {codewords} codewords", counted(sweeps.len(), "sweep")));
         let sweeps = sweeps.into_iter().zip(are_heard).collect();
-        Ok(SweepFile { sweeps, names, has_own_names, is_reordered })
+        Ok(FileSweeps { sweeps, names, has_own_names, is_reordered })
     }
 
     /// The sweeps, of which there is at least one, and the codewords' names if they have any.
