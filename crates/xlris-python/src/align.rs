@@ -10,14 +10,14 @@ use pyo3::prelude::*;
 use serde_json::{Value, json};
 use xlris_live::{AlignConfig, Log};
 use xlris_schemes::{Beam, Probe, Site};
-use xlris_study::{Cache, Observer, Runner, Study};
+use xlris_study::{Cache, Case, Observer, Runner};
 
 use crate::bridge::Bridge;
 use crate::measure::Measure;
 
 /// An earlier verdict's beam, as the controller got it.
 #[derive(FromPyObject)]
-pub struct PreviousBeam {
+struct PreviousBeam {
     index: Option<u32>,
     phases: Option<Vec<f64>>,
     amplitudes: Option<Vec<f64>>,
@@ -44,26 +44,22 @@ impl PreviousBeam {
     }
 }
 
-pub struct AlignCall<'a> {
-    pub study: &'a Study,
-    pub scheme: Option<&'a str>,
-    pub previous: Option<PreviousBeam>,
-    pub max_checks: usize,
-    pub free_checks: bool,
-    pub cache: PathBuf,
-    pub log: Option<PathBuf>,
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct AlignCall {
+    measure: Py<PyAny>,
+    scheme: Option<String>,
+    previous: Option<PreviousBeam>,
+    max_checks: usize,
+    free_checks: bool,
+    cache: PathBuf,
+    log: Option<PathBuf>,
 }
 
-impl AlignCall<'_> {
+impl AlignCall {
     /// Applies the beam if it is trusted, and gives the fields of Python's `Verdict`, with that `beam`.
-    pub fn run(
-        self,
-        bridge: &Bridge,
-        function: Py<PyAny>,
-        observer: Arc<dyn Observer>,
-    ) -> Result<Value> {
-        let case = self.study.only_case()?;
-        let variant = xlris::named_variant(case, self.scheme, "`scheme`")?;
+    pub fn run(self, case: &Case, bridge: &Bridge, observer: Arc<dyn Observer>) -> Result<Value> {
+        let variant = xlris::named_variant(case, self.scheme.as_deref(), "`scheme`")?;
         let mut runner = Runner::new(Cache::new(self.cache), None, observer)?.on_real_surface();
         let (experiment, scheme) = runner.scheme(case, variant)?;
         let name = &variant.name;
@@ -87,7 +83,8 @@ impl AlignCall<'_> {
         }
 
         let mut log = self.log.as_deref().map(Log::open).transpose()?;
-        let mut measure = Measure::new(Arc::new(function), bridge, site).logging(log.as_mut());
+        let mut measure = Measure::new(Arc::new(self.measure), bridge, site);
+        measure.log = log.as_mut();
         let verdict = xlris_live::align(scheme.as_ref(), site, &mut measure, &config)?;
         let mut fields = verdict.figures(measure.answers_dbm());
         if let Ok(beam) = &verdict.beam {

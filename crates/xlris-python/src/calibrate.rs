@@ -1,6 +1,6 @@
 //! `xlris.calibrate`.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -11,26 +11,33 @@ use xlris_live::Log;
 use xlris_live::calibration::{Calibration, CalibrationConfig, Calibrator, Survey};
 use xlris_schemes::bayes::map::MapParts;
 use xlris_schemes::{Link, Probe};
-use xlris_study::{MapFile, Observer, Study};
+use xlris_study::{Case, MapFile, Observer};
 
 use crate::bridge::Bridge;
 use crate::measure::Measure;
 
 /// A receiver's position, the caller's list of the readings there, and how many it holds.
 #[derive(FromPyObject)]
-pub struct GivenPlace([f64; 3], Py<PyAny>, usize);
+struct GivenPlace([f64; 3], Py<PyAny>, usize);
 
-/// Measures what the last of `places` lacks, and fits them all.
-pub fn run(
-    study: &Study,
-    bridge: &Bridge,
-    function: Py<PyAny>,
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct CalibrateCall {
+    measure: Py<PyAny>,
     places: Vec<GivenPlace>,
     probes: Option<usize>,
-    log: Option<&Path>,
+    log: Option<PathBuf>,
+}
+
+/// Measures what the last of the places lacks, and fits them all.
+pub fn run(
+    call: CalibrateCall,
+    case: &Case,
+    bridge: &Bridge,
     observer: Arc<dyn Observer>,
 ) -> Result<Value> {
-    let conditions = &study.only_case()?.conditions;
+    let CalibrateCall { measure, places, probes, log } = call;
+    let conditions = &case.conditions;
     let site = &conditions.site()?;
     let geometry = site.geometry().context("a calibration needs the study's [scenario]")?;
     let mut config = CalibrationConfig::default();
@@ -39,8 +46,8 @@ pub fn run(
     config.is_stopped = Arc::new(move || observer.is_stopped());
     let calibrator = Calibrator::new(geometry, config.clone())?;
 
-    let function = Arc::new(function);
-    let mut log = log.map(Log::open).transpose()?;
+    let function = Arc::new(measure);
+    let mut log = log.as_deref().map(Log::open).transpose()?;
     let mut surveys = Vec::new();
     let last = places.len().saturating_sub(1);
     for (place, GivenPlace(position, kept, mut count)) in places.into_iter().enumerate() {
@@ -53,9 +60,9 @@ pub fn run(
         Calibrator::new(geometry, config.clone())
             .with_context(|| format!("finish the readings at {position:?}, or delete them"))?;
         let probes: Vec<Probe> = (0..count).map(|index| calibrator.probe(index)).collect();
-        let mut measure = Measure::new(function.clone(), bridge, site)
-            .keeping(Arc::new(kept))
-            .logging(log.as_mut());
+        let mut measure = Measure::new(function.clone(), bridge, site);
+        measure.kept = Some(Arc::new(kept));
+        measure.log = log.as_mut();
         let readings = Link::seeded(site, &mut measure, 0).sound(&probes)?;
         surveys.push(Survey { receiver, readings });
     }

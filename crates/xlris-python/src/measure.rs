@@ -22,10 +22,13 @@ pub struct Measure<'a> {
     next_probe: usize,
     /// The kind and the number of the readings in an answer, once there has been one.
     form: Option<AnswerForm>,
-    /// The caller's list of the readings at this place, by the probe's number.
-    kept: Option<Arc<Py<PyAny>>>,
-    log: Option<&'a mut Log>,
-    step: Option<usize>,
+    /// The caller's list of the readings at this place, by the probe's number. It answers as far as
+    /// it goes, and gets each new reading. Such probes can be made again, so the log lacks their settings.
+    pub kept: Option<Arc<Py<PyAny>>>,
+    /// Where each exchange with the function is added.
+    pub log: Option<&'a mut Log>,
+    /// What the function is told with each probe.
+    pub step: Option<usize>,
 }
 
 type AnswerForm = (ReadingKind, usize);
@@ -42,23 +45,6 @@ impl<'a> Measure<'a> {
             log: None,
             step: None,
         }
-    }
-
-    /// Answers from the list `kept` as far as that goes, and adds each new reading to it.
-    ///
-    /// Such probes can be made again, so the log goes without their settings.
-    pub fn keeping(self, kept: Arc<Py<PyAny>>) -> Self {
-        Self { kept: Some(kept), ..self }
-    }
-
-    /// Adds each exchange with the function to `log`.
-    pub fn logging(self, log: Option<&'a mut Log>) -> Self {
-        Self { log, ..self }
-    }
-
-    /// Tells the function with each later probe that it belongs to this step.
-    pub fn begin_step(&mut self, step: usize) {
-        self.step = Some(step);
     }
 
     /// Whether powers are in mW.

@@ -57,8 +57,9 @@ impl<'a> SearchCall<'a> {
         let built = match last {
             Some(last) => last,
             None => {
-                let mut runner = Runner::new(Cache::new(cache.clone()), threads, observer.clone())?;
-                let (experiment, scheme) = runner.scheme(case, variant)?;
+                let runner = Runner::new(Cache::new(cache.clone()), threads, observer.clone())?;
+                // The caller's users are not those that the study simulates.
+                let (experiment, scheme) = runner.on_real_surface().scheme(case, variant)?;
                 Built { name: variant.name.clone(), cache, experiment, scheme }
             }
         };
@@ -80,15 +81,14 @@ impl<'a> SearchCall<'a> {
         let mut episode =
             Episodes::start(scheme, site, self.seed, 0..1, 1).every(self.variant.every_steps);
         let mut measure = Measure::new(Arc::new(function), bridge, site);
-        let mut found = Vec::new();
+        let mut answers = Vec::new();
         for step in 0..self.case.conditions.steps() {
-            if self.case.conditions.motion().is_some() {
-                measure.begin_step(step);
-            }
+            measure.step = self.case.conditions.motion().and(Some(step));
             let mut sounders: [Box<dyn Sounder>; 1] = [Box::new(&mut measure)];
-            found.push(UserAnswer::of(&episode.step(&mut sounders)?[0], 0));
+            let found = episode.step(&mut sounders)?[0].found(0);
+            answers.push(UserAnswer { found, score: None, reading_scale: 1.0 });
         }
-        Ok(found)
+        Ok(answers)
     }
 
     /// Each user's answer at each of its steps, under noise of the power 1/SNR.
@@ -141,23 +141,19 @@ impl<'a> SearchCall<'a> {
         let mut stepper = Stepper::start(answer, site, self.seed, trials, user_count)
             .every(self.variant.every_steps);
         let reading_scale = self.case.conditions.impairments().reading_scale as f32;
-        let mut found: Vec<Vec<UserAnswer>> = users.clone().map(|_| Vec::new()).collect();
+        let mut answers: Vec<Vec<UserAnswer>> = users.clone().map(|_| Vec::new()).collect();
         for step in 0..given.steps() {
             ensure!(!self.observer.is_stopped(), xlris_study::Error::Stopped);
             let mut batch = self.batch(given, users.clone(), step)?;
             let aligned = stepper.step(&mut *batch, snr_db);
             let alignments = aligned.with_context(|| format!("scheme `{}`", self.variant.name))?;
-            let answers = alignments
-                .iter()
-                .flat_map(|trial| (0..trial.beams.len()).map(|user| UserAnswer::of(trial, user)));
-            for (user, mut answer) in answers.enumerate() {
-                // From the readings' unit into the channels'.
-                answer.channel.iter_mut().flatten().for_each(|value| *value /= reading_scale);
-                let score = Some((batch.score(user, &answer.beam), snr_db));
-                found[user].push(UserAnswer { score, ..answer });
+            for (user, answers) in answers.iter_mut().enumerate() {
+                let found = alignments[user / user_count].found(user % user_count);
+                let score = Some((batch.score(user, &found.beam), snr_db));
+                answers.push(UserAnswer { found, score, reading_scale });
             }
         }
-        Ok(found.into_iter().flatten().collect())
+        Ok(answers.into_iter().flatten().collect())
     }
 
     /// The `users` at one step, each with the noise that it would meet in a run.

@@ -2,6 +2,8 @@
 
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
+use pythonize::pythonize;
+use serde_json::json;
 use xlris_base::{Complex32, Complex64, Matrix, multiply, power};
 use xlris_codebook::{BandChannel, Beam, BookId, Goal, best_beam, best_flat_beam};
 use xlris_geometry::{Field, Horn, Layout, Point};
@@ -72,59 +74,25 @@ impl PySite {
 
 #[pymethods]
 impl PySite {
-    #[getter]
-    fn columns(&self) -> usize {
-        self.layout().array().columns()
-    }
-
-    #[getter]
-    fn rows(&self) -> usize {
-        self.layout().array().rows()
-    }
-
-    #[getter]
-    fn elements(&self) -> usize {
-        self.geometry.elements()
-    }
-
-    #[getter]
-    fn wavelength_m(&self) -> f64 {
-        self.layout().surface().wavelength_m()
-    }
-
-    #[getter]
-    fn carrier_hz(&self) -> f64 {
-        self.geometry.band().carrier_hz()
-    }
-
-    #[getter]
-    fn offsets_hz(&self) -> Vec<f64> {
-        self.geometry.band().offsets_hz().collect()
-    }
-
-    #[getter]
-    fn rayleigh_distance_m(&self) -> f64 {
-        self.layout().surface().rayleigh_distance_m()
-    }
-
-    #[getter]
-    fn base_station_m(&self) -> Option<[f64; 3]> {
-        self.layout().base_station().map(Into::into)
-    }
-
-    #[getter]
-    fn region_m(&self) -> [[f64; 2]; 3] {
-        self.layout().region().bounds().map(|span| [span.low, span.high])
-    }
-
-    #[getter]
-    fn can_switch_off(&self) -> bool {
-        self.geometry.alphabet().can_switch_off()
-    }
-
-    #[getter]
-    fn max_delay_ns(&self) -> Option<f64> {
-        self.geometry.alphabet().max_delay_s().map(|delay_s| delay_s * 1e9)
+    /// Its plain numbers, by their names in the Python half.
+    fn facts<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let layout = self.layout();
+        let band = self.geometry.band();
+        let alphabet = self.geometry.alphabet();
+        let facts = json!({
+            "columns": layout.array().columns(),
+            "rows": layout.array().rows(),
+            "elements": self.geometry.elements(),
+            "wavelength_m": layout.surface().wavelength_m(),
+            "carrier_hz": band.carrier_hz(),
+            "offsets_hz": band.offsets_hz().collect::<Vec<_>>(),
+            "rayleigh_distance_m": layout.surface().rayleigh_distance_m(),
+            "base_station_m": layout.base_station().map(<[f64; 3]>::from),
+            "region_m": layout.region().bounds().map(|span| [span.low, span.high]),
+            "can_switch_off": alphabet.can_switch_off(),
+            "max_delay_ns": alphabet.max_delay_s().map(|delay_s| delay_s * 1e9),
+        });
+        Ok(pythonize(py, &facts)?)
     }
 
     fn states<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyArray1<Complex32>>> {
@@ -175,7 +143,7 @@ impl PySite {
     fn codebook_size(&self, is_far: bool) -> PyResult<usize> {
         let book = if is_far { Ok(&self.geometry.books().far) } else { self.geometry.codebook() };
         let codewords = book.map_err(raised)?.len();
-        let elements = self.elements();
+        let elements = self.geometry.elements();
         let bytes = (codewords * elements * size_of::<Complex32>()) as f64;
         if bytes > self.memory_limit_bytes {
             return Err(Error::new_err(format!(
@@ -201,7 +169,7 @@ impl PySite {
 
     fn round<'py>(&self, weights: PyReadonlyArray2<'py, Complex64>) -> Complexes<'py> {
         let rows = values(&weights)?;
-        let probes = rows.chunks(self.elements()).map(|row| Probe::Beam(beam_of(row)));
+        let probes = rows.chunks(self.geometry.elements()).map(|row| Probe::Beam(beam_of(row)));
         self.applied(weights.py(), probes)
     }
 
@@ -212,7 +180,7 @@ impl PySite {
         direct: PyReadonlyArray1<'py, Complex32>,
     ) -> Complexes<'py> {
         let py = channel.py();
-        let cascaded = Matrix::new(self.elements(), values(&channel)?);
+        let cascaded = Matrix::new(self.geometry.elements(), values(&channel)?);
         let direct = values(&direct)?;
         let alphabet = self.geometry.alphabet();
         let band = self.geometry.band();

@@ -14,8 +14,9 @@ use xlris_base::Complex32;
 use xlris_schemes::Geometric;
 use xlris_study::{Cache, Case, Record, Registry, Runner};
 
-use crate::align::{AlignCall, PreviousBeam};
+use crate::align::AlignCall;
 use crate::bridge::{Bridge, locked};
+use crate::calibrate::CalibrateCall;
 use crate::error::{Error, raised};
 use crate::given::Given;
 use crate::paths::UserPaths;
@@ -130,8 +131,8 @@ impl PyStudy {
     fn noise(&self) -> PyResult<(Vec<f64>, Option<f64>)> {
         let case = self.case()?;
         let conditions = &case.conditions;
-        let before_gain = |snr_db: &f64| snr_db - case.gain_in_snr_db();
-        let snrs_db = conditions.snrs().iter().flatten().map(before_gain).collect();
+        let snrs_db =
+            conditions.snrs().iter().flatten().map(|&own| case.pilot_snr_db(Some(own))).collect();
         Ok((snrs_db, conditions.link_budget().map(|budget| budget.noise_dbm)))
     }
 
@@ -252,46 +253,17 @@ impl PyStudy {
     }
 
     /// The fields of the verdict, and its beam if that is trusted.
-    #[expect(clippy::too_many_arguments)]
-    fn align<'py>(
-        &self,
-        py: Python<'py>,
-        measure: Py<PyAny>,
-        scheme: Option<&str>,
-        previous: Option<PreviousBeam>,
-        checks: (usize, bool),
-        cache: PathBuf,
-        log: Option<PathBuf>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let (max_checks, free_checks) = checks;
-        let alignment =
-            AlignCall { study: &self.study, scheme, previous, max_checks, free_checks, cache, log };
-        let lane = self.lane();
-        let work = |observer| alignment.run(&lane.bridge, measure, observer);
-        Ok(pythonize(py, &lane.bridge.serve(py, work)?)?)
+    fn align<'py>(&self, py: Python<'py>, call: AlignCall) -> PyResult<Bound<'py, PyAny>> {
+        let case = self.case()?;
+        let Lane { bridge, .. } = &*self.lane();
+        Ok(pythonize(py, &bridge.serve(py, |observer| call.run(case, bridge, observer))?)?)
     }
 
     /// The fields of the calibration, or else only `distrust` with the reason.
-    fn calibrate<'py>(
-        &self,
-        py: Python<'py>,
-        measure: Py<PyAny>,
-        places: Vec<calibrate::GivenPlace>,
-        probes: Option<usize>,
-        log: Option<PathBuf>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let lane = self.lane();
-        let fields = lane.bridge.serve(py, |observer| {
-            calibrate::run(
-                &self.study,
-                &lane.bridge,
-                measure,
-                places,
-                probes,
-                log.as_deref(),
-                observer,
-            )
-        })?;
+    fn calibrate<'py>(&self, py: Python<'py>, call: CalibrateCall) -> PyResult<Bound<'py, PyAny>> {
+        let case = self.case()?;
+        let Lane { bridge, .. } = &*self.lane();
+        let fields = bridge.serve(py, |observer| calibrate::run(call, case, bridge, observer))?;
         Ok(pythonize(py, &fields)?)
     }
 }

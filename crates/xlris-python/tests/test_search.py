@@ -187,6 +187,21 @@ def test_a_measuring_function_takes_the_place_of_channels():
         xlris.search(study("perfect"), lambda probe: 0.0)
 
 
+def test_nothing_of_the_simulated_rooms_hop_reaches_the_callers_users(tmp_path):
+    room = tables(room={"x_m": [-1, 2], "y_m": [0, 2], "z_m": [-1, 1], "wall_loss_db": 1})
+    surveying = study({"kind": "bayes", "survey_users": 4}, base=room)
+    for users in (CHANNELS, lambda probe: CHANNELS[0] @ probe.weights):
+        options = {} if callable(users) else {"snr_db": 30}
+        with pytest.raises(xlris.Error, match="`survey_users` surveys simulated users"):
+            xlris.search(surveying, users, cache=tmp_path, **options)
+    # `omp` takes nothing from a map but its hop.
+    told, untold = (
+        xlris.search(study(scheme, base=room), CHANNELS, snr_db=30, cache=tmp_path)
+        for scheme in ("omp", {"kind": "omp", "learn": False})
+    )
+    assert np.array_equal(told.beam, untold.beam)
+
+
 def test_a_scheme_sees_the_geometry_of_each_case_and_reports_a_position():
     sites = []
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kuva::backend::terminal::TerminalBackend;
 use kuva::plot::legend::{LegendEntry, LegendShape};
-use kuva::plot::line::{LinePlot, LineStyle};
+use kuva::plot::line::LinePlot;
 use kuva::plot::scatter::ScatterPlot;
 use kuva::render::layout::{Layout, TickFormat};
 use kuva::render::plots::Plot;
@@ -13,7 +13,7 @@ use kuva::render::render::{Primitive, Scene, TextAnchor, render_multiple};
 use crate::Style;
 use crate::axis::tick_label;
 use crate::render::{LINE_WIDTH, svg};
-use crate::text::{FONT_FAMILY, LABEL_SIZE, TICK_SIZE, literal};
+use crate::text::{self, FONT_FAMILY, LABEL_SIZE, TICK_SIZE, literal};
 
 /// The share of the longer side that is left free at each edge.
 const MARGIN_SHARE: f64 = 0.06;
@@ -169,29 +169,23 @@ impl Feature {
         if self.places.is_empty() {
             return Vec::new();
         }
-        let line = LinePlot::new().with_data(self.places.clone()).with_color(self.style.colour());
+        let places = self.places.iter().copied();
+        let colour = self.style.colour();
         let dots =
-            ScatterPlot::new().with_data(self.places.clone()).with_color(self.style.colour());
+            |size| ScatterPlot::new().with_data(places.clone()).with_color(&colour).with_size(size);
+        let markers = |size| Plot::Scatter(dots(size).with_marker(self.style.solid_marker()));
         match self.shape {
-            Shape::Outline => {
-                let dash = self.style.dash().map_or(LineStyle::Solid, LineStyle::Custom);
-                vec![Plot::Line(line.with_stroke_width(LINE_WIDTH).with_line_style(dash))]
+            Shape::Outline => vec![self.style.line(&self.places)],
+            Shape::Bar => {
+                let line = LinePlot::new().with_data(places.clone()).with_color(&colour);
+                vec![
+                    Plot::Line(line.with_stroke_width(BAR_WIDTH)),
+                    Plot::Scatter(dots(BAR_WIDTH / 2.0)),
+                ]
             }
-            Shape::Bar => vec![
-                Plot::Line(line.with_stroke_width(BAR_WIDTH)),
-                Plot::Scatter(dots.with_size(BAR_WIDTH / 2.0)),
-            ],
-            Shape::Dots => vec![Plot::Scatter(dots.with_size(DOT_SIZE))],
-            Shape::Markers => {
-                vec![Plot::Scatter(
-                    dots.with_marker(self.style.solid_marker()).with_size(MARKER_SIZE),
-                )]
-            }
-            Shape::SmallMarkers => {
-                vec![Plot::Scatter(
-                    dots.with_marker(self.style.solid_marker()).with_size(SMALL_MARKER_SIZE),
-                )]
-            }
+            Shape::Dots => vec![Plot::Scatter(dots(DOT_SIZE))],
+            Shape::Markers => vec![markers(MARKER_SIZE)],
+            Shape::SmallMarkers => vec![markers(SMALL_MARKER_SIZE)],
         }
     }
 
@@ -240,17 +234,7 @@ impl Feature {
             Shape::Markers => {}
         }
         if let Some((word, place)) = self.tag {
-            let (x, y) = on_dot(place);
-            primitives.push(Primitive::Text {
-                x,
-                y,
-                content: word.to_owned(),
-                size: 0,
-                anchor: TextAnchor::Middle,
-                rotate: None,
-                bold: false,
-                color: None,
-            });
+            primitives.push(text::line(word, on_dot(place), 0, TextAnchor::Middle));
         }
         primitives
     }

@@ -1,6 +1,5 @@
 //! One curve, and the way that it takes across a plot.
 
-use kuva::plot::line::{LinePlot, LineStyle};
 use kuva::plot::scatter::ScatterPlot;
 use kuva::render::layout::ComputedLayout;
 use kuva::render::plots::Plot;
@@ -8,7 +7,6 @@ use kuva::render::plots::Plot;
 use crate::Style;
 use crate::axis::DataRange;
 use crate::frame::Area;
-use crate::render::LINE_WIDTH;
 
 /// A longer curve has markers and intervals only here and there.
 const MOST_MARKED_POINTS: usize = 16;
@@ -121,12 +119,7 @@ pub(crate) fn bar(y: f64, reach: f64, bounds: Option<(f64, f64)>) -> (f64, f64) 
 impl Shown {
     /// The line and the intervals.
     pub fn plots(&self) -> Vec<Plot> {
-        let line = LinePlot::new()
-            .with_data(self.corners.iter().copied())
-            .with_color(self.style.colour())
-            .with_stroke_width(LINE_WIDTH)
-            .with_line_style(self.style.dash().map_or(LineStyle::Solid, LineStyle::Custom));
-        let mut plots = vec![Plot::Line(line)];
+        let mut plots = vec![self.style.line(&self.corners)];
         if !self.bars.is_empty() {
             let bars = ScatterPlot::new()
                 .with_data(self.bars.iter().map(|&(place, _)| place))

@@ -1,11 +1,14 @@
 //! How curves differ, in colour and without it.
 
+use kuva::plot::line::{LinePlot, LineStyle};
 use kuva::plot::scatter::MarkerShape::{
     self, Circle, Cross, Diamond, Pentagon, Plus, Square, Triangle, TriangleDown,
 };
+use kuva::render::plots::Plot;
 use kuva::render::render::Primitive;
 
 use crate::marker::MARKERS;
+use crate::render::LINE_WIDTH;
 
 /// Okabe and Ito's colours for colour-blind readers, less their yellow, then three of Paul Tol's.
 const COLOURS: [u32; 10] = [
@@ -88,6 +91,13 @@ impl Style {
 
     pub(crate) fn solid_marker(self) -> MarkerShape {
         SOLID_MARKERS[self.marker.unwrap_or(0) % MARKERS.len()]
+    }
+
+    /// Its line through some `corners`.
+    pub(crate) fn line(self, corners: &[(f64, f64)]) -> Plot {
+        let line = LinePlot::new().with_data(corners.iter().copied()).with_color(self.colour());
+        let dash = self.dash().map_or(LineStyle::Solid, LineStyle::Custom);
+        Plot::Line(line.with_stroke_width(LINE_WIDTH).with_line_style(dash))
     }
 
     /// Its marker at each of `places`, unless it has none.

@@ -1,18 +1,15 @@
 //! The variants of a study: its cases, and the schemes within each.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
 
 use xlris_schemes::bayes::map::SiteMap;
 use xlris_sim::{Aligner, Oracle};
 
-use crate::conditions::Conditions;
-use crate::experiment::Experiment;
-use crate::map_source::{MapSource, Told};
-use crate::parameters::Parameters;
-use crate::recipe::Recipe;
-use crate::results::RowKeys;
-use crate::sizes::Sizes;
-use crate::style::SchemeStyle;
+use crate::{
+    Conditions, Error, Experiment, MapSource, Outcome, Parameters, Recipe, Row, SchemeStyle, Sizes,
+    Told,
+};
 
 /// Users that are scored together, which makes their products with the codebook one matrix product.
 const CHUNK_USERS: usize = 64;
@@ -61,20 +58,19 @@ impl Variant {
         self.recipe.told
     }
 
-    /// The pilots of its survey, over all its users, if it makes one.
-    pub fn survey_pilots(&self) -> Option<usize> {
-        let Some(MapSource::Survey { users, pilots }) = self.recipe.map else { return None };
-        Some(users * pilots)
+    /// What the scorer answers with in its place, if it is no scheme.
+    pub fn oracle(&self) -> Option<Oracle> {
+        if let Aligner::Oracle(oracle) = self.recipe.make { Some(oracle) } else { None }
+    }
+
+    /// Names it in an error of its scheme.
+    pub(crate) fn failure(&self, cause: xlris_schemes::Error) -> Error {
+        Error::Scheme { name: self.name.clone(), cause }
     }
 
     /// Whether it uses a map of the site, which [`Runner::map`](crate::Runner::map) gives.
     pub fn has_map(&self) -> bool {
         self.recipe.map.is_some()
-    }
-
-    /// What the scorer answers with in its place, if it is no scheme.
-    pub fn oracle(&self) -> Option<Oracle> {
-        if let Aligner::Oracle(oracle) = self.recipe.make { Some(oracle) } else { None }
     }
 }
 
@@ -121,43 +117,41 @@ impl Case {
         self.sizes.chunk_users(LABELLED_USERS)
     }
 
-    /// A case without variants, whose trials have up to so many `users` and `steps`.
-    pub(crate) fn with_at_most(&self, users: usize, steps: usize) -> Self {
-        Self {
-            conditions: self.conditions.with_at_most(users, steps),
-            variants: Vec::new(),
-            parameters: self.parameters.clone(),
-            ..*self
-        }
-    }
-
-    /// Each variant at each SNR.
-    pub(crate) fn rows(&self) -> impl Iterator<Item = (&Variant, RowKeys)> {
+    /// Each variant at each SNR, with its row before that is scored.
+    pub(crate) fn rows(&self) -> impl Iterator<Item = (&Variant, Row)> {
         self.variants.iter().flat_map(move |variant| {
             let snrs = self.conditions.snrs().iter();
-            snrs.map(move |&snr_db| (variant, self.row_keys(variant, snr_db)))
+            snrs.map(move |&snr_db| (variant, self.row(variant, snr_db)))
         })
     }
 
-    /// How much of the surface's gain the study's SNRs include.
-    pub fn gain_in_snr_db(&self) -> f64 {
-        if !self.conditions.evaluation().snr_after_gain {
-            return 0.0;
+    /// One of its SNRs as 1/σ², in dB. A link budget has none, and its channels are in units of the noise.
+    pub fn pilot_snr_db(&self, snr_db: Option<f64>) -> f64 {
+        let is_after_gain = self.conditions.evaluation().snr_after_gain == Some(true);
+        match snr_db {
+            Some(snr_db) if is_after_gain => snr_db - 10.0 * (self.sizes.elements as f64).log10(),
+            _ => snr_db.unwrap_or(0.0),
         }
-        10.0 * (self.sizes.elements as f64).log10()
     }
 
-    pub(crate) fn row_keys(&self, variant: &Variant, snr_db: Option<f64>) -> RowKeys {
+    pub(crate) fn row(&self, variant: &Variant, snr_db: Option<f64>) -> Row {
+        static UNSCORED: LazyLock<Arc<Outcome>> = LazyLock::new(Arc::default);
         let is_other = |other: &Variant| ![variant.told(), Told::Truth].contains(&other.told());
-        RowKeys {
-            told: variant.told(),
-            told_varies: self.variants.iter().any(is_other),
-            survey_pilots: variant.survey_pilots(),
+        Row {
+            scheme: variant.name.clone(),
+            outcome: UNSCORED.clone(),
             variant: variant.parameters.clone(),
             case: self.parameters.clone(),
             style: variant.style,
             snr_db,
             snr_varies: self.conditions.snrs().len() > 1,
+            told: variant.told(),
+            told_varies: self.variants.iter().any(is_other),
+            survey_pilots: match variant.recipe.map {
+                Some(MapSource::Survey { users, pilots }) => users * pilots,
+                _ => 0,
+            },
+            gathered: BTreeMap::new(),
         }
     }
 }

@@ -12,7 +12,6 @@ use xlris_geometry::Layout;
 use xlris_sim::{Scenario, ScenarioConfig};
 
 use crate::cache::digest;
-use crate::last_scenario::SharedModel;
 
 /// The table's name in a study.
 pub(crate) const CHANNEL_MODEL: &str = "channel_model";
@@ -67,10 +66,10 @@ pub(crate) struct PendingModel {
 }
 
 /// The channel model of one case.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct OutsideModel {
     pub kind: String,
-    pub model: SharedModel,
+    pub model: Arc<dyn ChannelModel>,
     /// The table as the resolved study has it.
     pub keys: Table,
     /// Each file that it read, with its digest.
@@ -86,6 +85,6 @@ impl PendingModel {
         }
         keys.insert("kind".to_owned(), self.kind.as_str().into());
         let files = context.files.into_inner();
-        Ok(OutsideModel { kind: self.kind, model: SharedModel(model), keys, files })
+        Ok(OutsideModel { kind: self.kind, model, keys, files })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use serde::de::value::SeqAccessDeserializer;
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use toml::Table;
@@ -10,13 +11,19 @@ use xlris_channel::Impairments;
 use xlris_files::{ChannelsConfig, CodebookConfig, PathsConfig, RecordingConfig, Split};
 use xlris_geometry::Span;
 use xlris_schemes::learned::Training;
-use xlris_sim::{ChannelConfig, Precoder, RateBasis, ScenarioConfig, Transmitter};
+use xlris_sim::{ChannelConfig, Precoder, RateBasis, ScenarioConfig, Transmitter, Trials};
 
 use crate::motion::{MotionConfig, resolve_split};
 
 /// The version of the study file's format.
 const FORMAT: u32 = 2;
 const MAX_TRIALS: usize = 10_000_000;
+/// Enough for an interval of about ±0.01 on a gain.
+const DEFAULT_TRIALS: usize = 2000;
+/// Each is the mean over its steps, so fewer do.
+const DEFAULT_EPISODES: usize = 100;
+/// Half the best beam's power.
+const DEFAULT_SUCCESS_GAP_DB: f64 = 3.0;
 const MAX_SNRS: usize = 1000;
 const MAX_USER_COUNT: usize = 4096;
 const MAX_USERS_AT_ONCE: usize = 256;
@@ -97,9 +104,7 @@ impl CaseConfig {
             );
             return Err(Invalid::new("format", problem));
         }
-        if has_channel_model {
-            self.check_channel_model()?;
-        }
+        self.check_user_tables(has_channel_model)?;
         self.check_paths()?;
         if let (1, Some(scenario)) = (self.format, &mut self.scenario) {
             fill_defaults_of_format_1(scenario);
@@ -199,19 +204,20 @@ impl CaseConfig {
         }
     }
 
-    fn check_channel_model(&self) -> Result<(), Invalid> {
-        let files = [
-            ("paths", self.paths.is_some()),
+    /// Refuses two tables that give the users, and keys that a `[channel_model]` takes the place of.
+    fn check_user_tables(&self, has_channel_model: bool) -> Result<(), Invalid> {
+        let mut tables = vec![
+            ("channel_model", has_channel_model),
             ("channels", self.channels.is_some()),
+            ("paths", self.paths.is_some()),
             ("recording", self.recording.is_some()),
         ];
-        for (table, is_given) in files {
-            if is_given {
-                let problem = format!("and [{table}] both give the users: keep one");
-                return Err(Invalid::new("channel_model", problem));
-            }
+        tables.retain(|(_, is_given)| *is_given);
+        if let [(first, _), (second, _), ..] = tables[..] {
+            let problem = format!("and [{second}] both give the users: keep one");
+            return Err(Invalid::new(first, problem));
         }
-        let Some(scenario) = &self.scenario else { return Ok(()) };
+        let (true, Some(scenario)) = (has_channel_model, &self.scenario) else { return Ok(()) };
         let array = [("base_station_array", scenario.channel.base_station_array.is_some())];
         refuse_given(
             &array,
@@ -259,25 +265,17 @@ impl CaseConfig {
     }
 
     fn resolve_user_files(&mut self) -> Result<(), Invalid> {
-        let mut tables = Vec::new();
-        if let Some(channels) = &mut self.channels {
-            tables.push(("channels", channels.test_file.is_some(), &mut channels.split));
-        }
         let is_traced = self.paths.is_some();
-        if let Some(paths) = &mut self.paths {
-            tables.push(("paths", paths.test_file.is_some(), &mut paths.split));
-        }
-        if let Some(recording) = &mut self.recording {
+        let (has_test_file, split) = if let Some(channels) = &mut self.channels {
+            (channels.test_file.is_some(), &mut channels.split)
+        } else if let Some(recording) = &mut self.recording {
             within("jitter_db", recording.jitter_db, 0.0..=20.0)?;
-            tables.push(("recording", recording.test_file.is_some(), &mut recording.split));
-        }
-        if let [(first, ..), (second, ..), ..] = tables[..] {
-            return Err(Invalid::new(
-                first,
-                format!("and [{second}] both give the users: keep one"),
-            ));
-        }
-        let Some((_, has_test_file, split)) = tables.pop() else { return Ok(()) };
+            (recording.test_file.is_some(), &mut recording.split)
+        } else if let Some(paths) = &mut self.paths {
+            (paths.test_file.is_some(), &mut paths.split)
+        } else {
+            return Ok(());
+        };
         if !is_traced && self.impairments != Impairments::default() {
             let problem = "apply to drawn or traced users only: remove them, or the file";
             return Err(Invalid::new("impairments", problem));
@@ -318,7 +316,8 @@ fn fill_defaults_of_format_1(scenario: &mut ScenarioConfig) {
 /// `[evaluation]`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct EvaluationConfig {
+#[non_exhaustive]
+pub struct EvaluationConfig {
     /// One value or a list. It does not go with a recording or a link budget. Default: −10 to 20 in
     /// steps of 5.
     #[serde(deserialize_with = "one_or_many")]
@@ -367,6 +366,53 @@ impl Default for EvaluationConfig {
 }
 
 impl EvaluationConfig {
+    /// Whether its users are served at once, and do not take turns.
+    pub fn is_at_once(&self) -> bool {
+        self.precoder != Precoder::None
+    }
+
+    /// All its users, as a simulator counts them.
+    pub fn plan(&self) -> Trials {
+        Trials { episodes: self.trials.unwrap_or(DEFAULT_TRIALS), user_count: self.user_count }
+    }
+
+    /// By how much a user with this `gap_db` and `loss_db` is within what counts as a success.
+    pub(crate) fn success_margin_db(&self, gap_db: f64, loss_db: f64) -> f64 {
+        match self.success_loss_db {
+            Some(most) => most - loss_db,
+            None => self.success_gap_db.unwrap_or(DEFAULT_SUCCESS_GAP_DB) - gap_db,
+        }
+    }
+
+    /// Writes out the trials. A file's `test_rows` limit them, and each of the `steps` takes a row.
+    pub(crate) fn resolve_trials(&mut self, test_rows: Option<usize>, steps: Option<usize>) {
+        let trials = match test_rows {
+            None if steps.is_some() => self.trials.unwrap_or(DEFAULT_EPISODES),
+            None => self.trials.unwrap_or(DEFAULT_TRIALS),
+            Some(rows) => {
+                let available = rows / (self.user_count * steps.unwrap_or(1));
+                self.trials.unwrap_or(available).min(available)
+            }
+        };
+        self.trials = Some(trials);
+    }
+
+    pub(crate) fn resolve_success(&mut self, has_codebook: bool) -> Result<(), Invalid> {
+        const KEY: &str = "success_loss_db";
+        let Some(loss_db) = self.success_loss_db else {
+            let gap_db = *self.success_gap_db.get_or_insert(DEFAULT_SUCCESS_GAP_DB);
+            return within("success_gap_db", gap_db, 0.0..=100.0).map(drop);
+        };
+        let problem = if self.success_gap_db.is_some() {
+            "and `success_gap_db` both say what a success is: keep one"
+        } else if !has_codebook {
+            "needs a codebook, and the grid is past the limit: take `success_gap_db`"
+        } else {
+            return within(KEY, loss_db, 0.0..=100.0).map(drop);
+        };
+        Err(Invalid::new(KEY, problem))
+    }
+
     /// A `noise_source` takes the place of the SNR, and is worded to follow "means nothing for".
     fn resolve(&mut self, noise_source: Option<&str>) -> Result<(), Invalid> {
         if let Some(trials) = self.trials {
@@ -417,11 +463,7 @@ impl<'de> Visitor<'de> for NumbersVisitor {
         Ok(vec![value as f64])
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Vec<f64>, A::Error> {
-        let mut values = Vec::new();
-        while let Some(value) = items.next_element()? {
-            values.push(value);
-        }
-        Ok(values)
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Vec<f64>, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(items))
     }
 }

@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use xlris_base::Invalid;
 use xlris_channel::Motion;
@@ -13,12 +12,8 @@ use xlris_schemes::learned::{Training, Words};
 use xlris_sim::ScenarioConfig;
 
 use crate::cache::digest;
-use crate::conditions::Conditions;
-use crate::experiment::{Experiment, Prior};
-use crate::learner::{Network, TrainingSpec};
-use crate::map_source::MapSource;
 use crate::provenance::Provenance;
-use crate::sizes::Sizes;
+use crate::{Conditions, Experiment, MapSource, Network, Prior, Sizes, TrainingSpec};
 
 /// What a kind may look at while it checks its config. It holds nothing about the test users.
 pub struct Context<'a> {
@@ -45,7 +40,7 @@ impl Context<'_> {
 
     /// The site's dimensions.
     pub fn sizes(&self) -> Sizes {
-        self.experiment.sizes()
+        Sizes::of(self.site())
     }
 
     /// The `[scenario]`, with its preset's values written out.
@@ -55,7 +50,7 @@ impl Context<'_> {
 
     /// The study's `format`, for a kind whose defaults have changed.
     pub fn format(&self) -> u32 {
-        self.conditions.format()
+        self.conditions.config.format
     }
 
     /// The `[training]`.
@@ -80,7 +75,7 @@ impl Context<'_> {
 
     /// Whether the users' channels come from paths, and not from `[channels]` or a `[recording]`.
     pub fn has_paths(&self) -> bool {
-        self.conditions.data.has_paths()
+        self.conditions.config.channels.is_none() && self.conditions.recording().is_none()
     }
 
     /// The users who share the surface in a trial.
@@ -99,7 +94,7 @@ impl Context<'_> {
     }
 
     fn declare(&self, path: &Path) -> PathBuf {
-        let path: PathBuf = self.conditions.directory().join(path).components().collect();
+        let path: PathBuf = self.conditions.config.directory.join(path).components().collect();
         self.inputs.borrow_mut().insert(path.clone());
         path
     }
@@ -149,14 +144,6 @@ impl Context<'_> {
         self.experiment.sweep_count(prior)
     }
 
-    /// The one `T` of this site while the study is read, which its variants then share.
-    pub fn shared<T: Send + Sync + 'static>(
-        &self,
-        make: impl FnOnce(&Site) -> Result<T, Invalid>,
-    ) -> Result<Arc<T>, Invalid> {
-        self.experiment.shared(make)
-    }
-
     /// The model of `spec` from a `folder` that `xlris export … models` wrote.
     ///
     /// One that was trained for another use is refused, under the key `models`, unless `transfer`.
@@ -173,7 +160,7 @@ impl Context<'_> {
         let bytes =
             std::fs::read(&path).map_err(|cause| refusal(format!("cannot be read: {cause}")))?;
         let model = spec.learner.load(&bytes).map_err(refusal)?;
-        let provenance = Provenance::parse(&model.trained_on).map_err(|cause| {
+        let provenance: Provenance = serde_json::from_str(&model.trained_on).map_err(|cause| {
             refusal(format!(
                 "does not say what it was trained on in a way that this xlris knows ({cause}): \
                  upgrade xlris, or train it again"

@@ -1,6 +1,7 @@
 //! The data files of a study. Each is read once for each site that it is checked against, and held once.
 
-use std::path::{Path, PathBuf};
+use std::any::Any;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use xlris_base::random::Purpose;
@@ -8,29 +9,26 @@ use xlris_base::{Invalid, Matrix};
 use xlris_channel::{ChannelModel, TracedModel, UserCounts};
 use xlris_codebook::Beam;
 use xlris_files::{
-    ChannelsConfig, CodebookConfig, LoadReport, PathsConfig, Playback, Reception, RecordingConfig,
-    element_factors, element_positions,
+    LoadReport, Playback, Reception, RecordingConfig, element_factors, element_positions,
 };
-use xlris_geometry::{Layout, Point};
+use xlris_geometry::Point;
 use xlris_schemes::bayes::map::SiteMap;
-use xlris_sim::{ImportedChannels, Recording, Scenario};
+use xlris_sim::{ImportedChannels, Recording, Scenario, ScenarioConfig};
 
 use crate::cache::digest;
 use crate::channel_model::{OutsideModel, PendingModel};
 use crate::config::CaseConfig;
-use crate::error::Result;
-use crate::last_scenario::LastScenario;
-use crate::map_file::MapFile;
+use crate::last::Last;
+use crate::{MapFile, Result};
 
 /// What a file holds.
-#[derive(Debug)]
 pub(crate) struct Loaded<T: ?Sized> {
     pub content: Arc<T>,
     /// Of all that a network may learn from it.
     pub digest: String,
     /// Of all else that it holds, which only scores depend on.
-    test_digest: String,
-    report: LoadReport,
+    pub test_digest: String,
+    pub report: LoadReport,
 }
 
 impl<T: ?Sized> Loaded<T> {
@@ -40,37 +38,43 @@ impl<T: ?Sized> Loaded<T> {
 }
 
 /// A file that gives a case's users.
-#[derive(Clone, Debug)]
+#[derive(PartialEq)]
 pub(crate) enum UserFile {
-    Recording(Box<RecordingConfig>, Arc<Loaded<Recording>>),
-    Channels(Arc<Loaded<ImportedChannels>>),
-    Paths(Arc<Loaded<TracedModel>>),
+    Recording(Arc<Recording>),
+    Channels(Arc<ImportedChannels>),
+    Paths(Arc<TracedModel>),
 }
 
 impl UserFile {
     pub fn counts(&self) -> UserCounts {
         match self {
-            Self::Recording(_, recording) => recording.content.counts(),
-            Self::Channels(channels) => channels.content.counts(),
-            Self::Paths(paths) => paths.content.counts().expect("traced users are a list"),
+            Self::Recording(recording) => recording.counts(),
+            Self::Channels(channels) => channels.counts(),
+            Self::Paths(paths) => paths.counts().expect("traced users are a list"),
         }
     }
 
-    /// Of what the case's fingerprint leaves out.
-    pub fn test_digest(&self) -> &str {
-        match self {
-            Self::Recording(_, recording) => &recording.test_digest,
-            Self::Channels(channels) => &channels.test_digest,
-            Self::Paths(paths) => &paths.test_digest,
-        }
+    fn loaded(self, report: LoadReport, [digest, test_digest]: [String; 2]) -> Loaded<Self> {
+        Loaded { content: Arc::new(self), digest, test_digest, report }
     }
 }
 
+/// A scenario's keys, the elements that its `positions` names, and the factors of its `calibration`.
+type ScenarioInputs = (ScenarioConfig, Option<Arc<[Point]>>, Option<Arc<Matrix>>);
+
+/// The last scenario of a study that was checked, so that reading and running its cases check it once.
+#[derive(Default)]
+struct LastScenario {
+    own: Last<ScenarioInputs, Arc<Scenario>>,
+    /// With the address of the model that takes the place of its own, and that it keeps alive.
+    remodelled: Last<(ScenarioInputs, usize), Arc<Scenario>>,
+}
+
 /// The data of one case.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct CaseFiles {
-    pub users: Option<UserFile>,
-    pub codebook: Option<(CodebookConfig, Arc<Loaded<[Beam]>>)>,
+    pub users: Option<Arc<Loaded<UserFile>>>,
+    pub codebook: Option<Arc<Loaded<[Beam]>>>,
     /// The elements of `scenario.surface.positions`.
     pub positions: Option<Arc<Loaded<[Point]>>>,
     /// The factors of `scenario.surface.calibration`.
@@ -80,98 +84,70 @@ pub(crate) struct CaseFiles {
     pub model: Option<OutsideModel>,
     /// The files behind them.
     pub files: Vec<PathBuf>,
+    last_scenario: Arc<LastScenario>,
 }
 
 impl CaseFiles {
-    pub fn has_paths(&self) -> bool {
-        matches!(self.users, None | Some(UserFile::Paths(_)))
-    }
-
-    pub fn reports(&self) -> impl Iterator<Item = &LoadReport> {
-        let users = self.users.as_ref().map(|file| match file {
-            UserFile::Recording(_, recording) => &recording.report,
-            UserFile::Channels(channels) => &channels.report,
-            UserFile::Paths(paths) => &paths.report,
-        });
-        let positions = self.positions.as_ref().map(|positions| &positions.report);
-        let codebook = self.codebook.as_ref().map(|(_, codebook)| &codebook.report);
-        let calibration = self.calibration.as_ref().map(|calibration| &calibration.report);
-        let map = self.map.as_ref().map(|map| &map.report);
-        [positions, calibration, map, users, codebook].into_iter().flatten()
+    pub fn user_file(&self) -> Option<&UserFile> {
+        Some(&self.users.as_ref()?.content)
     }
 
     /// How many users there are, if they are a list.
     pub fn counts(&self) -> Option<UserCounts> {
-        match &self.users {
+        match self.user_file() {
             Some(file) => Some(file.counts()),
-            None => self.model.as_ref()?.model.0.counts(),
+            None => self.model.as_ref()?.model.counts(),
         }
     }
 
-    pub fn elements(&self) -> Option<Arc<[Point]>> {
-        Some(self.positions.as_ref()?.content.clone())
-    }
-
-    pub fn factors(&self) -> Option<Arc<Matrix>> {
-        Some(self.calibration.as_ref()?.content.clone())
-    }
-}
-
-/// The memory that a study's files take.
-#[derive(Default)]
-struct Usage {
-    held_bytes: usize,
-    peak_bytes: usize,
-}
-
-/// The files of one kind that have been read, each after all that decides what it holds.
-struct Shelf<K, T: ?Sized>(Vec<(K, Arc<Loaded<T>>)>);
-
-impl<K, T: ?Sized> Default for Shelf<K, T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
-
-impl<K: PartialEq, T: ?Sized + PartialEq> Shelf<K, T> {
-    fn get(
-        &mut self,
-        key: K,
-        usage: &mut Usage,
-        load: impl FnOnce() -> Result<Loaded<T>>,
-    ) -> Result<Arc<Loaded<T>>> {
-        if let Some((_, loaded)) = self.0.iter().find(|(known, _)| *known == key) {
-            return Ok(loaded.clone());
-        }
-        let mut loaded = load()?;
-        usage.peak_bytes = usage.peak_bytes.max(usage.held_bytes + loaded.report.peak_bytes);
-        match self.0.iter().find(|(_, known)| known.content == loaded.content) {
-            Some((_, known)) => loaded.content = known.content.clone(),
-            None => usage.held_bytes += loaded.report.held_bytes,
-        }
-        let loaded = Arc::new(loaded);
-        self.0.push((key, loaded.clone()));
-        Ok(loaded)
+    /// The scenario of `config`, checked, with its own law of paths or with that of a `model`.
+    pub fn scenario(
+        &self,
+        config: &ScenarioConfig,
+        model: Option<Arc<dyn ChannelModel>>,
+    ) -> Result<Arc<Scenario>, Invalid> {
+        let elements = self.positions.as_ref().map(|file| file.content.clone());
+        let factors = self.calibration.as_ref().map(|file| file.content.clone());
+        let inputs = (config.clone(), elements.clone(), factors.clone());
+        let check = || Scenario::with_files(config, elements.as_deref(), factors.as_deref());
+        let own = self.last_scenario.own.get(inputs.clone(), || check().map(Arc::new))?;
+        let Some(model) = model else { return Ok(own) };
+        let key = (inputs, Arc::as_ptr(&model).addr());
+        self.last_scenario.remodelled.get(key, || Ok(Arc::new(own.with_model(model))))
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Loader {
-    recordings: Shelf<(PathBuf, RecordingConfig, Playback), Recording>,
-    channels: Shelf<(PathBuf, ChannelsConfig, Layout, bool), ImportedChannels>,
-    codebooks: Shelf<(PathBuf, CodebookConfig, Layout), [Beam]>,
-    paths: Shelf<(PathBuf, PathsConfig, Reception), TracedModel>,
-    positions: Shelf<PathBuf, [Point]>,
-    calibrations: Shelf<PathBuf, Matrix>,
-    maps: Shelf<(PathBuf, Layout), SiteMap>,
-    pub last_scenario: LastScenario,
-    usage: Usage,
+    /// Each file that has been read, after all that decides what it holds.
+    shelf: Vec<Box<dyn Any>>,
+    last_scenario: Arc<LastScenario>,
+    held_bytes: usize,
+    /// The most memory that the files so far have taken at once.
+    pub peak_bytes: usize,
 }
 
 impl Loader {
-    /// The most memory that the files so far have taken at once.
-    pub fn peak_bytes(&self) -> usize {
-        self.usage.peak_bytes
+    /// The file of `key`, from the shelf or else from `load`. Equal contents are held once.
+    fn get<K: PartialEq + 'static, T: ?Sized + PartialEq + 'static>(
+        &mut self,
+        key: K,
+        load: impl FnOnce() -> Result<Loaded<T>>,
+    ) -> Result<Arc<Loaded<T>>> {
+        let alike =
+            || self.shelf.iter().filter_map(|any| any.downcast_ref::<(K, Arc<Loaded<T>>)>());
+        if let Some((_, loaded)) = alike().find(|(known, _)| *known == key) {
+            return Ok(loaded.clone());
+        }
+        let mut loaded = load()?;
+        self.peak_bytes = self.peak_bytes.max(self.held_bytes + loaded.report.peak_bytes);
+        match alike().find(|(_, known)| known.content == loaded.content) {
+            Some((_, known)) => loaded.content = known.content.clone(),
+            None => self.held_bytes += loaded.report.held_bytes,
+        }
+        let loaded = Arc::new(loaded);
+        self.shelf.push(Box::new((key, loaded.clone())));
+        Ok(loaded)
     }
 
     /// The case's scenario, checked, and its files.
@@ -179,86 +155,62 @@ impl Loader {
         &mut self,
         config: &CaseConfig,
         model: Option<PendingModel>,
-        directory: &Path,
     ) -> Result<(Option<Arc<Scenario>>, CaseFiles)> {
-        let mut data = CaseFiles { files: files(config, directory)?, ..CaseFiles::default() };
-        let mut scenario = None;
-        if let Some(table) = &config.scenario {
-            if let Some(file) = &table.surface.positions {
-                data.positions = Some(self.positions(file, directory)?);
-            }
-            if let Some(file) = &table.surface.calibration {
-                data.calibration = Some(self.calibration(file, directory)?);
-            }
-            scenario = Some(self.last_scenario.check(table, data.elements(), data.factors())?);
+        let directory = &config.directory;
+        let last_scenario = self.last_scenario.clone();
+        let mut data = CaseFiles { files: files(config)?, last_scenario, ..CaseFiles::default() };
+        let Some(table) = &config.scenario else {
+            self.load_recording(config, &mut data)?;
+            return Ok((None, data));
+        };
+        if let Some(file) = &table.surface.positions {
+            data.positions = Some(self.get(directory.join(file), || {
+                let (points, report) = element_positions(directory, file)?;
+                let coordinates: Vec<[f64; 3]> = points.iter().map(|&point| point.into()).collect();
+                Ok(Loaded::new(points.into(), digest([bytemuck::cast_slice(&coordinates)]), report))
+            })?);
         }
-        if let (Some(model), Some(scenario)) = (model, &scenario) {
-            let model = model.finish(scenario, directory)?;
+        if let Some(file) = &table.surface.calibration {
+            data.calibration = Some(self.get(directory.join(file), || {
+                let (factors, report) = element_factors(directory, file)?;
+                let digest = digest([bytemuck::cast_slice(factors.values())]);
+                Ok(Loaded::new(Arc::new(factors), digest, report))
+            })?);
+        }
+        let scenario = data.scenario(table, None)?;
+        if let Some(model) = model {
+            let model = model.finish(&scenario, directory)?;
             data.files.extend(model.files.iter().map(|(path, _)| path.clone()));
             data.model = Some(model);
         }
-        self.load_tables(config, scenario.as_deref(), directory, &mut data)?;
-        Ok((scenario, data))
+        self.load_tables(config, &scenario, &mut data)?;
+        Ok((Some(scenario), data))
     }
 
-    fn positions(&mut self, file: &Path, directory: &Path) -> Result<Arc<Loaded<[Point]>>> {
-        self.positions.get(directory.join(file), &mut self.usage, || {
-            let (points, report) = element_positions(directory, file)?;
-            let coordinates: Vec<[f64; 3]> = points.iter().map(|&point| point.into()).collect();
-            let digest = digest([bytemuck::cast_slice(&coordinates)]);
-            Ok(Loaded::new(points.into(), digest, report))
-        })
-    }
-
-    fn calibration(&mut self, file: &Path, directory: &Path) -> Result<Arc<Loaded<Matrix>>> {
-        self.calibrations.get(directory.join(file), &mut self.usage, || {
-            let (factors, report) = element_factors(directory, file)?;
-            let digest = digest([bytemuck::cast_slice(factors.values())]);
-            Ok(Loaded::new(Arc::new(factors), digest, report))
-        })
-    }
-
+    /// The files that are checked against the scenario.
     fn load_tables(
         &mut self,
         config: &CaseConfig,
-        scenario: Option<&Scenario>,
-        directory: &Path,
+        scenario: &Scenario,
         data: &mut CaseFiles,
     ) -> Result<()> {
+        let directory = &config.directory;
         let limit_bytes = config.memory_gb * 1e9;
-        let layout = scenario.map(Scenario::layout);
-        let mut playback =
-            Playback { is_in_time_order: config.motion.is_some(), ..Playback::default() };
-        if let (Some(table), Some(layout)) = (&config.codebook, layout) {
-            let key = (directory.to_owned(), table.clone(), layout.clone());
-            let loaded = self.codebooks.get(key, &mut self.usage, || {
+        let layout = scenario.layout();
+        let has_steps = config.motion.is_some();
+        if let Some(table) = &config.codebook {
+            let key = (directory.clone(), table.clone(), layout.clone());
+            data.codebook = Some(self.get(key, || {
                 let (beams, report) = table.load(directory, layout, limit_bytes)?;
                 let digest = digest(beams.iter().map(|beam| bytemuck::cast_slice(beam.weights())));
                 Ok(Loaded::new(beams.into(), digest, report))
-            })?;
-            playback.codeword_names = loaded.report.codeword_names.clone();
-            data.codebook = Some((table.clone(), loaded));
+            })?);
         }
-        if let Some(table) = &config.recording {
-            // The jitter is added in the replay.
-            let unjittered = RecordingConfig { jitter_db: 0.0, ..table.clone() };
-            let key = (directory.to_owned(), unjittered, playback.clone());
-            let loaded = self.recordings.get(key, &mut self.usage, || {
-                let (recording, report) = table.load(directory, &playback, limit_bytes)?;
-                let [digest, test_digest] = [recording.training(), recording.test()]
-                    .map(|sweeps| digest(sweeps.iter().map(|sweep| bytemuck::cast_slice(sweep))));
-                let test_digest = format!("{test_digest}{:?}", recording.outages());
-                Ok(Loaded { digest, test_digest, content: Arc::new(recording), report })
-            })?;
-            data.users = Some(UserFile::Recording(Box::new(table.clone()), loaded));
-        }
-
-        let (Some(scenario), Some(layout)) = (scenario, layout) else { return Ok(()) };
+        self.load_recording(config, data)?;
         if let Some(file) = &scenario.config().map {
             let map_file = MapFile::open(&directory.join(file))?;
             data.files.extend(map_file.arrays_path());
-            let key = (directory.join(file), layout.clone());
-            data.map = Some(self.maps.get(key, &mut self.usage, || {
+            data.map = Some(self.get((directory.join(file), layout.clone()), || {
                 let (map, report) = map_file.load(&scenario.site(), limit_bytes)?;
                 let digest = digest([format!("{:?}", map.parts()).as_bytes()]);
                 Ok(Loaded::new(Arc::new(map), digest, report))
@@ -269,28 +221,45 @@ impl Loader {
                 wavelength_m: layout.surface().wavelength_m(),
                 base_station: layout.base_station(),
                 has_link_budget: scenario.config().link.is_some(),
-                is_in_time_order: config.motion.is_some(),
+                is_in_time_order: has_steps,
             };
-            let key = (directory.to_owned(), table.clone(), reception);
-            let loaded = self.paths.get(key, &mut self.usage, || {
+            data.users = Some(self.get((directory.clone(), table.clone(), reception), || {
                 let (model, report) = table.load(directory, reception, limit_bytes)?;
-                let digest = traced_digest(&model, reception);
-                let test_digest = traced_test_digest(&model);
-                Ok(Loaded { digest, test_digest, content: Arc::new(model), report })
-            })?;
-            data.users = Some(UserFile::Paths(loaded));
+                let digests = [traced_digest(&model, reception), traced_test_digest(&model)];
+                Ok(UserFile::Paths(Arc::new(model)).loaded(report, digests))
+            })?);
         }
         if let Some(table) = &config.channels {
-            let has_steps = config.motion.is_some();
-            let key = (directory.to_owned(), table.clone(), layout.clone(), has_steps);
-            let loaded = self.channels.get(key, &mut self.usage, || {
+            let key = (directory.clone(), table.clone(), layout.clone(), has_steps);
+            data.users = Some(self.get(key, || {
                 let (channels, report) = table.load(directory, layout, has_steps, limit_bytes)?;
-                let [digest, test_digest] = [channels.training(), channels.test()]
+                let digests = [channels.training(), channels.test()]
                     .map(|users| digest(users.rows().map(bytemuck::cast_slice)));
-                Ok(Loaded { digest, test_digest, content: Arc::new(channels), report })
-            })?;
-            data.users = Some(UserFile::Channels(loaded));
+                Ok(UserFile::Channels(Arc::new(channels)).loaded(report, digests))
+            })?);
         }
+        Ok(())
+    }
+
+    /// It comes after any codebook, whose names order its codewords.
+    fn load_recording(&mut self, config: &CaseConfig, data: &mut CaseFiles) -> Result<()> {
+        let Some(table) = &config.recording else { return Ok(()) };
+        let mut playback =
+            Playback { is_in_time_order: config.motion.is_some(), ..Playback::default() };
+        if let Some(codebook) = &data.codebook {
+            playback.codeword_names = codebook.report.codeword_names.clone();
+        }
+        // The jitter is added in the replay.
+        let unjittered = RecordingConfig { jitter_db: 0.0, ..table.clone() };
+        let key = (config.directory.clone(), unjittered, playback.clone());
+        data.users = Some(self.get(key, || {
+            let (recording, report) =
+                table.load(&config.directory, &playback, config.memory_gb * 1e9)?;
+            let mut digests = [recording.training(), recording.test()]
+                .map(|sweeps| digest(sweeps.iter().map(|sweep| bytemuck::cast_slice(sweep))));
+            digests[1] += &format!("{:?}", recording.outages());
+            Ok(UserFile::Recording(Arc::new(recording)).loaded(report, digests))
+        })?);
         Ok(())
     }
 }
@@ -341,7 +310,7 @@ fn hops_digest(hops: &[&[xlris_channel::Path]]) -> String {
 }
 
 /// The files that a case's tables name.
-fn files(config: &CaseConfig, directory: &Path) -> Result<Vec<PathBuf>> {
+fn files(config: &CaseConfig) -> Result<Vec<PathBuf>> {
     let mut named = Vec::new();
     if let Some(recording) = &config.recording {
         named.push(("recording.file", Some(&recording.file)));
@@ -365,7 +334,7 @@ fn files(config: &CaseConfig, directory: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for (key, file) in named {
         let Some(file) = file else { continue };
-        let path = directory.join(file);
+        let path = config.directory.join(file);
         // In double quotes, "data\new.csv" has a line break.
         if path.to_string_lossy().contains(char::is_control) && !path.exists() {
             let problem =

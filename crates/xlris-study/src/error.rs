@@ -6,7 +6,7 @@ use xlris_base::Invalid;
 use xlris_files::FileError;
 
 /// The result of this crate's fallible calls.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a study could not be read or run.
 #[derive(Debug, thiserror::Error)]

@@ -6,16 +6,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 use xlris_base::Invalid;
+use xlris_geometry::Point;
 use xlris_schemes::bayes::Hypotheses;
 use xlris_schemes::{Site, TrainingSweeps};
-use xlris_sim::{Replay, Simulator, Users};
+use xlris_sim::{Replay, Scenario, Simulator, Users};
 
-use crate::conditions::Conditions;
 use crate::data::UserFile;
-use crate::fingerprint::Fingerprint;
-use crate::last_scenario::SharedModel;
+use crate::last::Last;
 use crate::site::no_scenario;
-use crate::sizes::Sizes;
+use crate::{Conditions, Fingerprint, Sizes};
 
 /// Where training sweeps come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,16 +41,58 @@ enum UserSource {
 }
 
 /// A site with what schemes have worked out about it.
-struct SharedSite {
+pub(crate) struct SharedSite {
     site: Site,
-    fingerprint: Fingerprint,
     derived: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
+
+/// The last site, which the next case often shares.
+pub(crate) type LastSite = Last<Fingerprint, Arc<SharedSite>>;
 
 impl Experiment {
     /// Builds the geometry. Codewords are made when they are first needed.
     pub fn open(conditions: &Conditions) -> Result<Self, Invalid> {
-        LastSite::default().open(conditions)
+        Self::sharing(conditions, &LastSite::default())
+    }
+
+    pub(crate) fn sharing(conditions: &Conditions, last_site: &LastSite) -> Result<Self, Invalid> {
+        let shared = last_site.get(conditions.fingerprint().of_site(), || {
+            Ok(Arc::new(SharedSite { site: conditions.site()?, derived: Mutex::default() }))
+        })?;
+        let site = &shared.site;
+        let seed = conditions.seed();
+        let simulate = |scenario: &Scenario| {
+            let impairments = conditions.impairments().clone();
+            Simulator::on_site(
+                site.geometry().ok_or_else(no_scenario)?.clone(),
+                scenario,
+                impairments,
+                seed,
+            )
+        };
+        let modelled = conditions.checked_scenario()?.as_deref().map(simulate).transpose()?;
+        let mut simulator = match conditions.data.user_file() {
+            None => modelled.clone().ok_or_else(no_scenario)?,
+            Some(UserFile::Channels(channels)) => {
+                Simulator::imported(site.geometric()?.clone(), channels.clone(), seed)?
+            }
+            Some(UserFile::Paths(paths)) => {
+                let config = conditions.scenario().ok_or_else(no_scenario)?;
+                simulate(&*conditions.data.scenario(config, Some(paths.clone()))?)?
+            }
+            Some(UserFile::Recording(sweeps)) => {
+                let jitter_db = conditions.recording().map_or(0.0, |config| config.jitter_db);
+                let mut replay = Replay::new(site.clone(), sweeps.clone(), jitter_db, seed)?;
+                if let Some(motion) = conditions.motion() {
+                    replay = replay.in_episodes_of(motion.steps)?;
+                }
+                return Ok(Self { site: shared, origin: UserSource::Replayed(replay), modelled });
+            }
+        };
+        if let Some(&motion) = conditions.motion() {
+            simulator = simulator.moving(motion)?;
+        }
+        Ok(Self { site: shared, origin: UserSource::Simulated(simulator), modelled })
     }
 
     /// What schemes may know.
@@ -82,8 +123,11 @@ impl Experiment {
         }
     }
 
-    pub(crate) fn sizes(&self) -> Sizes {
-        Sizes::of(self.site())
+    /// Where the test users are, if they are a list that says so.
+    pub(crate) fn listed_positions(&self) -> Option<Vec<Point>> {
+        let simulator = self.simulator()?;
+        simulator.test_position(0)?;
+        Some((0..simulator.counts()?.test).filter_map(|row| simulator.test_position(row)).collect())
     }
 
     /// Whether the sweeps of `prior` are measured ones, and not worked out from channels.
@@ -129,77 +173,5 @@ impl Experiment {
         let made = Arc::new(make(self.site())?);
         derived.insert(TypeId::of::<T>(), made.clone());
         Ok(made)
-    }
-}
-
-/// Remembers the last site, which the next case often shares.
-#[derive(Default)]
-pub(crate) struct LastSite(Option<Arc<SharedSite>>);
-
-impl LastSite {
-    pub fn is_site_of(&self, conditions: &Conditions) -> bool {
-        self.0.as_ref().is_some_and(|last| last.fingerprint.has_site_of(conditions.fingerprint()))
-    }
-
-    pub fn open(&mut self, conditions: &Conditions) -> Result<Experiment, Invalid> {
-        // Another site is dropped first, so that two are never held at once.
-        if !self.is_site_of(conditions) {
-            self.0 = None;
-        }
-        let site = match self.0.take() {
-            Some(last) => last,
-            None => Arc::new(SharedSite {
-                site: conditions.site()?,
-                fingerprint: conditions.fingerprint().clone(),
-                derived: Mutex::default(),
-            }),
-        };
-        self.0 = Some(site.clone());
-
-        let scenario = conditions.checked_scenario()?;
-        let seed = conditions.seed();
-        let mut modelled = None;
-        if let (Some(scenario), Some(geometry)) = (&scenario, site.site.geometry()) {
-            let impairments = conditions.impairments().clone();
-            modelled = Some(Simulator::on_site(geometry.clone(), scenario, impairments, seed)?);
-        }
-        let origin = match &conditions.data.users {
-            Some(UserFile::Recording(config, recording)) => {
-                let sweeps = recording.content.clone();
-                UserSource::Replayed(Replay::new(
-                    site.site.clone(),
-                    sweeps,
-                    config.jitter_db,
-                    seed,
-                )?)
-            }
-            Some(UserFile::Channels(channels)) => {
-                let geometry = site.site.geometric()?.clone();
-                UserSource::Simulated(Simulator::imported(
-                    geometry,
-                    channels.content.clone(),
-                    seed,
-                )?)
-            }
-            Some(UserFile::Paths(paths)) => {
-                let scenario = scenario.as_ref().ok_or_else(no_scenario)?;
-                let traced =
-                    conditions.scenarios.with_model(scenario, SharedModel(paths.content.clone()));
-                let geometry = site.site.geometric()?.clone();
-                let impairments = conditions.impairments().clone();
-                UserSource::Simulated(Simulator::on_site(geometry, &traced, impairments, seed)?)
-            }
-            None => UserSource::Simulated(modelled.clone().ok_or_else(no_scenario)?),
-        };
-        let origin = match (origin, conditions.motion()) {
-            (UserSource::Simulated(still), Some(&motion)) => {
-                UserSource::Simulated(still.moving(motion)?)
-            }
-            (UserSource::Replayed(still), Some(motion)) => {
-                UserSource::Replayed(still.in_episodes_of(motion.steps)?)
-            }
-            (origin, None) => origin,
-        };
-        Ok(Experiment { site, origin, modelled })
     }
 }

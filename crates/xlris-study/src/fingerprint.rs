@@ -6,11 +6,12 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use xlris_channel::{Impairments, Multipath};
+use xlris_channel::Multipath;
 use xlris_sim::{Scenario, Transmitter};
 
 use crate::cache::digest;
-use crate::data::{CaseFiles, UserFile};
+use crate::config::CaseConfig;
+use crate::data::CaseFiles;
 
 /// The keys that version 1 had, and wrote as `null` where they have no value.
 const FIRST_KEYS: &str = "preset carrier_ghz base_station_m cascade columns rows pitch_wavelengths \
@@ -25,10 +26,10 @@ pub struct Fingerprint(Value);
 
 impl Fingerprint {
     /// A key that decides how a file is read is left out: the digest is of what was read.
-    pub(crate) fn of(scenario: Option<&Scenario>, faults: &Impairments, data: &CaseFiles) -> Self {
+    pub(crate) fn of(scenario: Option<&Scenario>, config: &CaseConfig, data: &CaseFiles) -> Self {
         let mut keys = json!({ "scenario": scenario.map(scenario_keys) });
-        if faults.lasting {
-            keys["impairments"] = json!(faults.lasting_part());
+        if config.impairments.lasting {
+            keys["impairments"] = json!(config.impairments.lasting_part());
         }
         if let Some(positions) = &data.positions {
             keys["positions"] = json!({ "digest": positions.digest });
@@ -36,21 +37,19 @@ impl Fingerprint {
         if let Some(calibration) = &data.calibration {
             keys["calibration"] = json!({ "digest": calibration.digest });
         }
-        if let Some((config, codebook)) = &data.codebook {
-            keys["codebook"] = json!({ "digest": codebook.digest, "grid": config.grid });
+        if let (Some(table), Some(codebook)) = (&config.codebook, &data.codebook) {
+            keys["codebook"] = json!({ "digest": codebook.digest, "grid": table.grid });
         }
         if let Some(model) = &data.model {
             let files = digest(model.files.iter().map(|(_, digest)| digest.as_bytes()));
             keys["channel_model"] = json!({ "digest": files, "keys": model.keys });
         }
-        match &data.users {
-            Some(UserFile::Recording(config, file)) => {
-                keys["recording"] = json!({ "digest": file.digest, "grid": config.grid });
-                keys["recording"]["jitter_db"] = config.jitter_db.into();
-            }
-            Some(UserFile::Channels(file)) => keys["channels"] = json!({ "digest": file.digest }),
-            Some(UserFile::Paths(file)) => keys["paths"] = json!({ "digest": file.digest }),
-            None => {}
+        if let (Some(table), Some(file)) = (&config.recording, &data.users) {
+            keys["recording"] =
+                json!({ "digest": file.digest, "grid": table.grid, "jitter_db": table.jitter_db });
+        } else if let Some(file) = &data.users {
+            let table = if config.paths.is_some() { "paths" } else { "channels" };
+            keys[table] = json!({ "digest": file.digest });
         }
         Self(keys)
     }
@@ -60,16 +59,13 @@ impl Fingerprint {
         self.0.get("scenario").filter(|scenario| !scenario.is_null())
     }
 
-    /// Whether schemes see the same site in both. They are told no power, and no noise.
-    pub(crate) fn has_site_of(&self, other: &Self) -> bool {
-        let without_levels = |Self(keys): &Self| {
-            let mut keys = keys.clone();
-            if let Some(Value::Object(link)) = keys.pointer_mut("/scenario/link") {
-                link.retain(|key, _| !LEVEL_KEYS.contains(&key.as_str()));
-            }
-            keys
-        };
-        without_levels(self) == without_levels(other)
+    /// The part that fixes the site which schemes see. They are told no power, and no noise.
+    pub(crate) fn of_site(&self) -> Self {
+        let mut keys = self.0.clone();
+        if let Some(Value::Object(link)) = keys.pointer_mut("/scenario/link") {
+            link.retain(|key, _| !LEVEL_KEYS.contains(&key.as_str()));
+        }
+        Self(keys)
     }
 
     /// Whether an index names the same place in both.

@@ -3,17 +3,14 @@
 //! Schemes, learners, codebooks and files state their own memory. The sizes here that no type gives
 //! were fitted to the peak resident memory of runs on Linux.
 
-use std::collections::HashSet;
-
+use itertools::Itertools;
 use xlris_base::Invalid;
 
-use crate::cache::{BLOCK_BYTES, Cache};
-use crate::case::Case;
-use crate::figure::Figure;
-use crate::job::{Job, distinct_jobs};
+use crate::cache::BLOCK_BYTES;
+use crate::job::distinct_jobs;
 use crate::metric::Metrics;
-use crate::record::Record;
 use crate::sizes::COMPLEX_BYTES;
+use crate::{Cache, Case, Figure, Job, Record};
 
 /// The program itself, a figure being drawn, and what the allocator keeps.
 pub(crate) const BASE_BYTES: f64 = 64e6;
@@ -58,17 +55,15 @@ impl Forecast {
                 * (case.chunk_record_bytes() + BLOCK_BYTES as f64);
         }
         disk_bytes = disk_bytes.min(Cache::SCORE_LIMIT_BYTES as f64);
-        let mut datasets = HashSet::new();
         for job in jobs {
             peaks.push(job.case.labelling_memory().bytes(threads));
             peaks.push(job.training_memory().bytes(threads.min(jobs.len())));
-            if datasets.insert(job.dataset_key()) {
-                let readings = COMPLEX_BYTES * (job.spec.probe_count * job.case.sizes.tones) as f64;
-                disk_bytes +=
-                    job.samples() * (SAMPLE_BYTES + readings + job.spec.gain_count as f64);
-            }
             // A checkpoint holds the weights and Adam's two moments.
             disk_bytes += 3.0 * job.cost().model_bytes;
+        }
+        for job in jobs.iter().unique_by(|job| job.dataset_key()) {
+            let readings = COMPLEX_BYTES * (job.spec.probe_count * job.case.sizes.tones) as f64;
+            disk_bytes += job.samples() * (SAMPLE_BYTES + readings + job.spec.gain_count as f64);
         }
         Self { memory_bytes: peaks.into_iter().fold(0.0, f64::max), disk_bytes }
     }
@@ -84,7 +79,7 @@ pub(crate) fn figure_bytes(figures: &[Figure], cases: &[Case]) -> f64 {
         // A curve runs along the cases, a case's variants, its SNRs or one row's points.
         let mut longest_curve = cases.len();
         for case in cases {
-            let rows = case.rows().filter(|(_, row)| figure.shows(row)).count();
+            let rows = case.rows().filter(|(_, row)| figure.filter.admits(row)).count();
             let points_a_row = figure.points_a_row(case);
             points += rows * points_a_row;
             longest_curve = longest_curve

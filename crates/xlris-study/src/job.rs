@@ -1,14 +1,12 @@
 //! One network to train, and its names in the cache.
 
-use std::collections::HashSet;
-
+use itertools::Itertools;
 use serde_json::json;
 use xlris_schemes::learned::Words;
 use xlris_schemes::{Invalid, Site};
 
 use crate::cache::digest;
-use crate::case::{Case, Variant};
-use crate::learner::{LearnerCost, TrainingSpec};
+use crate::{Case, LearnerCost, TrainingSpec, Variant};
 
 /// Raise this whenever a change to the simulator alters a dataset, so that caches miss.
 const DATASET_ALGORITHM: u32 = 1;
@@ -72,7 +70,7 @@ impl Job<'_> {
             self.spec.gain_count
         ]);
         // Version 1 took a file's first users, where it has more than the samples.
-        let users = conditions.data.users.as_ref();
+        let users = conditions.data.user_file();
         if users.is_some_and(|file| file.counts().training > conditions.training().samples) {
             inputs = json!([inputs, "spread"]);
         }
@@ -96,16 +94,14 @@ impl Case {
     pub fn jobs<'a>(&'a self, variant: &'a Variant) -> impl Iterator<Item = Job<'a>> {
         variant.recipe.specs.iter().map(move |spec| Job { case: self, variant, spec })
     }
+
+    /// Those of all its variants.
+    pub(crate) fn all_jobs(&self) -> impl Iterator<Item = Job<'_>> {
+        self.variants.iter().flat_map(|variant| self.jobs(variant))
+    }
 }
 
 /// The networks that some cases need, each once, in their order.
 pub(crate) fn distinct_jobs(cases: &[Case]) -> Vec<Job<'_>> {
-    let mut seen = HashSet::new();
-    let mut jobs = Vec::new();
-    for case in cases {
-        for variant in &case.variants {
-            jobs.extend(case.jobs(variant).filter(|job| seen.insert(job.key())));
-        }
-    }
-    jobs
+    cases.iter().flat_map(Case::all_jobs).unique_by(Job::key).collect()
 }

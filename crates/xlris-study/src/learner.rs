@@ -10,10 +10,8 @@ use xlris_schemes::Site;
 use xlris_schemes::learned::{EpochSummary, Predictor, Training, Words};
 
 use crate::cache::write_whole;
-use crate::error::{Error, Result};
-use crate::provenance::ProbeSet;
-use crate::sizes::Sizes;
-use crate::spare_threads::SpareThreads;
+use crate::run::SpareThreads;
+use crate::{Error, ProbeSet, Result, Sizes};
 
 /// Turns labelled samples into a model's file, and that file into a predictor.
 ///
@@ -34,7 +32,7 @@ pub trait Learner: Send + Sync {
     }
 
     /// Refuses a machine that cannot train it. It is asked before any work, if it is to be trained.
-    fn check_machine(&self, _training: &Training) -> std::result::Result<(), Invalid> {
+    fn check_machine(&self, _training: &Training) -> Result<(), Invalid> {
         Ok(())
     }
 
@@ -43,7 +41,7 @@ pub trait Learner: Send + Sync {
 
     /// Reads what [`Self::train`] gave. It refuses a damaged file, and the model of a learner with
     /// other fields, in words that follow "which".
-    fn load(&self, bytes: &[u8]) -> std::result::Result<LoadedModel, String>;
+    fn load(&self, bytes: &[u8]) -> Result<LoadedModel, String>;
 }
 
 /// About what a model takes.
@@ -154,7 +152,7 @@ impl TrainingSpec {
         output: &'static str,
         probes: ProbeSet,
         learner: impl Learner + Serialize + 'static,
-    ) -> std::result::Result<Self, Invalid> {
+    ) -> Result<Self, Invalid> {
         let learner_fields = serde_json::to_value(&learner).map_err(|cause| {
             Invalid::new("kind", format!("has a learner that cannot be serialised: {cause}"))
         })?;

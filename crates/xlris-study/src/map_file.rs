@@ -13,8 +13,8 @@ use xlris_schemes::bayes::map::{
     Arrival, MOST_BOUNCES, MapParts, Mirror, Reflectors, Scatterer, Shadowing, SiteMap,
 };
 
+use crate::Result;
 use crate::document::{Document, Fault, MAX_STUDY_BYTES, VisibleKeys, decode, read_text};
-use crate::error::{Error, Result};
 
 const FORMAT: u32 = 1;
 const ARRAYS: [&str; 6] =
@@ -80,12 +80,8 @@ pub struct MapFile {
 impl MapFile {
     /// Reads and checks the TOML file.
     pub fn open(path: &Path) -> Result<Self> {
-        let text = read_text(path).map_err(Error::io("read", path))?;
-        let config = parse(&text).map_err(|fault| Error::Study {
-            path: path.to_owned(),
-            line: fault.line(&text),
-            message: fault.message,
-        })?;
+        let text = read_text(path)?;
+        let config = parse(&text).map_err(|fault| fault.in_file(path, &text))?;
         Ok(Self { path: path.to_owned(), config })
     }
 
@@ -209,7 +205,7 @@ fn typing_slips(map: &SiteMap, region: &Region) -> Vec<String> {
     slips
 }
 
-fn parse(text: &str) -> std::result::Result<MapConfig, Fault> {
+fn parse(text: &str) -> Result<MapConfig, Fault> {
     if text.len() > MAX_STUDY_BYTES {
         return Err(Fault::at(0, format!("a map may have {MAX_STUDY_BYTES} bytes: is this one?")));
     }
@@ -282,7 +278,7 @@ fn arrays_of(parts: &MapParts) -> Vec<NamedArray> {
 fn take_arrays(
     parts: &mut MapParts,
     arrays: [Vec<Complex64>; ARRAYS.len()],
-) -> std::result::Result<Vec<Complex32>, String> {
+) -> Result<Vec<Complex32>, String> {
     if arrays.iter().all(Vec::is_empty) {
         return Err("names `arrays` that are not a map's: export the map again".to_owned());
     }

@@ -8,7 +8,7 @@ use xlris_schemes::bayes::Hypotheses;
 use xlris_schemes::bayes::map::{MOST_MAPPED_USERS, MapParts, MappedUser, PilotSurvey, SiteMap};
 use xlris_schemes::{Connect, Geometric, SchemeMemory};
 
-use crate::experiment::Experiment;
+use crate::Experiment;
 
 /// The most training channels that a map is learned from, and the most values in them.
 const MOST_CHANNELS: usize = 256;

@@ -7,8 +7,7 @@ use xlris_geometry::Point;
 use xlris_schemes::Cost;
 use xlris_sim::Score;
 
-use crate::conditions::{Conditions, Evaluation, Success};
-use crate::statistics::MeanEstimate;
+use crate::{Conditions, MeanEstimate};
 
 /// The share at which a loss in dB stops, so that one null does not make a mean infinite.
 const LEAST_SHARE: f64 = 1e-10;
@@ -26,11 +25,11 @@ enum Needs {
     LinkBudget,
 }
 
-/// Makes [`Metric`] and [`Metrics`] from one list: variant, column, need and axis label.
+/// Makes [`Metric`] from one list: variant, column, need and axis label.
 macro_rules! metrics {
     ($($(#[$doc:meta])* $variant:ident, $column:ident, $needs:expr, $label:literal;)*) => {
         /// What is measured in each trial.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         #[non_exhaustive]
         pub enum Metric {
             $($(#[$doc])* $variant,)*
@@ -57,30 +56,6 @@ macro_rules! metrics {
             fn needs(self) -> Needs {
                 match self {
                     $(Self::$variant => $needs,)*
-                }
-            }
-        }
-
-        /// One `T` for each metric.
-        #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-        pub(crate) struct Metrics<T> {
-            $($column: T,)*
-        }
-
-        impl<T> Index<Metric> for Metrics<T> {
-            type Output = T;
-
-            fn index(&self, metric: Metric) -> &T {
-                match metric {
-                    $(Metric::$variant => &self.$column,)*
-                }
-            }
-        }
-
-        impl<T> IndexMut<Metric> for Metrics<T> {
-            fn index_mut(&mut self, metric: Metric) -> &mut T {
-                match metric {
-                    $(Metric::$variant => &mut self.$column,)*
                 }
             }
         }
@@ -128,6 +103,24 @@ metrics! {
     PositionBoundM, position_bound_m, Needs::Positions, "Cramér–Rao bound on the position (m)";
 }
 
+/// One `T` for each metric.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Metrics<T>([T; Metric::ALL.len()]);
+
+impl<T> Index<Metric> for Metrics<T> {
+    type Output = T;
+
+    fn index(&self, metric: Metric) -> &T {
+        &self.0[metric as usize]
+    }
+}
+
+impl<T> IndexMut<Metric> for Metrics<T> {
+    fn index_mut(&mut self, metric: Metric) -> &mut T {
+        &mut self.0[metric as usize]
+    }
+}
+
 impl Metric {
     /// Those that some users or steps may lack. Their means are over all who have them.
     pub(crate) const POOLED: [Self; 3] = [Self::PositionErrorM, Self::NmseDb, Self::PositionBoundM];
@@ -173,7 +166,7 @@ impl Metric {
 }
 
 /// What a figure draws of each record.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Quantity {
     Metric(Metric),
     /// What schemes [record](xlris_schemes::Link::record) under this name.
@@ -198,69 +191,60 @@ impl Quantity {
     }
 }
 
-/// What the users of one trial have in common.
-pub(crate) struct TrialTerms<'a> {
-    pub evaluation: &'a Evaluation,
-    /// The noise's power in dBm, under a link budget.
-    pub noise_dbm: Option<f64>,
-    pub snr_db: Option<f64>,
-    pub cost: Cost,
+impl<T> Metrics<T> {
+    pub fn of(value: impl Fn(Metric) -> T) -> Self {
+        Self(std::array::from_fn(|index| value(Metric::ALL[index])))
+    }
 }
 
 impl Metrics<f64> {
-    /// Adds one of the `count` values that this becomes the mean of.
-    pub fn add_part(&mut self, part: &Self, count: usize) {
-        for &metric in Metric::ALL {
-            self[metric] += part[metric] / count as f64;
-        }
-    }
-
-    /// The equations are those of [`Metric`]. A user who is served beside others has `sinrs`, on the
-    /// tones of its score. The [pooled](Metric::POOLED) metrics are left open.
-    pub fn of_user(trial: &TrialTerms, score: &Score, sinrs: Option<&[f64]>) -> Self {
+    /// The equations are those of [`Metric`], with the SNR 1/σ² and the `cost` of the user's trial.
+    /// A user who is served beside others has `sinrs`, on the tones of its score.
+    pub fn of_user(
+        conditions: &Conditions,
+        snr_db: f64,
+        cost: Cost,
+        score: &Score,
+        sinrs: Option<&[f64]>,
+    ) -> Self {
+        use Metric::*;
+        let evaluation = conditions.evaluation();
         let gain = score.gain.unwrap_or(0.0);
+        let gap_db = -decibels(score.efficiency);
         let loss_db = -decibels(gain);
         let rate = match sinrs {
             Some(sinrs) => {
                 sinrs.iter().map(|sinr| (1.0 + sinr).log2()).sum::<f64>() / sinrs.len() as f64
             }
-            None => score.rate(trial.snr_db.unwrap_or(0.0)).unwrap_or(0.0),
+            None => score.rate(snr_db).unwrap_or(0.0),
         };
-        let users = trial.evaluation.user_count as f64;
-        let turns = if sinrs.is_some() { 1.0 } else { users };
-        let pilots = trial.cost.pilots as f64;
-        let rounds = trial.cost.rounds as f64;
-        let training_slots = pilots + rounds * trial.evaluation.feedback_slots;
-        let useful_share = (1.0 - training_slots / trial.evaluation.coherence_slots).max(0.0);
-        let margin_db = match trial.evaluation.success {
-            Success::GapDb(most) => most + decibels(score.efficiency),
-            Success::LossDb(most) => most - loss_db,
-        };
-        Self {
-            efficiency: score.efficiency,
-            gap_db: -decibels(score.efficiency),
-            gain,
-            focus: score.focus.unwrap_or(0.0),
-            within_1db: f64::from(loss_db <= 1.0),
-            rate,
-            effective_rate: useful_share * rate / turns,
-            // The mean of this over the users is the sum of their effective rates.
-            sum_rate: useful_share * rate * (users / turns),
-            // A null stops 100 dB below the best beam, however far below the noise that is.
-            received_dbm: trial.noise_dbm.unwrap_or(0.0)
-                + 10.0 * score.best_power.max(f64::MIN_POSITIVE).log10()
-                + decibels(score.efficiency),
-            pilots,
-            rounds,
-            loss_db,
+        let turns = if sinrs.is_some() { 1.0 } else { evaluation.user_count as f64 };
+        let training_slots = cost.pilots as f64 + cost.rounds as f64 * evaluation.feedback_slots;
+        let useful_share = (1.0 - training_slots / evaluation.coherence_slots).max(0.0);
+        let noise_dbm = conditions.link_budget().map_or(0.0, |budget| budget.noise_dbm);
+        Self::of(|metric| match metric {
             // Means and figures pass over a NaN.
-            position_error_m: f64::NAN,
-            nmse_db: f64::NAN,
-            position_bound_m: f64::NAN,
-            sinr_db: decibels(rate.exp2() - 1.0),
-            outage: f64::from(rate < trial.evaluation.outage_below),
-            success_rate: f64::from(margin_db >= -ROUNDING_DB),
-        }
+            _ if !metric.is_measured_under(conditions) => f64::NAN,
+            Efficiency => score.efficiency,
+            GapDb => gap_db,
+            Gain => gain,
+            Focus => score.focus.unwrap_or(0.0),
+            Within1Db => f64::from(loss_db <= 1.0),
+            Rate => rate,
+            EffectiveRate => useful_share * rate / turns,
+            // A null stops 100 dB below the best beam, however far below the noise that is.
+            ReceivedDbm => {
+                noise_dbm + 10.0 * score.best_power.max(f64::MIN_POSITIVE).log10() - gap_db
+            }
+            Pilots => cost.pilots as f64,
+            Rounds => cost.rounds as f64,
+            LossDb => loss_db,
+            Outage => f64::from(rate < evaluation.outage_below),
+            SuccessRate => f64::from(evaluation.success_margin_db(gap_db, loss_db) >= -ROUNDING_DB),
+            SinrDb => decibels(rate.exp2() - 1.0),
+            // These need more than a score, and the caller fills them in.
+            SumRate | PositionErrorM | NmseDb | PositionBoundM => f64::NAN,
+        })
     }
 }
 

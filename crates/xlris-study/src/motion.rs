@@ -1,8 +1,8 @@
 //! `[motion]`, and what it asks of the study's other tables.
 
 use serde::{Deserialize, Serialize};
-use xlris_base::Invalid;
-use xlris_channel::{Motion, UserCounts};
+use xlris_base::{Invalid, refuse_given};
+use xlris_channel::Motion;
 use xlris_files::Split;
 
 /// `[motion]`.
@@ -20,22 +20,20 @@ pub(crate) struct MotionConfig {
 }
 
 impl MotionConfig {
-    /// Checks it for drawn users, or for the `counts` of a list, and writes out the defaults.
+    /// Checks it for drawn users, or for the `test_rows` of a file, and writes out the defaults.
     pub fn resolve(
         &mut self,
         user_count: usize,
         [step_slots, feedback_slots]: [f64; 2],
-        counts: Option<UserCounts>,
+        test_rows: Option<usize>,
     ) -> Result<Motion, Invalid> {
         let mut motion = Motion::default();
-        if let Some(counts) = counts {
-            for (key, value) in [("speed_mps", self.speed_mps), ("turn_deg", self.turn_deg)] {
-                if value.is_some() {
-                    let problem = "moves drawn users, and a file's go from row to row: remove it";
-                    return Err(Invalid::new(key, problem));
-                }
-            }
-            let rows = counts.test / user_count;
+        if let Some(test_rows) = test_rows {
+            refuse_given(
+                &[("speed_mps", self.speed_mps.is_some()), ("turn_deg", self.turn_deg.is_some())],
+                "moves drawn users, and a file's go from row to row: remove it",
+            )?;
+            let rows = test_rows / user_count;
             motion.steps = motion.steps.min(rows);
             if let Some(steps) = self.steps.filter(|&steps| steps > rows) {
                 let problem = format!(

@@ -1,5 +1,7 @@
 //! Progress, and the request to stop.
 
+use crate::{Error, Result};
+
 /// Watches a run, from any thread.
 pub trait Observer: Send + Sync {
     /// A stage starts. The one before has ended.
@@ -17,6 +19,21 @@ pub trait Observer: Send + Sync {
     /// Whether the run should stop as soon as it can.
     fn is_stopped(&self) -> bool {
         false
+    }
+}
+
+impl dyn Observer + '_ {
+    /// Fails if the run should stop.
+    pub(crate) fn carry_on(&self) -> Result<()> {
+        if self.is_stopped() { Err(Error::Stopped) } else { Ok(()) }
+    }
+
+    /// Does `work` as a stage, which ends whether or not it fails.
+    pub(crate) fn stage<T>(&self, title: &str, work: impl FnOnce() -> T) -> T {
+        self.begin(title);
+        let outcome = work();
+        self.end();
+        outcome
     }
 }
 

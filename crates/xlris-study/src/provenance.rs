@@ -6,8 +6,7 @@ use xlris_codebook::BookId;
 use xlris_schemes::Site;
 use xlris_schemes::learned::Words;
 
-use crate::fingerprint::Fingerprint;
-use crate::sizes::Sizes;
+use crate::{Fingerprint, Sizes};
 
 /// The first round of a learned scheme.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,15 +51,6 @@ pub(crate) struct Provenance {
 }
 
 impl Provenance {
-    pub fn parse(description: &str) -> serde_json::Result<Self> {
-        serde_json::from_str(description)
-    }
-
-    /// JSON with its keys sorted.
-    pub fn description(&self) -> String {
-        serde_json::json!(self).to_string()
-    }
-
     pub fn into_words(self) -> Words {
         let book = if self.probes == ProbeSet::Far { BookId::Far } else { BookId::Near };
         Words { book, indices: self.indices }

@@ -8,12 +8,10 @@ use xlris_base::random::{Part, Purpose, Streams};
 use xlris_schemes::bayes::Hypotheses;
 use xlris_schemes::bayes::map::SiteMap;
 use xlris_schemes::{Afresh, Scheme, SchemeMemory, Site, TrainingSweeps};
-use xlris_sim::{Aligner, Oracle, PerfectBeam};
+use xlris_sim::{Aligner, Oracle};
 
-use crate::experiment::{Experiment, Prior};
-use crate::learner::{Network, TrainingSpec};
-use crate::map_source::{MapSource, MappedSite, Told};
-use crate::observer::Observer;
+use crate::map_source::MappedSite;
+use crate::{Experiment, MapSource, Network, Observer, Prior, Told, TrainingSpec};
 
 type MakeScheme = dyn Fn(&BuildContext) -> xlris_schemes::Result<Arc<dyn Scheme>> + Send + Sync;
 
@@ -35,7 +33,7 @@ impl Recipe {
     /// A scheme that is cheap to build.
     pub fn ready(scheme: impl Scheme + 'static) -> Self {
         let scheme: Arc<dyn Scheme> = Arc::new(scheme);
-        Self::of(Aligner::Scheme(Box::new(move |_| Ok(scheme.clone()))))
+        Self::later_of_any_type(move |_| Ok(scheme.clone()))
     }
 
     /// A scheme that is built when its turn comes.
@@ -51,22 +49,7 @@ impl Recipe {
         Self::of(Aligner::Scheme(Box::new(make)))
     }
 
-    /// No scheme: the scorer answers with each user's best codeword, for no pilots.
-    pub fn oracle() -> Self {
-        Self::by_scorer(Oracle::BestCodeword)
-    }
-
-    /// No scheme: the scorer answers with the best beam that the hardware has, for no pilots.
-    pub fn perfect() -> Self {
-        Self::perfect_with(PerfectBeam::default())
-    }
-
-    /// As [`Self::perfect`], or with another of the beams that differ over a band.
-    pub fn perfect_with(beam: PerfectBeam) -> Self {
-        Self::by_scorer(Oracle::BestBeam(beam))
-    }
-
-    /// No scheme: the scorer gives any of its answers.
+    /// No scheme: the scorer, which knows the truth, answers in its place.
     pub fn by_scorer(oracle: Oracle) -> Self {
         Self::of(Aligner::Oracle(oracle)).told(Told::Truth)
     }

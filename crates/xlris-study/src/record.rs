@@ -5,9 +5,9 @@ use toml::Value;
 use xlris_geometry::Point;
 use xlris_schemes::{BookId, OwnMetrics, PosteriorKind};
 
-use crate::column::{Column, whole};
-use crate::conditions::Conditions;
-use crate::metric::{Metric, Metrics, Quantity};
+use crate::column::whole;
+use crate::metric::{Metrics, Quantity};
+use crate::{Column, Metric};
 
 /// What takes a run's records. An error ends the run.
 pub type RecordSink<'a> = dyn FnMut(&Record) -> std::io::Result<()> + Send + 'a;
@@ -51,7 +51,7 @@ pub struct Record {
 /// All that is measured in one trial. Every table and figure is made from these.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct TrialScores {
-    /// Step by step and user by user, with each user's own metrics: see [`Record::complete`].
+    /// Step by step and user by user.
     pub records: Vec<Record>,
     /// Each user's metrics on each tone, as means over the steps. Empty unless they were asked for.
     pub tones: Vec<Vec<Metrics<f64>>>,
@@ -113,19 +113,6 @@ impl Record {
         columns
             .push(Column::new("channel_energy", |own: &Self| own.channel_energy.map(Value::Float)));
         columns
-    }
-
-    /// Completes the records of one step's `users`, which hold their own metrics so far.
-    pub(crate) fn complete(users: &mut [Self], conditions: &Conditions) {
-        let sum_rate: f64 = users.iter().map(|user| user.metrics[Metric::EffectiveRate]).sum();
-        for user in users {
-            user.metrics[Metric::SumRate] = sum_rate;
-            for &metric in Metric::ALL {
-                if !metric.is_measured_under(conditions) {
-                    user.metrics[metric] = f64::NAN;
-                }
-            }
-        }
     }
 }
 

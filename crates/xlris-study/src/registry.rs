@@ -10,28 +10,22 @@ use xlris_base::Invalid;
 use xlris_channel::ChannelModel;
 use xlris_schemes::BookId;
 
-use crate::channel_model::{CHANNEL_MODEL, ChannelModelContext, PendingModel};
-use crate::context::Context;
+use crate::channel_model::{CHANNEL_MODEL, PendingModel};
 use crate::document::{Fault, Node, decode};
-use crate::recipe::Recipe;
 use crate::suggestion::suggestion;
+use crate::{ChannelModelContext, Context, Recipe};
 
-/// What a kind made of one variant's keys.
-pub(crate) struct CheckedKeys {
-    /// Its config, with the defaults that it filled in.
-    pub config: Table,
-    pub recipe: Result<Recipe, Invalid>,
-}
-
+/// A variant's config with the defaults that its kind has filled in, and its recipe unless it is refused.
+type CheckedKeys = (Table, Result<Recipe, Invalid>);
 type Kind = dyn Fn(Node, &Context) -> Result<CheckedKeys, Fault> + Send + Sync;
 type ModelKind = dyn Fn(Node) -> Result<PendingModel, Fault> + Send + Sync;
 
 /// Kinds of scheme and of channel model, by name. The default holds the built-in schemes.
 pub struct Registry {
-    kinds: BTreeMap<String, Box<Kind>>,
+    pub(crate) kinds: BTreeMap<String, Box<Kind>>,
     channel_models: BTreeMap<String, Box<ModelKind>>,
-    repeatable: BTreeSet<String>,
-    sources: BTreeMap<String, &'static str>,
+    pub(crate) repeatable: BTreeSet<String>,
+    pub(crate) sources: BTreeMap<String, &'static str>,
 }
 
 impl Registry {
@@ -53,21 +47,9 @@ impl Registry {
         self.repeatable.insert(kind.to_owned());
     }
 
-    pub(crate) fn is_repeatable(&self, kind: &str) -> bool {
-        self.repeatable.contains(kind)
-    }
-
     /// Names the publication that a kind follows, for reports. The kind was registered before.
     pub fn cite(&mut self, kind: &str, source: &'static str) {
         self.sources.insert(kind.to_owned(), source);
-    }
-
-    pub(crate) fn source(&self, kind: &str) -> Option<&'static str> {
-        self.sources.get(kind).copied()
-    }
-
-    pub(crate) fn kind_names(&self) -> Vec<String> {
-        self.kinds.keys().cloned().collect()
     }
 
     /// Adds a kind, or replaces one. It is refused where the grid is too large for a near codebook.
@@ -104,7 +86,7 @@ impl Registry {
             let config = Table::try_from(&config).map_err(|cause| {
                 node.fault(format!("this `kind` has a config that is no TOML table: {cause}"))
             })?;
-            Ok(CheckedKeys { config, recipe })
+            Ok((config, recipe))
         };
         self.repeatable.remove(kind);
         self.sources.remove(kind);

@@ -1,20 +1,22 @@
 //! What a study found.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use toml::Value;
 use xlris_geometry::Point;
 use xlris_schemes::PosteriorKind;
 
-use crate::column::{Column, whole};
-use crate::gather::Gathered;
-use crate::learner::{EPOCH_COLUMNS, Epoch};
-use crate::map_source::Told;
-use crate::metric::{Metric, Metrics, Quantity};
-use crate::parameters::{FIXED_COLUMNS, KeyNames, Parameters, SCHEME, SNR_DB, ends_in, number};
-use crate::statistics::MeanEstimate;
-use crate::style::SchemeStyle;
+use crate::column::whole;
+use crate::figure::Gathered;
+use crate::learner::EPOCH_COLUMNS;
+use crate::metric::Metrics;
+use crate::parameters::{FIXED_COLUMNS, KeyNames, SCHEME, SNR_DB, ends_in, number};
+use crate::{Column, Epoch, MeanEstimate, Metric, Parameters, SchemeStyle, Told};
+
+/// The kinds that bound the others, and spend no pilots.
+const BOUND_KINDS: [&str; 5] = ["perfect", "oracle", "blind", "no-surface", "random-phases"];
 
 /// The metrics of one variant at one SNR.
 #[derive(Clone, Debug, Default)]
@@ -27,7 +29,7 @@ pub struct Outcome {
     /// How many of its users and steps ended with each posterior of `bayes`.
     pub posteriors: BTreeMap<PosteriorKind, usize>,
     /// Where each trial's first user was, if trials are [kept](crate::Runner::keeping_trials).
-    pub positions: Arc<[Point]>,
+    pub positions: Vec<Point>,
 }
 
 impl Outcome {
@@ -44,51 +46,9 @@ impl Outcome {
         }
     }
 
-    pub(crate) fn of(&self, quantity: &Quantity) -> Option<MeanEstimate> {
-        self.named(quantity.name())
-    }
-
     /// A metric in each trial, if the runner [keeps trials](crate::Runner::keeping_trials).
     pub fn each_trial(&self, metric: Metric) -> impl Iterator<Item = f64> {
         self.each_trial.iter().map(move |trial| trial[metric])
-    }
-}
-
-/// The values behind a row, which it shares with the other rows of its variant and of its case.
-#[derive(Clone, Debug)]
-pub(crate) struct RowKeys {
-    pub variant: Arc<Parameters>,
-    pub case: Arc<Parameters>,
-    pub style: SchemeStyle,
-    pub snr_db: Option<f64>,
-    /// Whether its case has other SNRs.
-    pub snr_varies: bool,
-    pub told: Told,
-    /// Whether its case has a scheme that is told something else, and is no bound.
-    pub told_varies: bool,
-    pub survey_pilots: Option<usize>,
-}
-
-impl RowKeys {
-    pub fn at(&self, path: &str) -> Option<Value> {
-        if path == SNR_DB {
-            return self.snr_db.map(Value::from);
-        }
-        self.variant.at(path).or_else(|| self.case.at(path)).cloned()
-    }
-
-    pub fn number_at(&self, path: &str) -> Option<f64> {
-        number(&self.at(path)?)
-    }
-
-    /// The paths that tell it from other rows of its scheme: the scheme's own, then the case's.
-    pub fn varied(&self) -> Vec<&str> {
-        let mut paths: Vec<&str> =
-            self.variant.varied.iter().chain(&self.case.varied).map(String::as_str).collect();
-        if self.snr_varies && !paths.contains(&SNR_DB) {
-            paths.push(SNR_DB);
-        }
-        paths
     }
 }
 
@@ -99,25 +59,30 @@ pub struct Row {
     pub scheme: String,
     /// Its metrics.
     pub outcome: Arc<Outcome>,
-    pub(crate) keys: RowKeys,
+    /// What its scheme knew before a test user's first pilot.
+    pub told: Told,
+    /// Whether its case has a scheme that is told something else, and is no bound.
+    pub(crate) told_varies: bool,
+    /// Over all users of its scheme's survey.
+    pub(crate) survey_pilots: usize,
+    pub(crate) variant: Arc<Parameters>,
+    pub(crate) case: Arc<Parameters>,
+    pub(crate) style: SchemeStyle,
+    pub(crate) snr_db: Option<f64>,
+    /// Whether its case has other SNRs.
+    pub(crate) snr_varies: bool,
     /// What figures have kept of its users, by their numbers.
-    pub(crate) gathered: Vec<(usize, Gathered)>,
+    pub(crate) gathered: BTreeMap<usize, Gathered>,
 }
 
 impl Row {
-    /// What its scheme knew before a test user's first pilot.
-    pub fn told(&self) -> Told {
-        self.keys.told
-    }
-
     /// The value at a dotted path, or else the first whose path ends in `key`, the scheme's own
     /// before its case's. The scheme's name is under `scheme`.
     pub fn get(&self, key: &str) -> Option<Value> {
         if let Some(path) = FIXED_COLUMNS.iter().find(|path| ends_in(path, key)) {
-            return self.keys.at(path);
+            return self.at(path);
         }
-        let by_ending = || self.keys.variant.get(key).or_else(|| self.keys.case.get(key)).cloned();
-        self.keys.at(key).or_else(by_ending)
+        self.at(key).or_else(|| self.variant.get(key).or_else(|| self.case.get(key)).cloned())
     }
 
     /// The same, if it is a number.
@@ -127,22 +92,38 @@ impl Row {
 
     /// How its scheme asks to be drawn.
     pub fn style(&self) -> SchemeStyle {
-        self.keys.style
+        self.style
+    }
+
+    pub(crate) fn at(&self, path: &str) -> Option<Value> {
+        if path == SNR_DB {
+            return self.snr_db.map(Value::from);
+        }
+        self.variant.at(path).or_else(|| self.case.at(path)).cloned()
+    }
+
+    pub(crate) fn number_at(&self, path: &str) -> Option<f64> {
+        number(&self.at(path)?)
+    }
+
+    /// The paths that tell it from other rows of its scheme: the scheme's own, then the case's.
+    pub(crate) fn varied(&self) -> impl Iterator<Item = &str> {
+        let listed = self.variant.varied.iter().chain(&self.case.varied).map(String::as_str);
+        listed.chain(self.snr_varies.then_some(SNR_DB)).unique()
     }
 }
 
 /// One epoch of one network.
 #[derive(Clone, Debug)]
 pub struct TrainingRow {
-    /// The name of the first scheme that uses the network.
-    pub scheme: String,
+    /// The name and the keys of the first scheme that uses the network.
+    pub row: Row,
     /// What the network tells: `x`, `y` or `joint`.
     pub output: &'static str,
     /// Counted from 1.
     pub number: usize,
     /// Its losses.
     pub epoch: Epoch,
-    pub(crate) keys: RowKeys,
 }
 
 /// What a study found.
@@ -159,8 +140,8 @@ impl Results {
     /// The columns of `results.csv`, over [`Self::rows`].
     pub fn columns(&self) -> Vec<Column<Row>> {
         let mut columns = vec![
-            Column::new("scheme", |row: &Row| row.keys.at(SCHEME)),
-            Column::new("snr_db", |row: &Row| row.keys.at(SNR_DB)),
+            Column::new("scheme", |row: &Row| row.at(SCHEME)),
+            Column::new("snr_db", |row: &Row| row.at(SNR_DB)),
             Column::new("trials", |row: &Row| Some(whole(row.outcome.trials))),
         ];
         let built_in = Metric::ALL.iter().map(|metric| metric.name());
@@ -176,16 +157,14 @@ impl Results {
             columns.push(Column::new(&format!("{metric}_ci95"), interval));
         }
         columns.extend([
-            Column::new("told", |row: &Row| Some(row.told().name().into())),
-            Column::new("survey_pilots", |row: &Row| {
-                Some(whole(row.keys.survey_pilots.unwrap_or(0)))
-            }),
+            Column::new("told", |row: &Row| Some(row.told.name().into())),
+            Column::new("survey_pilots", |row: &Row| Some(whole(row.survey_pilots))),
             Column::new("posterior", |row: &Row| {
                 let commonest = row.outcome.posteriors.iter().max_by_key(|(_, count)| **count)?;
                 Value::try_from(commonest.0).ok()
             }),
         ]);
-        self.add_key_columns(&mut columns, self.varied_paths(), |row| &row.keys);
+        self.add_key_columns(&mut columns, self.varied_paths(), |row| row);
         columns
     }
 
@@ -193,6 +172,17 @@ impl Results {
     pub fn own_metrics(&self) -> BTreeSet<&str> {
         let names = self.rows.iter().flat_map(|row| row.outcome.own_estimates.keys());
         names.map(String::as_str).collect()
+    }
+
+    /// The names of the schemes that bound the others. A name that another kind shares is none.
+    pub fn bounds(&self) -> HashSet<&str> {
+        let is_bound =
+            |row: &&Row| BOUND_KINDS.iter().any(|&own| row.get("scheme.kind") == Some(own.into()));
+        let mut names: HashSet<&str> = self.rows.iter().map(|row| row.scheme.as_str()).collect();
+        for row in self.rows.iter().filter(|row| !is_bound(row)) {
+            names.remove(row.scheme.as_str());
+        }
+        names
     }
 
     /// A column for each key that varies, but for `snr_db` and `trials`.
@@ -205,7 +195,7 @@ impl Results {
     pub fn training_columns(&self) -> Vec<Column<TrainingRow>> {
         const NETWORK: &str = "scheme.network";
         let mut columns = vec![
-            Column::new("scheme", |row: &TrainingRow| row.keys.at(SCHEME)),
+            Column::new("scheme", |own: &TrainingRow| own.row.at(SCHEME)),
             Column::new("output", |row: &TrainingRow| Some(row.output.into())),
             Column::new("epoch", |row: &TrainingRow| Some(whole(row.number))),
         ];
@@ -215,26 +205,21 @@ impl Results {
         }
         let mut paths = vec![NETWORK];
         paths.extend(self.varied_paths().into_iter().filter(|path| *path != NETWORK));
-        self.add_key_columns(&mut columns, paths, |row| &row.keys);
+        self.add_key_columns(&mut columns, paths, |own| &own.row);
         columns
     }
 
     /// The paths that vary, but for those that always have a column.
     fn varied_paths(&self) -> Vec<&str> {
-        let mut paths = Vec::new();
-        for path in self.rows.iter().flat_map(|row| row.keys.varied()) {
-            if !paths.contains(&path) && !FIXED_COLUMNS.contains(&path) {
-                paths.push(path);
-            }
-        }
-        paths
+        let paths = self.rows.iter().flat_map(Row::varied).unique();
+        paths.filter(|path| !FIXED_COLUMNS.contains(path)).collect()
     }
 
     fn add_key_columns<R: 'static>(
         &self,
         columns: &mut Vec<Column<R>>,
         paths: Vec<&str>,
-        keys: fn(&R) -> &RowKeys,
+        row_of: fn(&R) -> &Row,
     ) {
         for path in paths {
             let short = self.names.short(path);
@@ -246,7 +231,7 @@ impl Results {
                 path.to_owned()
             };
             let path = path.to_owned();
-            columns.push(Column::new(&name, move |row| keys(row).at(&path)));
+            columns.push(Column::new(&name, move |own| row_of(own).at(&path)));
         }
     }
 }

@@ -7,7 +7,7 @@ use xlris_geometry::GridShape;
 use xlris_schemes::{Geometric, Site};
 use xlris_sim::Scenario;
 
-use crate::conditions::Conditions;
+use crate::Conditions;
 use crate::data::UserFile;
 
 pub(crate) fn no_scenario() -> Invalid {
@@ -19,10 +19,12 @@ impl Conditions {
     pub fn site(&self) -> Result<Site, Invalid> {
         let scenario = self.checked_scenario()?;
         let geometry = scenario.map(|scenario| geometry_of(self, &scenario)).transpose()?;
-        let Some(UserFile::Recording(config, recording)) = &self.data.users else {
+        let (Some(config), Some(UserFile::Recording(recording))) =
+            (self.recording(), self.data.user_file())
+        else {
             return Ok(Site::Geometric(geometry.ok_or_else(no_scenario)?));
         };
-        let codewords = recording.content.codewords();
+        let codewords = recording.codewords();
         let Some(site) = geometry else {
             return Ok(Site::of_indices(grid_shape("recording.grid", config.grid, codewords)?));
         };
@@ -38,7 +40,7 @@ impl Conditions {
             );
             return Err(Invalid::new("recording", problem));
         }
-        if config.is_of_another_codebook(self.directory(), book) {
+        if config.is_of_another_codebook(&self.config.directory, book) {
             let problem = "was made with another codebook than this [scenario] has: restore the \
                        scenario that it was recorded with, or record again";
             return Err(Invalid::new("recording", problem));
@@ -50,7 +52,10 @@ impl Conditions {
 /// The scenario's site, with the study's own codebook if it has one.
 fn geometry_of(conditions: &Conditions, scenario: &Scenario) -> Result<Geometric, Invalid> {
     let site = scenario.site();
-    let Some((config, beams)) = &conditions.data.codebook else { return Ok(site) };
+    let (Some(config), Some(beams)) = (&conditions.config.codebook, &conditions.data.codebook)
+    else {
+        return Ok(site);
+    };
 
     let first_off = beams.content.iter().position(Beam::has_elements_off);
     if let (Some(index), false) = (first_off, site.alphabet().can_switch_off()) {

@@ -10,6 +10,11 @@ pub struct MeanEstimate {
 }
 
 impl MeanEstimate {
+    /// A value without an interval.
+    pub(crate) fn exact(mean: f64) -> Self {
+        Self { mean, ci95: None }
+    }
+
     /// The mean of independent values, such as two schemes' differences on the same users.
     pub fn of(values: impl IntoIterator<Item = f64>) -> Self {
         let mut moments = Moments::default();
@@ -63,19 +68,8 @@ pub(crate) struct GroupedSums {
 }
 
 impl GroupedSums {
-    pub fn add_group(&mut self, sum: f64, count: f64) {
-        self.merge(&Self {
-            groups: 1.0,
-            count,
-            sum,
-            count_squares: count * count,
-            sum_squares: sum * sum,
-            products: count * sum,
-        });
-    }
-
-    /// Adds the `terms`, each a weighted value and its weight, as one group, and gives their weight.
-    pub fn add_terms(&mut self, terms: impl Iterator<Item = (f64, f64)>) -> f64 {
+    /// Adds the `terms`, each a weighted value and its weight, as one group.
+    pub fn add_group(&mut self, terms: impl Iterator<Item = (f64, f64)>) {
         let mut sum = 0.0;
         let mut count = 0.0;
         for (value, weight) in terms {
@@ -83,9 +77,13 @@ impl GroupedSums {
             count += weight;
         }
         if count > 0.0 {
-            self.add_group(sum, count);
+            self.groups += 1.0;
+            self.count += count;
+            self.sum += sum;
+            self.count_squares += count * count;
+            self.sum_squares += sum * sum;
+            self.products += count * sum;
         }
-        count
     }
 
     pub fn merge(&mut self, other: &Self) {
@@ -149,7 +147,7 @@ mod tests {
         for copies in [1, 5] {
             let mut sums = GroupedSums::default();
             for value in values {
-                sums.add_group(value * copies as f64, copies as f64);
+                sums.add_group(std::iter::repeat_n((value, 1.0), copies));
             }
             let grouped = sums.estimate().unwrap();
             assert_eq!(grouped.mean, 3.75);

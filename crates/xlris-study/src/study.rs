@@ -1,17 +1,13 @@
 //! A study that has been read and checked.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use xlris_base::Invalid;
+use itertools::Itertools;
+use xlris_base::{Invalid, refuse_given};
 
-use crate::case::Case;
-use crate::error::{Error, Result};
-use crate::figure::Figure;
-use crate::forecast::Forecast;
-use crate::job::{Job, distinct_jobs};
+use crate::job::distinct_jobs;
 use crate::parameters::KeyNames;
-use crate::results::{Outcome, Results, Row};
+use crate::{Case, Error, Figure, Forecast, Job, Result, Results};
 
 /// With more records than this, about 75 MB, `trials.csv` is written only if the study asks for it.
 pub const USUAL_RECORDS: usize = 500_000;
@@ -38,9 +34,8 @@ impl Study {
         if let [case] = &self.cases[..] {
             return Ok(case);
         }
-        let varied = self.cases[0].parameters.varied_keys();
-        let keys: Vec<String> = varied.iter().map(|key| format!("`{key}`")).collect();
-        Err(Error::SeveralCases { cases: self.cases.len(), keys: keys.join(", ") })
+        let keys = format!("`{}`", self.cases[0].parameters.varied_keys().join("`, `"));
+        Err(Error::SeveralCases { cases: self.cases.len(), keys })
     }
 
     /// The study's text with every default added. It reruns to the same table from any folder.
@@ -61,13 +56,7 @@ impl Study {
 
     /// What its files hold that it does not seem to expect, each thing once. Show them to the user.
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings = Vec::new();
-        for warning in self.cases.iter().flat_map(|case| case.conditions.warnings()) {
-            if !warnings.contains(&warning) {
-                warnings.push(warning);
-            }
-        }
-        warnings
+        self.cases.iter().flat_map(|case| case.conditions.warnings()).unique().collect()
     }
 
     /// The figures that the study asks for, or else one of the efficiency.
@@ -77,13 +66,8 @@ impl Study {
 
     /// Its results before any is scored: every row with its keys, and no metrics.
     pub fn unscored(&self) -> Results {
-        let outcome = Arc::new(Outcome::default());
-        let mut results = Results { names: self.names.clone(), ..Results::default() };
-        for (variant, keys) in self.cases.iter().flat_map(Case::rows) {
-            let scheme = variant.name.clone();
-            results.rows.push(Row { scheme, outcome: outcome.clone(), keys, gathered: Vec::new() });
-        }
-        results
+        let rows = self.cases.iter().flat_map(Case::rows).map(|(_, row)| row).collect();
+        Results { rows, training: Vec::new(), names: self.names.clone() }
     }
 
     /// The [records](crate::Record) that a run gives: one for each row, trial, step and user.
@@ -102,19 +86,15 @@ impl Study {
         self.asks_for_trials().unwrap_or(self.record_count() <= USUAL_RECORDS)
     }
 
-    pub(crate) fn check_trials_csv(&self) -> std::result::Result<(), Invalid> {
+    pub(crate) fn check_trials_csv(&self) -> Result<(), Invalid> {
         let asked = self.asks_for_trials();
-        let problem =
-            if self.cases.iter().any(|own| own.conditions.evaluation().trials_csv != asked) {
-                "holds for the whole study: give it one value".to_owned()
-            } else if self.writes_trials() && self.record_count() > MAX_RECORDS {
-                format!(
-                    "would write more than {MAX_RECORDS} lines: remove it, or take fewer trials"
-                )
-            } else {
-                return Ok(());
-            };
-        Err(Invalid::new("trials_csv", problem))
+        if self.cases.iter().any(|own| own.conditions.evaluation().trials_csv != asked) {
+            return Err(Invalid::new("trials_csv", "holds for the whole study: give it one value"));
+        }
+        refuse_given(
+            &[("trials_csv", self.writes_trials() && self.record_count() > MAX_RECORDS)],
+            &format!("would write more than {MAX_RECORDS} lines: remove it, or take fewer trials"),
+        )
     }
 
     /// The networks to train, each once, in the study's order.

@@ -95,8 +95,16 @@ def align(
     """
     if previous is not None and previous.phases is None and previous.index is None:
         raise Error("`previous` has no trusted beam to start from: leave it out")
-    checks = (max(max_checks, 0), free_checks)
-    fields = study._study.align(adapted(measure), scheme, previous, checks, cache, log)
+    call = {
+        "measure": adapted(measure),
+        "scheme": scheme,
+        "previous": previous,
+        "max_checks": max(max_checks, 0),
+        "free_checks": free_checks,
+        "cache": cache,
+        "log": log,
+    }
+    fields = study._study.align(call)
     beam = Probe(fields.pop("beam", {}))
     setting = (beam.phases, beam.states, beam.amplitudes, beam.delays_ns, beam.index)
     verdict = Verdict(*setting, **fields)
@@ -178,7 +186,8 @@ def calibrate(
     kept_here = readings.setdefault(here, [])
     places.append((here, kept_here, len(kept_here)))
 
-    fields = study._study.calibrate(adapted(measure), places, probes, log)
+    call = {"measure": adapted(measure), "places": places, "probes": probes, "log": log}
+    fields = study._study.calibrate(call)
     if "distrust" in fields:
         raise Untrusted(f"no calibration is trusted: {fields['distrust']}")
     fields["factors"] = np.array(fields["factors"], dtype=np.float32).view(np.complex64).ravel()

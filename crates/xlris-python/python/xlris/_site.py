@@ -28,33 +28,34 @@ class Site:
         self._site = site
         self._remake = remake
         self._codebooks: dict[str, NDArray[np.complex64]] = {}
-        self.columns: int = site.columns
+        facts = site.facts()
+        self.columns: int = facts["columns"]
         """The elements along x."""
-        self.rows: int = site.rows
+        self.rows: int = facts["rows"]
         """The elements along z."""
-        self.elements: int = site.elements
+        self.elements: int = facts["elements"]
         """N."""
         self.positions_m: NDArray[np.float64] = read_only(site.positions_m().reshape(-1, 3))
         """N x 3: each element's x, y and z in metres."""
-        self.wavelength_m: float = site.wavelength_m
+        self.wavelength_m: float = facts["wavelength_m"]
         """The carrier's wavelength in metres."""
-        self.carrier_hz: float = site.carrier_hz
+        self.carrier_hz: float = facts["carrier_hz"]
         """The carrier's frequency in Hz."""
-        self.offsets_hz: NDArray[np.float64] = read_only(np.array(site.offsets_hz))
+        self.offsets_hz: NDArray[np.float64] = read_only(np.array(facts["offsets_hz"]))
         """Each tone's frequency less the carrier's, in Hz, rising. Without a band it is [0]."""
         self.tones: int = len(self.offsets_hz)
         """The number of tones: 1 without a band."""
-        self.rayleigh_distance_m: float = site.rayleigh_distance_m
+        self.rayleigh_distance_m: float = facts["rayleigh_distance_m"]
         """2 D^2 / wavelength in metres, with D the array's diagonal."""
-        self.base_station_m: NDArray[np.float64] | None = _unless_none(site.base_station_m)
+        self.base_station_m: NDArray[np.float64] | None = _unless_none(facts["base_station_m"])
         """Its x, y and z in metres. None where the elements radiate."""
-        self.region_m: NDArray[np.float64] = read_only(np.array(site.region_m))
+        self.region_m: NDArray[np.float64] = read_only(np.array(facts["region_m"]))
         """3 x 2: the lowest and the highest x, y and z of the users' region, in metres."""
         self.states: NDArray[np.complex64] | None = _unless_none(site.states())
         """What each of an element's states multiplies by. None where any phase is allowed."""
-        self.can_switch_off: bool = site.can_switch_off
+        self.can_switch_off: bool = facts["can_switch_off"]
         """Whether a weight may be 0."""
-        self.max_delay_ns: float | None = site.max_delay_ns
+        self.max_delay_ns: float | None = facts["max_delay_ns"]
         """The longest true time delay of an element, in ns. None where there are none."""
         self._tone_axis: tuple[int, ...] = (self.tones,) if self.tones > 1 else ()
 

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::error::{Error, Result};
+use crate::{Error, Result};
 
 /// Ends the name of a file that is still being written.
 pub(super) const PARTIAL: &str = ".part";

@@ -11,8 +11,7 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 
 use super::entry::{CacheEntry, EntryKind, PARTIAL};
-use crate::error::{Error, Result};
-use crate::observer::Observer;
+use crate::{Error, Observer, Result};
 
 /// Short enough that Ctrl-C feels immediate.
 const LOCK_POLL: Duration = Duration::from_millis(50);
@@ -135,9 +134,7 @@ fn lock(path: &Path, observer: &dyn Observer) -> Result<File> {
         .open(path)
         .map_err(Error::io("write", path))?;
     while let Err(TryLockError::WouldBlock) = file.try_lock() {
-        if observer.is_stopped() {
-            return Err(Error::Stopped);
-        }
+        observer.carry_on()?;
         std::thread::sleep(LOCK_POLL);
     }
     Ok(file)

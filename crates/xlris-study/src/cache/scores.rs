@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use super::build_id::BUILD_ID;
 use super::entry::{EntryKind, on_disk};
 use super::folder::{Cache, write_whole};
-use crate::error::{Error, Result};
+use crate::{Error, Result};
 
 /// Scores take at most one part in so many of the disk that would be free without them, which
 /// leaves room for a run's own files.
@@ -28,7 +28,7 @@ pub(crate) struct ScoreStore {
     /// Entries that were used since then are this run's, and never make room for others.
     opened: SystemTime,
     /// The bytes that may be stored before room is made again, or why nothing more is stored.
-    room: Mutex<std::result::Result<u64, String>>,
+    room: Mutex<Result<u64, String>>,
 }
 
 impl ScoreStore {

@@ -7,12 +7,17 @@ use serde::de::value::{MapDeserializer, SeqDeserializer, StrDeserializer};
 use serde::de::{
     self, DeserializeOwned, Deserializer, Expected, IntoDeserializer, Unexpected, Visitor,
 };
+use serde::{Deserialize, Serialize};
 use serde_path_to_error::Segment;
 use toml::de::DeValue;
 
-use super::any_value::ANY_VALUE;
 use super::node::{Fault, Node};
 use crate::suggestion::suggestion;
+
+/// One value of any type, for a config that is a map of keys. A list makes variants, and so a list
+/// that is meant as one value stands within another.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AnyValue(pub toml::Value);
 
 /// Decodes a table.
 pub(crate) fn decode<T: DeserializeOwned>(table: Node) -> Result<T, Fault> {
@@ -199,7 +204,7 @@ impl<'de> Deserializer<'de> for Decoder<'_> {
         name: &str,
         visitor: V,
     ) -> Result<V::Value, Mistake> {
-        if name == ANY_VALUE && !self.0.is_item() {
+        if name == "AnyValue" && !self.0.is_item() {
             self.refuse_list()?;
         }
         visitor.visit_newtype_struct(self)

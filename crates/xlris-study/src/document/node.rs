@@ -1,10 +1,29 @@
-//! Places in a parsed TOML document.
+//! A TOML file, and places in it.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 use xlris_base::Invalid;
 
+use crate::Error;
 use crate::parameters::{ends_in, joined};
+
+/// The largest study file, or file of a map, in bytes.
+pub(crate) const MAX_STUDY_BYTES: usize = 1 << 18;
+
+/// The whole text, or of a file past the limit enough to see that it is.
+pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
+    // UTF-16 takes two bytes a letter, after its mark.
+    let most_bytes = 2 * MAX_STUDY_BYTES as u64 + 4;
+    let mut bytes = Vec::new();
+    let file = File::open(path).map_err(Error::io("read", path))?;
+    file.take(most_bytes).read_to_end(&mut bytes).map_err(Error::io("read", path))?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
 
 /// Why a part of a document is refused.
 #[derive(Debug)]
@@ -21,8 +40,13 @@ impl Fault {
         Self { offset, message: message.into(), list: None }
     }
 
+    /// As an error that names the file at `path`, and the line of its `text`.
+    pub fn in_file(self, path: &Path, text: &str) -> Error {
+        Error::Study { path: path.to_owned(), line: self.line(text), message: self.message }
+    }
+
     /// Counted from 1.
-    pub fn line(&self, text: &str) -> usize {
+    fn line(&self, text: &str) -> usize {
         1 + text.bytes().take(self.offset).filter(|byte| *byte == b'\n').count()
     }
 
@@ -146,23 +170,19 @@ impl<'a> Node<'a> {
         Some(self.child(key.span().start, value))
     }
 
-    /// Every key below this table with its path from `path`, the shallowest first.
-    pub fn descendants(self, path: &str) -> Vec<(String, Self)> {
-        let mut found = vec![(path.to_owned(), self)];
-        let mut next = 0;
-        while let Some((path, node)) = found.get(next).cloned() {
-            found.extend(node.entries().into_iter().map(|(key, node)| (joined(&path, key), node)));
-            next += 1;
-        }
-        found.split_off(1)
-    }
-
-    /// The key whose path ends in `key`. For one that is left at its default, its nearest table.
+    /// The shallowest key whose path ends in `key`. For one that is left at its default, its nearest table.
     pub fn find(self, key: &str) -> Option<Self> {
-        match self.descendants("").into_iter().find(|(path, _)| ends_in(path, key)) {
-            Some((_, node)) => Some(node),
-            None => self.find(key.rsplit_once('.')?.0),
+        let mut tables = VecDeque::from([(String::new(), self)]);
+        while let Some((table, node)) = tables.pop_front() {
+            for (name, inner) in node.entries() {
+                let path = joined(&table, name);
+                if ends_in(&path, key) {
+                    return Some(inner);
+                }
+                tables.push_back((path, inner));
+            }
         }
+        self.find(key.rsplit_once('.')?.0)
     }
 
     pub fn fault(self, message: impl Into<String>) -> Fault {

@@ -3,11 +3,13 @@
 //! Only a config's type knows where it expects one value, and it may be an outside kind's. So a
 //! table is decoded until it meets such a list, and then once more for each of the list's items.
 
+use itertools::Itertools;
+
 use super::node::{Fault, Node, Pick};
 use crate::parameters::{joined, last_part};
 
 /// The most variants that a study may have, over all its schemes and cases.
-pub const MAX_VARIANTS: usize = 10_000;
+pub(crate) const MAX_VARIANTS: usize = 10_000;
 
 /// One item from each list.
 pub(crate) struct Combination<T> {
@@ -23,36 +25,20 @@ pub(crate) fn expand<T>(
     path: &str,
     decode: impl Fn(Node) -> Result<T, Fault>,
 ) -> Result<Vec<Combination<T>>, Fault> {
-    let mut expansion = Expansion { table, path, decode, choices: Vec::new() };
-    expansion.descend(Vec::new(), Vec::new(), 1)?;
-    Ok(expansion.choices)
-}
-
-struct Expansion<'a, T, F> {
-    table: Node<'a>,
-    path: &'a str,
-    decode: F,
-    choices: Vec<Combination<T>>,
-}
-
-impl<T, F: Fn(Node) -> Result<T, Fault>> Expansion<'_, T, F> {
-    /// `combinations` is the product of the lengths of the lists that `picks` are from.
-    fn descend(
-        &mut self,
-        picks: Vec<Pick>,
-        varied: Vec<String>,
-        combinations: usize,
-    ) -> Result<(), Fault> {
-        let table = self.table.picking(&picks);
-        let fault = match (self.decode)(table) {
+    let mut choices = Vec::new();
+    // Picks and paths that are still to be decoded, with the product of their lists' lengths.
+    let mut open = vec![(Vec::new(), Vec::new(), 1)];
+    while let Some((picks, varied, combinations)) = open.pop() {
+        let table = table.picking(&picks);
+        let fault = match decode(table) {
             Ok(value) => {
-                self.choices.push(Combination { value, picks, varied });
-                return Ok(());
+                choices.push(Combination { value, picks, varied });
+                continue;
             }
             Err(fault) => fault,
         };
         let Some(keys) = &fault.list else { return Err(fault) };
-        let path = joined(self.path, &keys.join("."));
+        let path = joined(path, &keys.join("."));
         let list = keys.iter().try_fold(table, |node, key| node.get(key)).unwrap_or(table);
         let Some(items) = list.items() else { return Err(fault) };
         if items.is_empty() {
@@ -60,22 +46,15 @@ impl<T, F: Fn(Node) -> Result<T, Fault>> Expansion<'_, T, F> {
             return Err(list.fault(format!("`{key}` is an empty list: give at least one value")));
         }
         let combinations = combinations * items.len();
-        for (number, item) in items.into_iter().enumerate() {
-            let mut varied = varied.clone();
-            for path in paths_set_by(item, &path) {
-                if !varied.contains(&path) {
-                    varied.push(path);
-                }
-            }
-            if combinations <= MAX_VARIANTS {
-                self.descend([&picks[..], &[list.pick(number)]].concat(), varied, combinations)?;
-            }
-            if combinations.max(self.choices.len()) > MAX_VARIANTS {
-                return Err(too_many_variants(list, &path));
-            }
+        if combinations.max(choices.len() + open.len() + items.len()) > MAX_VARIANTS {
+            return Err(too_many_variants(list, &path));
         }
-        Ok(())
+        for (number, item) in items.into_iter().enumerate().rev() {
+            let varied = varied.iter().cloned().chain(paths_set_by(item, &path)).unique().collect();
+            open.push(([&picks[..], &[list.pick(number)]].concat(), varied, combinations));
+        }
     }
+    Ok(choices)
 }
 
 /// A table in a list varies each of its keys, and any other item the list's own.

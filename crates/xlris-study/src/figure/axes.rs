@@ -1,24 +1,27 @@
 //! What a figure's `x` and `y` name, and why they may not.
 
+use itertools::Itertools;
 use xlris_base::{Invalid, within};
 
+use super::bins::{Across, Binning, Coordinate};
 use super::config::FigureConfig;
-use super::map::{MapFigure, SUM_RATE_HAS_NO_PLACE, no_positions};
-use super::motion::{STEP, TIME, TrackMap, time_binning};
-use crate::bins::{Across, Binning, Coordinate};
-use crate::case::Case;
-use crate::job::distinct_jobs;
+use super::map::{MapFigure, SUM_RATE_HAS_NO_PLACE, TrackMap, no_motion, no_positions};
 use crate::learner::{EPOCH_COLUMNS, EpochValue};
-use crate::metric::{Metric, Quantity};
+use crate::metric::Quantity;
 use crate::parameters::KeyNames;
 use crate::suggestion::suggestion;
+use crate::{Case, Metric};
 
 const EPOCH: &str = "epoch";
 const FREQUENCY: &str = "frequency_ghz";
+const TIME: &str = "time_s";
+const STEP: &str = "step";
 const CDF: &str = "cdf";
 /// With the default trials, each has about 200 users.
 const DEFAULT_BINS: usize = 10;
 const MAX_BINS: usize = 100;
+const DEFAULT_TIME_BINS: usize = 250;
+const MAX_TIME_BINS: usize = 2000;
 
 /// By what x is.
 #[derive(Clone, Debug)]
@@ -41,7 +44,7 @@ impl Axes {
                            x = \"user_range_m\", \"user_distance_m\" or \"user_angle_deg\"";
             return Err(Invalid::new("bins", problem));
         }
-        let is_trained = !distinct_jobs(cases).is_empty();
+        let is_trained = cases.iter().any(|case| case.all_jobs().next().is_some());
         if is_trained && config.x == EPOCH {
             return match EPOCH_COLUMNS.iter().find(|(name, _)| *name == config.y) {
                 Some(&(_, y)) => Ok(Self::Epoch { y }),
@@ -126,6 +129,23 @@ fn binning(
     Ok(Binning { across: Across::Users { coordinate, is_log }, count, quantity })
 }
 
+fn time_binning(
+    quantity: Quantity,
+    config: &FigureConfig,
+    cases: &[Case],
+) -> Result<Binning, Invalid> {
+    if cases.iter().all(|case| case.conditions.motion().is_none()) {
+        return Err(no_motion("x", &config.x));
+    }
+    if let Some(trial) = config.trial {
+        let trials = cases.iter().map(|case| case.conditions.trials()).min().unwrap_or(1);
+        within("trial", trial, 0..=trials - 1)?;
+    }
+    let count = within("bins", config.bins.unwrap_or(DEFAULT_TIME_BINS), 1..=MAX_TIME_BINS)?;
+    let across = Across::Time { is_in_seconds: config.x == TIME, trial: config.trial };
+    Ok(Binning { across, count, quantity })
+}
+
 fn tone_binning(count: usize, quantity: Quantity) -> Result<Binning, Invalid> {
     if count == 1 {
         let problem = format!(
@@ -159,17 +179,13 @@ pub(super) fn path_named(
         [path] => Ok(path.to_owned()),
         [] => {
             let suitable = names.paths().filter(|path| suits(path));
-            let mut choices: Vec<&str> = suitable.map(|path| names.short(path)).collect();
-            choices.sort_unstable();
+            let mut choices: Vec<&str> = suitable.map(|path| names.short(path)).sorted().collect();
             choices.extend(others);
             Err(undrawable(key, given, &choices))
         }
         _ => {
-            let paths = meanings.join(" or ");
-            Err(Invalid::new(
-                key,
-                format!("names {given:?}, which several tables have: say {paths}"),
-            ))
+            let problem = format!("names {given:?}, which several tables have: say ");
+            Err(Invalid::new(key, problem + &meanings.join(" or ")))
         }
     }
 }

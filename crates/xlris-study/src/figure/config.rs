@@ -15,6 +15,30 @@ const LEAST_LOG_LIMIT: f64 = 1e-9;
 /// Limits lie this far apart at least, as a share of their size or of 10⁻⁶.
 const LEAST_SPREAD: f64 = 1e-5;
 const MAX_LABEL_LETTERS: usize = 200;
+/// The keys that only curves take.
+const CURVE_KEYS: &[&str] = &[
+    "x",
+    "y",
+    "percentile",
+    "log_x",
+    "log_y",
+    "legend",
+    "legend_pilots",
+    "intervals",
+    "height_mm",
+];
+/// The keys of the frame that every figure but a track has.
+const FRAME_KEYS: &[&str] = &[
+    "bins",
+    "x_label",
+    "y_label",
+    "colour_label",
+    "x_limits",
+    "y_limits",
+    "colour_limits",
+    "width_mm",
+    "font_pt",
+];
 
 /// A `[[figure]]`, as its study gives it.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -102,69 +126,45 @@ pub enum LegendConfig {
 }
 
 impl FigureConfig {
-    /// Refuses keys that this sort of figure would ignore.
-    pub(super) fn check_sort(&self) -> Result<(), Invalid> {
+    /// Refuses those of the `given` keys that this sort of figure would ignore.
+    pub(super) fn check_sort(&self, given: &[&str]) -> Result<(), Invalid> {
+        let refuse =
+            |keys: &[&str], problem: &str| match keys.iter().find(|key| given.contains(key)) {
+                Some(key) => Err(Invalid::new(key, problem)),
+                None => Ok(()),
+            };
         let map = self.map.as_deref();
         if map.is_some() {
-            let given = [
-                ("x", !self.x.is_empty()),
-                ("y", !self.y.is_empty()),
-                ("percentile", self.percentile.is_some()),
-                ("log_x", self.log_x.is_some()),
-                ("log_y", self.log_y.is_some()),
-                ("legend", self.legend.is_some()),
-                ("legend_pilots", self.legend_pilots.is_some()),
-                ("intervals", self.intervals.is_some()),
-                ("height_mm", self.height_mm.is_some()),
-            ];
-            refuse_given(
-                &given,
+            refuse(
+                CURVE_KEYS,
                 "belongs to curves, and this figure is a `map`: remove one of the two",
             )?;
         } else {
-            if self.x.is_empty() || self.y.is_empty() {
-                let key = if self.x.is_empty() { "x" } else { "y" };
-                return Err(Invalid::new(
-                    key,
-                    "is missing from this table: give `x` and `y`, or `map`",
-                ));
-            }
-            let given = [
-                ("colour_label", self.colour_label.is_some()),
-                ("colour_limits", self.colour_limits.is_some()),
-            ];
-            refuse_given(&given, "belongs to a `map`: remove it")?;
+            let missing = [("x", self.x.is_empty()), ("y", self.y.is_empty())];
+            refuse_given(&missing, "is missing from this table: give `x` and `y`, or `map`")?;
+            refuse(&["colour_label", "colour_limits"], "belongs to a `map`: remove it")?;
         }
-        let is_of_one_user = matches!(map, Some("beam" | "belief" | "track"))
-            || ["time_s", "step"].contains(&&*self.x);
-        refuse_given(
-            &[("trial", self.trial.is_some() && !is_of_one_user)],
-            "picks the user of map = \"beam\", \"belief\" or \"track\", or the episode of \
-             x = \"time_s\": remove it",
-        )?;
-        refuse_given(
-            &[("after_pilots", self.after_pilots.is_some() && map != Some("belief"))],
-            "picks the panels of map = \"belief\": remove it",
-        )
-    }
-
-    /// Refuses the keys of other maps that a track, which is drawn on the site's plan, would ignore.
-    pub(super) fn check_track(&self) -> Result<(), Invalid> {
-        let given = [
-            ("bins", self.bins.is_some()),
-            ("x_label", self.x_label.is_some()),
-            ("y_label", self.y_label.is_some()),
-            ("colour_label", self.colour_label.is_some()),
-            ("x_limits", self.x_limits.is_some()),
-            ("y_limits", self.y_limits.is_some()),
-            ("colour_limits", self.colour_limits.is_some()),
-            ("width_mm", self.width_mm.is_some()),
-            ("font_pt", self.font_pt.is_some()),
-        ];
-        refuse_given(
-            &given,
-            "does not apply to a track, which is drawn on the site's plan: remove it",
-        )
+        if !matches!(map, Some("beam" | "belief" | "track"))
+            && !matches!(&*self.x, "time_s" | "step")
+        {
+            let problem = "picks the user of map = \"beam\", \"belief\" or \"track\", or the episode of \
+                           x = \"time_s\": remove it";
+            refuse(&["trial"], problem)?;
+        }
+        if map != Some("belief") {
+            refuse(&["after_pilots"], "picks the panels of map = \"belief\": remove it")?;
+        }
+        if map == Some("track") {
+            let problem = "does not apply to a track, which is drawn on the site's plan: remove it";
+            refuse(FRAME_KEYS, problem)?;
+        }
+        if self.width_mm.is_none() {
+            refuse(
+                &["height_mm", "font_pt"],
+                "needs a `width_mm` beside it, such as 89 for a column",
+            )?;
+        }
+        Ok(())
     }
 
     /// The size of its type on paper, in points.
@@ -174,12 +174,6 @@ impl FigureConfig {
 
     /// Refuses labels, limits and sizes that could not be drawn.
     pub(super) fn check_look(&self, is_log_x: bool) -> Result<(), Invalid> {
-        if self.width_mm.is_none() {
-            refuse_given(
-                &[("height_mm", self.height_mm.is_some()), ("font_pt", self.font_pt.is_some())],
-                "needs a `width_mm` beside it, such as 89 for a column",
-            )?;
-        }
         let least_mm =
             SIDES_MM.start() * within("font_pt", self.font_pt(), FONTS_PT)? / USUAL_FONT_PT;
         for (key, mm) in [("width_mm", self.width_mm), ("height_mm", self.height_mm)] {
@@ -191,21 +185,19 @@ impl FigureConfig {
                 return Err(Invalid::new("font_pt", problem));
             }
         }
-        check_label("x_label", &self.x_label)?;
-        check_label("y_label", &self.y_label)?;
-        check_label("colour_label", &self.colour_label)?;
+        let is_long = |label: &Option<String>| {
+            label.as_ref().is_some_and(|label| label.chars().count() > MAX_LABEL_LETTERS)
+        };
+        let labels = [
+            ("x_label", is_long(&self.x_label)),
+            ("y_label", is_long(&self.y_label)),
+            ("colour_label", is_long(&self.colour_label)),
+        ];
+        refuse_given(&labels, &format!("has more than {MAX_LABEL_LETTERS} letters: shorten it"))?;
         check_limits("x_limits", self.x_limits, is_log_x)?;
         check_limits("y_limits", self.y_limits, self.log_y == Some(true))?;
         check_limits("colour_limits", self.colour_limits, false)
     }
-}
-
-fn check_label(key: &str, label: &Option<String>) -> Result<(), Invalid> {
-    if label.as_ref().is_some_and(|label| label.chars().count() > MAX_LABEL_LETTERS) {
-        let problem = format!("has more than {MAX_LABEL_LETTERS} letters: shorten it");
-        return Err(Invalid::new(key, problem));
-    }
-    Ok(())
 }
 
 fn check_limits(key: &str, limits: Option<Span>, is_log: bool) -> Result<(), Invalid> {

@@ -4,14 +4,12 @@ use toml::{Table, Value};
 use xlris_base::Invalid;
 
 use super::axes::path_named;
-use crate::case::Case;
-use crate::map_source::Told;
-use crate::parameters::{KeyNames, Parameters, number};
-use crate::results::RowKeys;
+use crate::parameters::{KeyNames, number};
+use crate::{Case, Parameters, Row, Told};
 
 /// The value, or the values, that each path must have. Rows without the path pass.
 #[derive(Clone, Debug, Default)]
-pub(super) struct RowFilter(Vec<(String, Value)>);
+pub(crate) struct RowFilter(Vec<(String, Value)>);
 
 impl RowFilter {
     pub fn new(table: &Table, cases: &[Case], names: &KeyNames) -> Result<Self, Invalid> {
@@ -31,19 +29,13 @@ impl RowFilter {
         Ok(filter)
     }
 
-    pub fn admits(&self, row: &RowKeys) -> bool {
+    pub fn admits(&self, row: &Row) -> bool {
         self.0.iter().all(|(path, wanted)| row.at(path).is_none_or(|own| fits(&own, wanted)))
     }
 
     /// A row's name in a figure. It leaves out the key that runs `along` the curve, and those that are fixed.
     /// It names a map that not all schemes have.
-    pub fn label(
-        &self,
-        scheme: &str,
-        row: &RowKeys,
-        along: Option<&String>,
-        names: &KeyNames,
-    ) -> String {
+    pub fn label(&self, row: &Row, along: Option<&String>, names: &KeyNames) -> String {
         let mut assignments = Vec::new();
         for path in row.varied() {
             let is_fixed = self.0.iter().any(|(own, wanted)| own == path && !wanted.is_array());
@@ -62,9 +54,9 @@ impl RowFilter {
             assignments.push(row.told.name().to_owned());
         }
         if assignments.is_empty() {
-            scheme.to_owned()
+            row.scheme.clone()
         } else {
-            format!("{scheme} ({})", assignments.join(", "))
+            format!("{} ({})", row.scheme, assignments.join(", "))
         }
     }
 }

@@ -4,11 +4,11 @@ use xlris_base::{Invalid, within};
 use xlris_geometry::{Point, Span};
 
 use super::config::FigureConfig;
-use crate::case::{Case, Variant};
-use crate::experiment::{Experiment, LastSite};
-use crate::metric::{Metric, Quantity};
+use super::view::{MapView, span_of};
+use crate::experiment::LastSite;
+use crate::metric::Quantity;
 use crate::suggestion::suggestion;
-use crate::view::MapView;
+use crate::{Case, Experiment, Metric, Variant};
 
 /// More would be too small to read.
 pub(crate) const MAX_PANELS: usize = 24;
@@ -64,14 +64,15 @@ impl MapFigure {
             return Err(Invalid::new("map", problem));
         }
 
-        let mut last_site = LastSite::default();
+        let last_site = LastSite::default();
         let mut corners = Vec::new();
         for rows in rows.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
             let (case, variant) = rows[0];
             check(&subject, case, variant)?;
-            corners.extend(corners_of(&last_site.open(&case.conditions)?, &subject)?);
+            corners
+                .extend(corners_of(&Experiment::sharing(&case.conditions, &last_site)?, &subject)?);
         }
-        let view = MapView::of(bounds(corners));
+        let view = MapView::of(bounds(&corners));
         let (view, cells) = match subject {
             MapSubject::Metric(_) => {
                 let users = rows.iter().map(|(case, _)| case.records_a_row()).min().unwrap_or(0);
@@ -93,6 +94,43 @@ impl MapFigure {
             MapSubject::Beam { .. } => "focus_db",
             MapSubject::Belief { .. } => "posterior_db",
         }
+    }
+}
+
+/// Whose track is shown.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct TrackMap {
+    /// Among the study's cases.
+    pub case: usize,
+    pub trial: usize,
+}
+
+impl TrackMap {
+    /// Over those `rows` of the `cases` that the figure's `where` leaves.
+    pub fn new(
+        config: &FigureConfig,
+        cases: &[Case],
+        rows: &[(&Case, &Variant)],
+    ) -> Result<Self, Invalid> {
+        let is_left = |case: &&Case| rows.iter().any(|(own, _)| std::ptr::eq(*own, *case));
+        let left: Vec<_> = cases.iter().enumerate().filter(|(_, case)| is_left(case)).collect();
+        let (&[(number, case)], ..=MAX_PANELS) = (&left[..], rows.len()) else {
+            let problem = format!(
+                "would show {} rows of {} cases, and a track has room for {MAX_PANELS} of one: \
+                 pick them with `where`, such as {{ speed_mps = 15 }}",
+                rows.len(),
+                left.len()
+            );
+            return Err(Invalid::new("map", problem));
+        };
+        if case.conditions.motion().is_none() {
+            return Err(no_motion("map", "track"));
+        }
+        if !case.has_positions {
+            return Err(no_positions("map", "track"));
+        }
+        let trial = within("trial", config.trial.unwrap_or(0), 0..=case.conditions.trials() - 1)?;
+        Ok(Self { case: number, trial })
     }
 }
 
@@ -136,6 +174,10 @@ pub(super) fn no_positions(key: &str, name: &str) -> Invalid {
          [channels] hold no positions, and [paths] only with an array `positions`"
     );
     Invalid::new(key, problem)
+}
+
+pub(super) fn no_motion(key: &str, name: &str) -> Invalid {
+    Invalid::new(key, format!("names {name:?}, and this study's users stand still: add a [motion]"))
 }
 
 fn check_pilots(counts: &[usize], variant: &Variant) -> Result<(), Invalid> {
@@ -186,13 +228,8 @@ fn corners_of(experiment: &Experiment, subject: &MapSubject) -> Result<[Point; 2
         let problem = "needs a site, and a recording alone has none: add its [scenario]";
         return Err(Invalid::new("map", problem));
     };
-    let mut spans = site.layout().region().bounds();
-    if let Some(simulator) = experiment.simulator()
-        && let Some(counts) = xlris_sim::Users::counts(simulator)
-        && simulator.test_position(0).is_some()
-    {
-        spans = bounds((0..counts.test).filter_map(|row| simulator.test_position(row)));
-    }
+    let listed = experiment.listed_positions();
+    let mut spans = listed.map_or(site.layout().region().bounds(), |users| bounds(&users));
     if matches!(subject, MapSubject::Belief { .. }) {
         // A belief's front and back are shown as one, as `position_error_m` counts them.
         let Span { low, high } = spans[1];
@@ -201,12 +238,6 @@ fn corners_of(experiment: &Experiment, subject: &MapSubject) -> Result<[Point; 2
     Ok([spans.map(|span| span.low).into(), spans.map(|span| span.high).into()])
 }
 
-fn bounds(points: impl IntoIterator<Item = Point>) -> [Span; 3] {
-    let mut spans = [Span::between(f64::INFINITY, f64::NEG_INFINITY); 3];
-    for point in points {
-        for (span, place) in spans.iter_mut().zip(<[f64; 3]>::from(point)) {
-            *span = Span::between(span.low.min(place), span.high.max(place));
-        }
-    }
-    spans
+fn bounds(points: &[Point]) -> [Span; 3] {
+    [0, 1, 2].map(|axis| span_of(points.iter().map(|&point| <[f64; 3]>::from(point)[axis])))
 }

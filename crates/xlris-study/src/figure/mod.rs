@@ -1,33 +1,33 @@
 //! A `[[figure]]`: which rows become which curves.
 
 mod axes;
+mod bins;
 mod config;
-mod curves;
+mod distribution;
 mod filter;
+mod gather;
 mod map;
-mod motion;
+mod view;
+
+use std::collections::HashMap;
 
 use xlris_base::{Invalid, within};
 
 use self::axes::Axes;
+use self::bins::{Across, Binning, Bins};
 pub use self::config::{FigureConfig, LegendConfig};
-pub use self::curves::Curve;
-use self::curves::{CurvePoint, Curves};
+use self::distribution::MOST_POINTS;
 use self::filter::RowFilter;
+pub(crate) use self::gather::{Gathered, Gatherer};
+use self::map::TrackMap;
 pub(crate) use self::map::{MAX_PANELS, MapFigure, MapSubject};
-use self::motion::{TRACK, track_map};
-use crate::bins::{Across, Binning, Bins};
-use crate::case::Case;
-use crate::distribution::MOST_POINTS;
-use crate::experiment::Experiment;
-use crate::gather::{Gathered, Gatherer};
-use crate::metric::{Metric, Quantity};
+pub use self::view::{MapView, PanelValues};
+use crate::metric::Quantity;
 use crate::parameters::{KeyNames, SNR_DB, last_part};
-use crate::results::{Results, Row, RowKeys};
-use crate::statistics::MeanEstimate;
-use crate::track::{MOST_WAYPOINTS, TrackLog, Waypoint};
-use crate::view::{MapView, PanelValues};
+use crate::{Case, Experiment, MeanEstimate, Metric, Record, Results, Row, SchemeStyle};
 
+/// A track keeps no more of its steps than this.
+const MOST_WAYPOINTS: usize = 1000;
 /// The keys that set a scheme's pilots, along which its curve runs against a metric.
 const COST_KEYS: [&str; 2] = ["scheme.budget", "scheme.every"];
 /// The keys that take the SNR's place as the default axis, the likeliest first.
@@ -37,6 +37,21 @@ const LEVEL_KEYS: [&str; 4] = [
     "scenario.link.tx_gain_dbi",
     "scenario.link.rx_gain_dbi",
 ];
+
+/// The rows of one scheme variant.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Curve {
+    /// The scheme's name.
+    pub scheme: String,
+    /// The name, with the keys that tell this curve from the scheme's others.
+    pub label: String,
+    /// x and y, by rising x. A scheme that does not depend on x has none.
+    pub points: Vec<(Option<f64>, MeanEstimate)>,
+    /// The mean pilots of each of its rows.
+    pub pilots: Vec<f64>,
+    /// How its scheme asks to be drawn.
+    pub style: SchemeStyle,
+}
 
 /// One plot of a study's results.
 #[derive(Clone, Debug)]
@@ -49,9 +64,9 @@ pub struct Figure {
     /// Its keys, which have been checked.
     pub config: FigureConfig,
     /// Among the study's figures, from 0.
-    number: usize,
+    pub(crate) number: usize,
+    pub(crate) filter: RowFilter,
     axes: Axes,
-    filter: RowFilter,
 }
 
 impl Figure {
@@ -59,52 +74,51 @@ impl Figure {
     pub(crate) fn of_efficiency(first_case: &Case) -> Self {
         let y = Quantity::Metric(Metric::Efficiency);
         let is_varied = |key: &&str| first_case.parameters.varied.iter().any(|path| path == key);
-        let (x, axes) = if first_case.conditions.snrs().len() > 1 {
-            (last_part(SNR_DB), Axes::Key { path: SNR_DB.to_owned(), y })
-        } else if let Some(path) = LEVEL_KEYS.into_iter().find(is_varied) {
-            (last_part(path), Axes::Key { path: path.to_owned(), y })
-        } else {
-            (Metric::Pilots.name(), Axes::Metric { x: Quantity::Metric(Metric::Pilots), y })
+        let has_snrs = first_case.conditions.snrs().len() > 1;
+        let (x, axes) = match has_snrs.then_some(SNR_DB).or(LEVEL_KEYS.into_iter().find(is_varied))
+        {
+            Some(path) => (last_part(path), Axes::Key { path: path.to_owned(), y }),
+            None => {
+                (Metric::Pilots.name(), Axes::Metric { x: Quantity::Metric(Metric::Pilots), y })
+            }
         };
         Self {
             x: x.to_owned(),
             y: Metric::Efficiency.name().to_owned(),
             config: FigureConfig::default(),
             number: 0,
-            axes,
             filter: RowFilter::default(),
+            axes,
         }
     }
 
+    /// Checks a `config`, in which the file has `given` these keys.
     pub(crate) fn new(
         number: usize,
         config: FigureConfig,
+        given: &[&str],
         cases: &[Case],
         names: &KeyNames,
     ) -> Result<Self, Invalid> {
-        config.check_sort()?;
+        config.check_sort(given)?;
         let filter = RowFilter::new(&config.filter, cases, names)?;
-        let mut x = config.x.clone();
-        let mut y = config.y.clone();
-        let axes = match &config.map {
+        let mut rows = Vec::new();
+        for case in cases {
+            let left = case.rows().filter(|(_, row)| filter.admits(row));
+            rows.extend(left.map(|(variant, _)| (case, variant)));
+        }
+        let axes = match config.map.as_deref() {
             None => Axes::new(&config, cases, names)?,
-            Some(name) if name == TRACK => {
-                let left = |case: &Case| case.rows().filter(|(_, row)| filter.admits(row)).count();
-                let rows: Vec<usize> = cases.iter().map(left).collect();
-                [x, y] = ["x_m", "y_m"].map(str::to_owned);
-                Axes::Track(track_map(&config, cases, &rows)?)
-            }
+            Some("track") => Axes::Track(TrackMap::new(&config, cases, &rows)?),
             Some(name) => {
-                let mut rows = Vec::new();
-                for case in cases {
-                    let left = case.rows().filter(|(_, row)| filter.admits(row));
-                    rows.extend(left.map(|(variant, _)| (case, variant)));
-                }
                 config.check_look(false)?;
-                let map = MapFigure::new(name, &config, &rows)?;
-                [x, y] = map.view.names().map(str::to_owned);
-                Axes::Map(map)
+                Axes::Map(MapFigure::new(name, &config, &rows)?)
             }
+        };
+        let [x, y] = match &axes {
+            Axes::Map(map) => map.view.names().map(str::to_owned),
+            Axes::Track(_) => ["x_m", "y_m"].map(str::to_owned),
+            _ => [config.x.clone(), config.y.clone()],
         };
         if let Some(percent) = config.percentile {
             within("percentile", percent, 0.0..=100.0)?;
@@ -123,9 +137,12 @@ impl Figure {
         let figure = Self { x, y, config, number, axes, filter };
         figure.config.check_look(figure.is_log_x())?;
 
+        let mut rows = cases.iter().flat_map(Case::rows).map(|(_, row)| row);
         if let Axes::Key { path, .. } = &figure.axes
             && figure.is_log_x()
-            && figure.rows(cases).any(|row| row.number_at(path).is_some_and(|x| x <= 0.0))
+            && rows.any(|row| {
+                figure.filter.admits(&row) && row.number_at(path).is_some_and(|x| x <= 0.0)
+            })
         {
             let problem = format!(
                 "cannot show `{}` at 0 or below: remove it, or those values with `where`",
@@ -158,10 +175,6 @@ impl Figure {
         if let Axes::Map(map) = &self.axes { Some(map) } else { None }
     }
 
-    pub(crate) fn number(&self) -> usize {
-        self.number
-    }
-
     /// Whether it needs more of a row than its means.
     pub(crate) fn needs_records(&self) -> bool {
         self.keeps_values() || matches!(self.axes, Axes::Map(_) | Axes::Binned(_) | Axes::Track(_))
@@ -170,11 +183,6 @@ impl Figure {
     /// Whether it needs each tone's scores.
     pub(crate) fn needs_tones(&self) -> bool {
         matches!(self.axes, Axes::Binned(Binning { across: Across::Tones, .. }))
-    }
-
-    /// Whether `where` leaves a row.
-    pub(crate) fn shows(&self, row: &RowKeys) -> bool {
-        self.filter.admits(row)
     }
 
     /// The most points that it keeps of one row.
@@ -195,13 +203,12 @@ impl Figure {
         if let Axes::Track(track) = self.axes { Some(track.case) } else { None }
     }
 
-    /// A track's waypoints under each row that is left, with that row and its label.
-    pub fn tracks<'a>(&self, results: &'a Results) -> Vec<(&'a Row, String, &'a [Waypoint])> {
+    /// A track's steps under each row that is left, with that row and its label.
+    pub fn tracks<'a>(&self, results: &'a Results) -> Vec<(&'a Row, String, &'a [Record])> {
         let mut tracks = Vec::new();
         for row in &results.rows {
-            if let Some(Gathered::Track(waypoints)) = self.gathered(row) {
-                let label = self.filter.label(&row.scheme, &row.keys, None, &results.names);
-                tracks.push((row, label, &waypoints[..]));
+            if let Some(Gathered::Track(records)) = row.gathered.get(&self.number) {
+                tracks.push((row, self.filter.label(row, None, &results.names), &records[..]));
             }
         }
         tracks
@@ -213,48 +220,51 @@ impl Figure {
     }
 
     /// What takes in the records of a row of `case`, if it draws them.
-    pub(crate) fn gatherer(&self, case: &Case, experiment: &Experiment) -> Option<Gatherer> {
+    pub(crate) fn gatherer(&self, case: &Case, experiment: &Experiment) -> Option<Gatherer<'_>> {
         let steps = case.conditions.steps();
-        let records = case.records_a_row();
-        match &self.axes {
-            Axes::Cdf(x) => Some(Gatherer::of_values(x, None, records)),
-            Axes::Key { y, .. } | Axes::Metric { y, .. } => {
-                Some(Gatherer::of_values(y, Some(self.config.percentile?), records))
+        Some(match &self.axes {
+            Axes::Cdf(quantity)
+            | Axes::Key { y: quantity, .. }
+            | Axes::Metric { y: quantity, .. }
+                if self.keeps_values() =>
+            {
+                let percentile = self.config.percentile;
+                Gatherer::Values {
+                    quantity,
+                    percentile,
+                    count: case.records_a_row(),
+                    values: Vec::new(),
+                }
             }
             Axes::Map(MapFigure { subject: MapSubject::Metric(quantity), view, .. }) => {
-                Some(Gatherer::of_cells(quantity, *view))
+                Gatherer::Cells { quantity, view: *view, sums: vec![(0.0, 0.0); view.cells()] }
             }
-            Axes::Binned(binning) => Some(Gatherer::Bins(Bins::new(binning, experiment, steps))),
-            Axes::Track(track) => Some(Gatherer::Track(TrackLog::new(track.trial, steps))),
-            _ => None,
-        }
-    }
-
-    fn gathered<'a>(&self, row: &'a Row) -> Option<&'a Gathered> {
-        row.gathered.iter().find(|(number, _)| *number == self.number).map(|(_, own)| own)
-    }
-
-    /// A row's mean of `y`, or its percentile.
-    fn y_of(&self, row: &Row, y: &Quantity) -> Option<MeanEstimate> {
-        match self.config.percentile {
-            None => row.outcome.of(y),
-            Some(_) => Some(MeanEstimate { mean: self.percentile_of(row)?, ci95: None }),
-        }
+            Axes::Binned(binning) => Gatherer::Bins(Bins::new(binning, experiment, steps)),
+            Axes::Track(track) => {
+                let stride = steps.div_ceil(MOST_WAYPOINTS);
+                Gatherer::Track { trial: track.trial, stride, records: Vec::new() }
+            }
+            _ => return None,
+        })
     }
 
     /// The percentile of y that it draws for a row, if it draws one.
     pub fn percentile_of(&self, row: &Row) -> Option<f64> {
-        if let Some(&Gathered::Value(value)) = self.gathered(row) { Some(value) } else { None }
+        if let Gathered::Value(value) = row.gathered.get(&self.number)? {
+            Some(*value)
+        } else {
+            None
+        }
     }
 
     /// A map's pictures: one for each row that is left and has its metric, or those of one belief.
     pub fn panels(&self, results: &Results) -> Vec<PanelValues> {
         let mut all = Vec::new();
         for row in &results.rows {
-            let Some(Gathered::Panels(panels)) = self.gathered(row) else { continue };
+            let Some(Gathered::Panels(panels)) = row.gathered.get(&self.number) else { continue };
             for mut panel in panels.iter().cloned() {
                 if panel.title.is_empty() {
-                    panel.title = self.filter.label(&row.scheme, &row.keys, None, &results.names);
+                    panel.title = self.filter.label(row, None, &results.names);
                 }
                 all.push(panel);
             }
@@ -262,45 +272,56 @@ impl Figure {
         all
     }
 
-    /// The rows that `where` leaves.
-    pub(crate) fn rows<'a>(&'a self, cases: &'a [Case]) -> impl Iterator<Item = RowKeys> + 'a {
-        cases.iter().flat_map(Case::rows).map(|(_, row)| row).filter(|row| self.filter.admits(row))
-    }
-
     /// One curve for each scheme variant that is left, in the study's order.
     pub fn curves(&self, results: &Results) -> Vec<Curve> {
-        let mut curves = Curves::default();
-        let label = |scheme, row, along| self.filter.label(scheme, row, along, &results.names);
-        for row in results.rows.iter().filter(|row| self.filter.admits(&row.keys)) {
+        let mut parts = Vec::new();
+        for row in &results.rows {
             let along = match &self.axes {
                 Axes::Key { path, .. } => Some(path),
-                Axes::Metric { .. } => cost_key(&row.keys),
+                Axes::Metric { .. } => cost_key(row),
                 _ => None,
             };
-            let label = label(&row.scheme, &row.keys, along);
-            let pilots = row.outcome.estimate(Metric::Pilots).map(|pilots| pilots.mean);
-            curves.add(&row.scheme, label, row.style(), pilots, self.points(row));
+            parts.push((row, self.filter.label(row, along, &results.names), self.points(row)));
         }
         if let Axes::Epoch { y } = self.axes {
-            for row in results.training.iter().filter(|row| self.filter.admits(&row.keys)) {
-                let label =
-                    format!("{}, {} network", label(&row.scheme, &row.keys, None), row.output);
-                let point =
-                    (Some(row.number as f64), MeanEstimate { mean: y(&row.epoch), ci95: None });
-                curves.add(&row.scheme, label, row.keys.style, None, vec![point]);
+            for own in &results.training {
+                let scheme = self.filter.label(&own.row, None, &results.names);
+                let point = (Some(own.number as f64), MeanEstimate::exact(y(&own.epoch)));
+                parts.push((&own.row, format!("{scheme}, {} network", own.output), vec![point]));
             }
         }
-        curves.finish(results)
+        parts.retain(|(row, _, points)| self.filter.admits(row) && !points.is_empty());
+
+        let mut curves: Vec<Curve> = Vec::new();
+        let mut numbers = HashMap::new();
+        for (row, label, points) in parts {
+            let pilots = row.outcome.estimate(Metric::Pilots).map(|pilots| pilots.mean);
+            let number = *numbers.entry(label.clone()).or_insert(curves.len());
+            if let Some(curve) = curves.get_mut(number) {
+                curve.points.extend(points);
+                curve.pilots.extend(pilots);
+            } else {
+                let scheme = row.scheme.clone();
+                let pilots = Vec::from_iter(pilots);
+                curves.push(Curve { scheme, label, points, pilots, style: row.style });
+            }
+        }
+        for curve in &mut curves {
+            curve.points.sort_by(|a, b| a.0.unwrap_or(0.0).total_cmp(&b.0.unwrap_or(0.0)));
+        }
+        curves
     }
 
     /// What one row adds to its curve.
-    fn points(&self, row: &Row) -> Vec<CurvePoint> {
-        match (&self.axes, self.gathered(row)) {
-            (Axes::Key { path, y }, _) => {
-                Vec::from_iter(self.y_of(row, y).map(|y| (row.keys.number_at(path), y)))
-            }
+    fn points(&self, row: &Row) -> Vec<(Option<f64>, MeanEstimate)> {
+        let y_of = |y: &Quantity| match self.config.percentile {
+            None => row.outcome.named(y.name()),
+            Some(_) => self.percentile_of(row).map(MeanEstimate::exact),
+        };
+        match (&self.axes, row.gathered.get(&self.number)) {
+            (Axes::Key { path, y }, _) => Vec::from_iter(y_of(y).map(|y| (row.number_at(path), y))),
             (Axes::Metric { x, y }, _) => {
-                let point = row.outcome.of(x).zip(self.y_of(row, y));
+                let point = row.outcome.named(x.name()).zip(y_of(y));
                 Vec::from_iter(point.map(|(x, y)| (Some(x.mean), y)))
             }
             (_, Some(Gathered::Points(points))) => {
@@ -326,7 +347,7 @@ impl Figure {
 }
 
 /// The scheme's key that runs along a curve over a metric: its budget, or else its first list.
-fn cost_key(row: &RowKeys) -> Option<&String> {
+fn cost_key(row: &Row) -> Option<&String> {
     let varied = &row.variant.varied;
     varied.iter().find(|path| COST_KEYS.contains(&path.as_str())).or(varied.first())
 }

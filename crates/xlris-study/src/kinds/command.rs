@@ -9,9 +9,7 @@ use xlris_base::{Invalid, within};
 use xlris_live::{ExternalScheme, ProgramConfig, check_address};
 use xlris_schemes::MAX_PILOTS;
 
-use crate::context::Context;
-use crate::recipe::Recipe;
-use crate::registry::Registry;
+use crate::{Context, Recipe, Registry};
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(default)]

@@ -7,10 +7,8 @@ use xlris_schemes::search::{Coverage, Polar, PolarConfig};
 use xlris_schemes::{ReadingKind, SchemeMemory};
 use xlris_sim::Oracle;
 
-use super::shared::BudgetConfig;
-use crate::context::Context;
-use crate::recipe::Recipe;
-use crate::registry::Registry;
+use super::shared::{BudgetConfig, OpenBudgetConfig};
+use crate::{Context, Recipe, Registry};
 
 /// The dictionaries that `omp` tries, best first. It takes the first of at most [`QUICK_WEIGHTS`].
 const DICTIONARIES: [(Coverage, usize); 3] =
@@ -18,11 +16,6 @@ const DICTIONARIES: [(Coverage, usize); 3] =
 /// Atoms × elements that take some seconds to prepare.
 const QUICK_WEIGHTS: f64 = (1u64 << 29) as f64;
 const MAX_ORACLE_BUDGET: usize = 1 << 16;
-
-#[derive(Serialize, Deserialize)]
-struct LeastSquaresConfig {
-    budget: Option<usize>,
-}
 
 #[derive(Serialize, Deserialize)]
 #[serde(default)]
@@ -60,7 +53,7 @@ pub(super) fn register(registry: &mut Registry) {
     registry.register_for_any_grid("oracle-ls", oracle_ls);
 }
 
-fn least_squares(config: &mut LeastSquaresConfig, context: &Context) -> Result<Recipe, Invalid> {
+fn least_squares(config: &mut OpenBudgetConfig, context: &Context) -> Result<Recipe, Invalid> {
     let site = context.site().geometric()?;
     let pilots = LeastSquares::pilots(site, config.budget)?;
     let budget = Some(*config.budget.get_or_insert(pilots));

@@ -8,11 +8,7 @@ use xlris_resnet::{Architecture, Design, Input, Target};
 use xlris_schemes::learned::{Joint, Separate};
 use xlris_schemes::{Scheme, Site};
 
-use crate::context::Context;
-use crate::learner::{Learner, Network, TrainingSpec};
-use crate::provenance::ProbeSet;
-use crate::recipe::{Recipe, RecipeCost};
-use crate::registry::Registry;
+use crate::{Context, Learner, Network, ProbeSet, Recipe, RecipeCost, Registry, TrainingSpec};
 
 /// The paper's D, K and L.
 const DEFAULT_EVERY: usize = 20;

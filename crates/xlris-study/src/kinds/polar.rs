@@ -5,9 +5,7 @@ use xlris_base::{Invalid, within};
 use xlris_schemes::estimation::DftRange;
 use xlris_schemes::search::{Coverage, MAX_CANDIDATES, Polar, PolarConfig, TwoPhase};
 
-use crate::context::Context;
-use crate::recipe::Recipe;
-use crate::registry::Registry;
+use crate::{Context, Recipe, Registry};
 
 /// As in the code of the authors of `two-phase`.
 const DEFAULT_CANDIDATES: usize = 3;

@@ -7,8 +7,7 @@ use xlris_base::Invalid;
 use xlris_resnet::{Design, Model, Target, Trainer, check_device};
 use xlris_schemes::learned::Training;
 
-use crate::error::{Error, Result};
-use crate::learner::{Learner, LearnerCost, LoadedModel, TrainingRun};
+use crate::{Error, Learner, LearnerCost, LoadedModel, Result, TrainingRun};
 
 /// A multiply-add is two operations, once forwards and twice backwards.
 const TRAINING_FLOPS_A_MULTIPLY_ADD: f64 = 6.0;
@@ -35,7 +34,7 @@ impl Learner for Design {
         }
     }
 
-    fn check_machine(&self, training: &Training) -> std::result::Result<(), Invalid> {
+    fn check_machine(&self, training: &Training) -> Result<(), Invalid> {
         check_device(training.device).map_err(|problem| Invalid::new("training.device", problem))
     }
 
@@ -59,7 +58,7 @@ impl Learner for Design {
         trainer.into_model().and_then(|model| model.to_bytes()).map_err(failure)
     }
 
-    fn load(&self, bytes: &[u8]) -> std::result::Result<LoadedModel, String> {
+    fn load(&self, bytes: &[u8]) -> Result<LoadedModel, String> {
         let model = Model::from_bytes(bytes).map_err(|cause| format!("cannot be used: {cause}"))?;
         if model.design() != self {
             return Err(format!(

@@ -17,3 +17,9 @@ impl Default for BudgetConfig {
         Self { budget: DEFAULT_BUDGET }
     }
 }
+
+/// The same where the default depends on the site.
+#[derive(Serialize, Deserialize)]
+pub(super) struct OpenBudgetConfig {
+    pub budget: Option<usize>,
+}

@@ -2,8 +2,7 @@
 
 use xlris_base::{Invalid, refuse_given, within};
 
-use crate::context::Context;
-use crate::map_source::MapSource;
+use crate::{Context, MapSource};
 
 const MOST: usize = 4096;
 const DEFAULT_PILOTS: usize = 64;

@@ -2,10 +2,10 @@
 
 use serde::Deserialize;
 
+use crate::Registry;
 use crate::channel_model::{CHANNEL_MODEL, PendingModel};
 use crate::config::CaseConfig;
 use crate::document::{Fault, Node, VisibleKeys, decode};
-use crate::registry::Registry;
 
 const KIND: &[&str] = &["kind"];
 

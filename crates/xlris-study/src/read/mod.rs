@@ -17,21 +17,18 @@ use self::directories::Directories;
 use self::head::Head;
 use self::resolved::{Defaults, resolved_text};
 use self::schemes::SchemeReader;
-use crate::case::Case;
-use crate::conditions::Conditions;
-use crate::context::Context;
 use crate::data::Loader;
 use crate::document::{
     Combination, Document, Fault, MAX_STUDY_BYTES, MAX_VARIANTS, Node, VisibleKeys, decode, expand,
     read_text,
 };
-use crate::error::{Error, Result};
 use crate::experiment::LastSite;
-use crate::figure::Figure;
 use crate::forecast::{BASE_BYTES, figure_bytes};
-use crate::parameters::{KeyNames, Parameters};
-use crate::registry::Registry;
-use crate::study::Study;
+use crate::parameters::KeyNames;
+use crate::{
+    Case, Conditions, Context, Error, Experiment, Figure, Parameters, Registry, Result, Sizes,
+    Study,
+};
 
 /// The most rows of results: variants times SNRs.
 const MAX_ROWS: usize = 100_000;
@@ -49,8 +46,8 @@ impl Study {
     }
 
     fn read_file(path: &Path, registry: &Registry, is_tracking: bool) -> Result<Self> {
-        let text = read_text(path).map_err(Error::io("read", path))?;
-        let mut study = Self::read_text(&text, path, registry, is_tracking)?;
+        let text = read_text(path)?;
+        let mut study = read_study(&text, path, registry, is_tracking)?;
         let file = std::path::absolute(path).map_err(Error::io("find", path))?;
         study.inputs.insert(0, file.clone());
         study.file = Some(file);
@@ -59,62 +56,29 @@ impl Study {
 
     /// Checks a study's text. Messages name `path`, and the study's paths count from its folder.
     pub fn parse(text: &str, path: &Path, registry: &Registry) -> Result<Self> {
-        Self::read_text(text, path, registry, false)
-    }
-
-    fn read_text(text: &str, path: &Path, registry: &Registry, is_tracking: bool) -> Result<Self> {
-        read_study(text, path, registry, is_tracking).map_err(|refusal| match refusal {
-            Refusal::OfText(fault) => Error::Study {
-                path: path.to_owned(),
-                line: fault.line(text),
-                message: fault.message,
-            },
-            Refusal::Other(error) => error,
-        })
+        read_study(text, path, registry, false)
     }
 }
 
-enum Refusal {
-    OfText(Fault),
-    Other(Error),
-}
-
-impl From<Fault> for Refusal {
-    fn from(fault: Fault) -> Self {
-        Self::OfText(fault)
-    }
-}
-
-impl Refusal {
-    /// Points an impossible value at its line in `table`.
-    fn within(table: Node, error: impl Into<Error>) -> Self {
-        match error.into() {
-            Error::Invalid(invalid) => Self::OfText(table.blame(&invalid)),
-            other => Self::Other(other),
-        }
-    }
-}
-
-type Refusable<T> = std::result::Result<T, Refusal>;
-
-fn read_study(text: &str, path: &Path, registry: &Registry, is_tracking: bool) -> Refusable<Study> {
+fn read_study(text: &str, path: &Path, registry: &Registry, is_tracking: bool) -> Result<Study> {
+    let located = |fault: Fault| fault.in_file(path, text);
     if text.len() > MAX_STUDY_BYTES {
         let message = format!(
             "a study may have {MAX_STUDY_BYTES} bytes and this one has more: is it a study file?"
         );
-        return Err(Fault::at(0, message).into());
+        return Err(located(Fault::at(0, message)));
     }
-    let document = Document::parse(text)?;
+    let document = Document::parse(text).map_err(located)?;
     let root = document.root();
     let head = root.showing(VisibleKeys::AllBut(&["scheme", "figure"]));
-    let choices = expand(head, "", |table| Head::decode(table, registry))?;
+    let choices = expand(head, "", |table| Head::decode(table, registry)).map_err(located)?;
     let written = choices.iter().map(|choice| &choice.value.config.directory);
-    let directories = Directories::new(path, written).map_err(Refusal::Other)?;
+    let directories = Directories::new(path, written)?;
+    let scheme_tables = tables(root, "scheme").map_err(located)?;
 
     let mut reader = CaseReader {
-        head,
         directories: &directories,
-        schemes: SchemeReader::new(tables(root, "scheme")?, registry, MAX_VARIANTS / choices.len()),
+        schemes: SchemeReader::new(scheme_tables, registry, MAX_VARIANTS / choices.len()),
         loader: Loader::default(),
         last_site: LastSite::default(),
         inputs: RefCell::default(),
@@ -125,35 +89,40 @@ fn read_study(text: &str, path: &Path, registry: &Registry, is_tracking: bool) -
         is_tracking,
     };
     let mut cases = Vec::new();
-    for choice in choices {
-        cases.push(reader.read(choice)?);
+    for Combination { value: Head { mut config, model }, picks, varied } in choices {
+        let head = head.picking(&picks);
+        config.directory = directories.absolute(&config.directory).to_owned();
+        let conditions = match Conditions::new(config, model, &mut reader.loader) {
+            Err(Error::Invalid(invalid)) => return Err(located(head.blame(&invalid))),
+            conditions => conditions?,
+        };
+        cases.push(reader.read(head, conditions, varied).map_err(located)?);
     }
     let held_bytes = reader.held_bytes();
     let CaseReader { schemes, inputs, defaults, names, .. } = reader;
 
-    let figures = read_figures(root, &cases, &names)?;
+    let figures = read_figures(root, &cases, &names).map_err(located)?;
     let study_bytes = held_bytes + figure_bytes(&figures, &cases);
     let inputs = inputs.into_inner();
     let has_paths = !inputs.is_empty() || root.get("directory").is_some();
     let resolved =
-        resolved_text(text, &defaults, &schemes.defaults, has_paths.then_some(&directories))?;
+        resolved_text(text, &defaults, &schemes.defaults, has_paths.then_some(&directories))
+            .map_err(located)?;
     let inputs = inputs.into_iter().filter(|path| path.is_file()).collect();
     let mut study = Study { cases, figures, resolved, file: None, inputs, names };
 
-    study.check_trials_csv().map_err(|invalid| head.blame(&invalid))?;
+    study.check_trials_csv().map_err(|invalid| located(head.blame(&invalid)))?;
     let has_records = study.writes_trials() || study.figures.iter().any(Figure::needs_records);
     for case in &mut study.cases {
         case.has_records = has_records;
         case.study_bytes = study_bytes;
-        case.check_memory().map_err(|invalid| head.blame(&invalid))?;
+        case.check_memory().map_err(|invalid| located(head.blame(&invalid)))?;
     }
     Ok(study)
 }
 
 /// Reads one case after another, and gathers what holds for them all.
 struct CaseReader<'a> {
-    /// The study without its schemes and figures.
-    head: Node<'a>,
     directories: &'a Directories,
     schemes: SchemeReader<'a>,
     loader: Loader,
@@ -168,14 +137,15 @@ struct CaseReader<'a> {
 }
 
 impl CaseReader<'_> {
-    fn read(&mut self, choice: Combination<Head>) -> Refusable<Case> {
-        let Combination { value: Head { mut config, model }, picks, varied } = choice;
-        let head = self.head.picking(&picks);
-        let directory = self.directories.absolute(&config.directory).to_owned();
-        let conditions = Conditions::new(&mut config, model, directory, &mut self.loader)
-            .map_err(|error| Refusal::within(head, error))?;
-        let experiment =
-            self.last_site.open(&conditions).map_err(|invalid| head.blame(&invalid))?;
+    /// The case that is written in `head`, and that the keys `varied` tell from the others.
+    fn read(
+        &mut self,
+        head: Node,
+        conditions: Conditions,
+        varied: Vec<String>,
+    ) -> Result<Case, Fault> {
+        let experiment = Experiment::sharing(&conditions, &self.last_site)
+            .map_err(|invalid| head.blame(&invalid))?;
         self.inputs.borrow_mut().extend(conditions.data.files.iter().cloned());
         let context = Context {
             conditions: &conditions,
@@ -186,11 +156,12 @@ impl CaseReader<'_> {
         };
         let variants = self.schemes.read(head, &context)?;
 
-        let resolved = Table::try_from(&config).expect("what came from TOML goes back into it");
+        let resolved =
+            Table::try_from(&conditions.config).expect("what came from TOML goes back into it");
         let mut parameters = Parameters::of("", &resolved);
         parameters.varied = varied;
         if parameters.varied.iter().any(|path| path == "directory") {
-            let label = self.directories.label(conditions.directory());
+            let label = self.directories.label(&conditions.config.directory);
             parameters.add("directory".to_owned(), label.into());
         }
         self.defaults.keep_common(resolved);
@@ -203,7 +174,7 @@ impl CaseReader<'_> {
             conditions,
             variants,
             parameters: Arc::new(parameters),
-            sizes: experiment.sizes(),
+            sizes: Sizes::of(experiment.site()),
             has_positions: experiment.simulator().and_then(|own| own.test_position(0)).is_some(),
             has_records: false,
             study_bytes: 0.0,
@@ -213,7 +184,7 @@ impl CaseReader<'_> {
     }
 
     /// Refuses a study as soon as it is too large, before any more of its files are read.
-    fn count(&mut self, case: &mut Case) -> std::result::Result<(), Invalid> {
+    fn count(&mut self, case: &mut Case) -> Result<(), Invalid> {
         self.table_bytes += case.table_bytes();
         self.rows += case.row_count();
         if self.rows > MAX_ROWS {
@@ -228,20 +199,21 @@ impl CaseReader<'_> {
     }
 
     fn held_bytes(&self) -> f64 {
-        BASE_BYTES + self.loader.peak_bytes() as f64 + self.table_bytes
+        BASE_BYTES + self.loader.peak_bytes as f64 + self.table_bytes
     }
 }
 
-fn read_figures(root: Node, cases: &[Case], names: &KeyNames) -> Refusable<Vec<Figure>> {
+fn read_figures(root: Node, cases: &[Case], names: &KeyNames) -> Result<Vec<Figure>, Fault> {
     let nodes = tables(root, "figure")?;
     if let Some(node) = nodes.get(MAX_FIGURES) {
         let message =
             format!("`figure` is past the limit of {MAX_FIGURES} figures: split the study");
-        return Err(node.fault(message).into());
+        return Err(node.fault(message));
     }
     let mut figures = Vec::new();
     for node in nodes {
-        let figure = Figure::new(figures.len(), decode(node)?, cases, names);
+        let given: Vec<&str> = node.entries().into_iter().map(|(key, _)| key).collect();
+        let figure = Figure::new(figures.len(), decode(node)?, &given, cases, names);
         figures.push(figure.map_err(|invalid| node.blame(&invalid))?);
     }
     if figures.is_empty() {
@@ -251,7 +223,7 @@ fn read_figures(root: Node, cases: &[Case], names: &KeyNames) -> Refusable<Vec<F
 }
 
 /// The tables of `[[key]]`.
-fn tables<'a>(root: Node<'a>, key: &str) -> std::result::Result<Vec<Node<'a>>, Fault> {
+fn tables<'a>(root: Node<'a>, key: &str) -> Result<Vec<Node<'a>>, Fault> {
     let Some(list) = root.get(key) else { return Ok(Vec::new()) };
     match list.items() {
         Some(items) if items.iter().all(|item| item.value().is_table()) => Ok(items),

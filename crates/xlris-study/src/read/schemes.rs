@@ -1,21 +1,17 @@
 //! The `[[scheme]]` tables, under one case after another.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::Deserialize;
 use toml::Table;
 use xlris_base::{Invalid, within};
 use xlris_channel::MAX_STEPS;
 
 use super::resolved::Defaults;
-use crate::case::Variant;
-use crate::context::Context;
 use crate::document::{Combination, Fault, Node, VisibleKeys, decode, expand, too_many_variants};
-use crate::parameters::{Parameters, SCHEME};
-use crate::recipe::Recipe;
-use crate::registry::{CheckedKeys, Registry};
-use crate::style::SchemeStyle;
+use crate::parameters::SCHEME;
+use crate::{Context, Parameters, Registry, SchemeStyle, Variant};
 
 const HEAD: &[&str] = &["kind", "name", "every_steps"];
 const STYLE: &[&str] = &["colour", "marker", "dash"];
@@ -30,16 +26,6 @@ struct HeadConfig {
     kind: String,
     name: Option<String>,
     every_steps: Option<usize>,
-}
-
-/// One variant, as its kind has checked it.
-struct CheckedVariant {
-    kind: String,
-    name: String,
-    every_steps: usize,
-    config: Table,
-    recipe: Recipe,
-    score_inputs: Option<Vec<String>>,
 }
 
 pub(super) struct SchemeReader<'a> {
@@ -64,33 +50,18 @@ impl<'a> SchemeReader<'a> {
             // Lists make no variants here, which would differ in nothing but their look.
             let style = SchemeStyle::new(decode(table.showing(VisibleKeys::Only(STYLE)))?)
                 .map_err(|invalid| table.blame(&invalid))?;
-            let choices =
-                expand(table, SCHEME, |table| check(table, case, self.registry, context))?;
-            for Combination { value, mut varied, .. } in choices {
+            let check = |table: Node| check(table, case, style, self.registry, context);
+            for Combination { value, mut varied, .. } in expand(table, SCHEME, check)? {
                 if variants.len() == self.limit {
                     let path = varied.last().map_or(SCHEME, String::as_str);
                     return Err(too_many_variants(table, path));
                 }
-                let CheckedVariant { kind, name, every_steps, config, recipe, score_inputs } =
-                    value;
+                let (mut variant, config) = value;
                 // Names, and kinds that serve as names, already have the first column.
-                varied.retain(|path| path != NAME && (path != KIND || name != kind));
-                let mut parameters = Parameters::of(SCHEME, &config);
-                parameters.add(KIND.to_owned(), kind.as_str().into());
-                parameters.add(SCHEME.to_owned(), name.as_str().into());
-                parameters.varied = varied;
-                let parameters = Arc::new(parameters);
-                let source = self.registry.source(&kind);
-                variants.push(Variant {
-                    style,
-                    source,
-                    name,
-                    kind,
-                    parameters,
-                    every_steps,
-                    recipe,
-                    score_inputs,
-                });
+                varied
+                    .retain(|path| path != NAME && (path != KIND || variant.name != variant.kind));
+                Arc::make_mut(&mut variant.parameters).varied = varied;
+                variants.push(variant);
                 defaults.keep_common(config);
             }
         }
@@ -99,12 +70,14 @@ impl<'a> SchemeReader<'a> {
     }
 }
 
+/// One variant, and its config with the defaults that its kind has filled in.
 fn check(
     table: Node,
     case: Node,
+    style: SchemeStyle,
     registry: &Registry,
     context: &Context,
-) -> Result<CheckedVariant, Fault> {
+) -> Result<(Variant, Table), Fault> {
     if table.get("kind").is_none() {
         return Err(table.fault("this scheme has no `kind`: add one, such as kind = \"sweep\""));
     }
@@ -120,32 +93,38 @@ fn check(
     let every_steps =
         check_period(every_steps, context).map_err(|invalid| table.blame(&invalid))?;
 
-    let CheckedKeys { mut config, recipe } =
+    let (mut config, recipe) =
         check_kind(table.showing(VisibleKeys::AllBut(HEAD_AND_STYLE)), context)
             .map_err(|fault| naming_kind(fault, table, &kind))?;
     if context.motion().is_some() {
         config.insert("every_steps".to_owned(), (every_steps as i64).into());
     }
+    let mut parameters = Parameters::of(SCHEME, &config);
+    let recipe = recipe.map_err(|invalid| {
+        // A key of the scheme's own that is left at its default may have a namesake in the case.
+        let is_own = parameters.get(&invalid.key).is_some();
+        let of_case = if is_own { None } else { case.find(&invalid.key) };
+        table.find(&invalid.key).or(of_case).unwrap_or(table).fault(invalid.to_string())
+    })?;
+    parameters.add(KIND.to_owned(), kind.as_str().into());
+    parameters.add(SCHEME.to_owned(), name.as_str().into());
+
     let seen: Option<Vec<String>> = context.seen.take().into_iter().collect();
-    let invalid = match recipe {
-        Ok(recipe) => {
-            let model = context.conditions.data.model.as_ref();
-            let is_repeatable = recipe.is_timed
-                && registry.is_repeatable(&kind)
-                && model.is_none_or(|model| registry.is_repeatable(&model.kind));
-            let score_inputs = if is_repeatable { seen } else { None };
-            return Ok(CheckedVariant { kind, name, every_steps, config, recipe, score_inputs });
-        }
-        Err(invalid) => invalid,
+    let model = context.conditions.data.model.as_ref();
+    let is_repeatable = recipe.is_timed
+        && registry.repeatable.contains(&kind)
+        && model.is_none_or(|model| registry.repeatable.contains(&model.kind));
+    let variant = Variant {
+        source: registry.sources.get(&kind).copied(),
+        score_inputs: if is_repeatable { seen } else { None },
+        parameters: Arc::new(parameters),
+        name,
+        kind,
+        every_steps,
+        style,
+        recipe,
     };
-    // A key of the scheme's own that is left at its default may have a namesake in the case.
-    let is_own = Parameters::of(SCHEME, &config).get(&invalid.key).is_some();
-    let culprit = match table.find(&invalid.key) {
-        Some(own) => own,
-        None if is_own => table,
-        None => case.find(&invalid.key).unwrap_or(table),
-    };
-    Err(culprit.fault(invalid.to_string()))
+    Ok((variant, config))
 }
 
 /// Where a table lists several kinds, the line does not tell which of them refuses a key.
@@ -166,27 +145,14 @@ fn check_period(every_steps: Option<usize>, context: &Context) -> Result<usize, 
 
 /// Schemes of one name vary in whatever keys they differ in.
 fn tell_namesakes_apart(variants: &mut [Variant]) {
-    let mut groups: HashMap<String, Vec<&mut Arc<Parameters>>> = HashMap::new();
-    for variant in variants {
-        groups.entry(variant.name.clone()).or_default().push(&mut variant.parameters);
-    }
-    for group in groups.into_values() {
-        let mut differing = Vec::new();
-        for other in &group[1..] {
-            for path in group[0].differences(other) {
-                add_once(&mut differing, path);
-            }
+    for group in variants.iter_mut().into_group_map_by(|variant| variant.name.clone()).into_values()
+    {
+        let differences =
+            group.iter().flat_map(|other| group[0].parameters.differences(&other.parameters));
+        let differing: Vec<String> = differences.unique().map(str::to_owned).collect();
+        for variant in group {
+            let varied = &mut Arc::make_mut(&mut variant.parameters).varied;
+            *varied = varied.iter().chain(&differing).unique().cloned().collect();
         }
-        for parameters in group {
-            for path in &differing {
-                add_once(&mut Arc::make_mut(parameters).varied, path);
-            }
-        }
-    }
-}
-
-fn add_once(paths: &mut Vec<String>, path: &str) {
-    if !paths.iter().any(|known| known == path) {
-        paths.push(path.to_owned());
     }
 }

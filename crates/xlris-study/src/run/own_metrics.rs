@@ -2,17 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::case::Case;
 use crate::parameters::last_part;
-use crate::record::Record;
-use crate::results::Results;
+use crate::{Case, Record, Results};
 
 const MAX_NAMES: usize = 64;
 const MAX_NAME_LETTERS: usize = 64;
-
-pub(super) fn own_names(records: &[Record]) -> BTreeSet<&String> {
-    records.iter().flat_map(|record| record.own_metrics.keys()).collect()
-}
 
 /// Refuses those of a `case`'s records that no column could hold.
 pub(super) fn check<'a>(

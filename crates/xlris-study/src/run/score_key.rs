@@ -2,15 +2,12 @@
 //!
 //! Every key of a study counts unless it is named here, so a new one can never be overlooked.
 
-use std::ops::Range;
-
 use serde_json::json;
 
-use super::networks::LoadedNetworks;
+use super::builder::SchemeBuilder;
 use crate::cache::{BUILD_ID, digest};
-use crate::case::Case;
-use crate::error::Result;
 use crate::parameters::{SCHEME, SNR_DB, TRIALS};
+use crate::{Case, Result};
 
 /// A row has one of the SNRs, and a kind that looks at `memory_gb` has that among its own inputs.
 const IDLE_KEYS: [&str; 4] = [SNR_DB, "evaluation.trials_csv", "memory_gb", "directory"];
@@ -18,7 +15,8 @@ const IDLE_KEYS: [&str; 4] = [SNR_DB, "evaluation.trials_csv", "memory_gb", "dir
 const IDLE_TABLE: &str = "training.";
 
 /// For each of a case's rows, what its chunks' keys are made from, unless it may not be cached.
-pub(super) fn of_rows(case: &Case, networks: &mut LoadedNetworks) -> Result<Vec<Option<String>>> {
+pub(super) fn of_rows(builder: &mut SchemeBuilder) -> Result<Vec<Option<String>>> {
+    let case = builder.case;
     let case_key = of_case(case);
     let mut keys = Vec::with_capacity(case.row_count());
     for variant in &case.variants {
@@ -32,7 +30,7 @@ pub(super) fn of_rows(case: &Case, networks: &mut LoadedNetworks) -> Result<Vec<
                 }
             }
             for job in case.jobs(variant) {
-                parts.push(networks.get(&job)?.digest);
+                parts.push(builder.network(&job)?.digest);
             }
             variant_key = Some(digest(parts.iter().map(String::as_bytes)));
         }
@@ -43,15 +41,10 @@ pub(super) fn of_rows(case: &Case, networks: &mut LoadedNetworks) -> Result<Vec<
     Ok(keys)
 }
 
-/// The key of one row's scores in some `trials`.
-pub(super) fn of_chunk(row_key: &str, trials: &Range<usize>) -> String {
-    digest([format!("{row_key} {trials:?}").as_bytes()])
-}
-
 fn of_case(case: &Case) -> Option<String> {
     let data = &case.conditions.data;
     let mut parts = vec![BUILD_ID.clone()?, json!(case.conditions.fingerprint()).to_string()];
-    parts.extend(data.users.iter().map(|file| file.test_digest().to_owned()));
+    parts.extend(data.users.iter().map(|file| file.test_digest.clone()));
     for (path, value) in case.parameters.iter() {
         // The trials are spread over a list of users, but a drawn user is the same among any number.
         let is_idle_count = path == TRIALS && data.counts().is_none();

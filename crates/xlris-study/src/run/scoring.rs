@@ -6,27 +6,29 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use super::measure::Measurer;
-use super::router::RecordRouter;
-use super::rows::CaseRows;
-use super::score_key;
-use super::steps::Task;
-use super::tally::{RowTally, Summariser};
-use crate::cache::ScoreStore;
-use crate::error::{Error, Result};
+use super::builder::SchemeBuilder;
+use super::runner::Runner;
+use super::tally::RowTally;
+use super::task::Task;
+use super::{own_metrics, score_key, user_map};
+use crate::cache::{ScoreStore, digest};
+use crate::figure::Gathered;
 use crate::forecast::{ROWS_A_PASS, WAITING_RECORDS, WAITING_TRIALS};
 use crate::record::TrialScores;
-use crate::results::Outcome;
+use crate::{Case, Error, Figure, Record, RecordSink, Result, Row};
 
 pub(super) struct Scorer<'a> {
-    pub measurer: Measurer<'a>,
-    pub summariser: Summariser<'a>,
+    runner: &'a Runner,
+    case: &'a Case,
+    figures: &'a [Figure],
+    store: &'a ScoreStore,
+    /// Whether figures or the caller need the records, and each tone's scores with them.
+    with_records: bool,
+    with_tones: bool,
     /// For each row that may be cached.
-    pub keys: Vec<Option<String>>,
-    pub store: &'a ScoreStore,
-    pub pool: &'a rayon::ThreadPool,
+    keys: Vec<Option<String>>,
     /// The trials that came from the cache, over all rows.
-    pub recalled: AtomicUsize,
+    recalled: AtomicUsize,
 }
 
 /// Some trials of the rows of one pass.
@@ -36,74 +38,126 @@ struct ScoredChunk {
     tallies: Vec<Option<RowTally>>,
 }
 
-impl Scorer<'_> {
-    /// The outcome of each row, as one stage under `title`. The `router` gets the records.
+impl<'a> Scorer<'a> {
+    pub fn new(
+        builder: &mut SchemeBuilder<'a>,
+        figures: &'a [Figure],
+        store: &'a ScoreStore,
+        has_sink: bool,
+    ) -> Result<Self> {
+        let has_channels = builder.experiment.simulator().is_some();
+        Ok(Self {
+            runner: builder.runner,
+            case: builder.case,
+            figures,
+            store,
+            with_records: has_sink || figures.iter().any(Figure::needs_records),
+            with_tones: has_channels && figures.iter().any(Figure::needs_tones),
+            keys: score_key::of_rows(builder)?,
+            recalled: AtomicUsize::new(0),
+        })
+    }
+
+    /// Adds the case's rows to the study's `rows`, as one stage under `title`.
     pub fn score(
         &self,
         title: &str,
-        rows: &mut CaseRows,
-        router: &mut RecordRouter,
-    ) -> Result<Vec<Arc<Outcome>>> {
-        let observer = self.measurer.observer;
-        observer.begin(title);
-        let outcomes = self.passes(rows, router);
-        observer.end();
+        builder: &mut SchemeBuilder,
+        sink: Option<&mut RecordSink>,
+        rows: &mut Vec<Row>,
+    ) -> Result<()> {
+        let observer = &*self.runner.observer;
+        rows.extend(observer.stage(title, || self.rows(builder, sink, rows.len()))?);
         let recalled = self.recalled.load(Ordering::Relaxed);
-        if outcomes.is_ok() && recalled > 0 {
-            let all = self.keys.len() * self.measurer.case.conditions.trials();
+        if recalled > 0 {
+            let all = self.keys.len() * self.case.conditions.trials();
             observer.remark(&format!("{title}: {recalled} of {all} scores came from the cache"));
         }
-        outcomes
+        Ok(())
     }
 
-    fn passes(&self, rows: &mut CaseRows, router: &mut RecordRouter) -> Result<Vec<Arc<Outcome>>> {
-        let count = self.keys.len();
-        for row in 0..count {
-            router.draw_user_maps(row, rows)?;
+    /// Each record goes to the figures that show its row, and to the `sink`, which counts the rows
+    /// from `first_row`.
+    fn rows(
+        &self,
+        builder: &mut SchemeBuilder,
+        mut sink: Option<&mut RecordSink>,
+        first_row: usize,
+    ) -> Result<Vec<Row>> {
+        let mut rows: Vec<Row> = self.case.rows().map(|(_, row)| row).collect();
+        let mut gatherers = vec![Vec::new(); rows.len()];
+        for figure in self.figures {
+            let gatherer = figure.gatherer(self.case, builder.experiment);
+            for (number, row) in rows.iter_mut().enumerate() {
+                if !figure.filter.admits(row) {
+                    continue;
+                }
+                if let Some(gatherer) = &gatherer {
+                    gatherers[number].push((figure.number, gatherer.clone()));
+                } else if let Some(map) = figure.map_config() {
+                    let panels = user_map::panels(&builder.task(number)?, map)?;
+                    row.gathered.insert(figure.number, Gathered::Panels(panels));
+                }
+            }
         }
-        let mut outcomes = Vec::new();
-        for pass in ranges(count, ROWS_A_PASS) {
-            let totals = self.pass(pass, rows, router)?;
-            outcomes.extend(totals.into_iter().map(|own| Arc::new(self.summariser.outcome(own))));
+
+        let mut take = |row: usize, trial: &TrialScores| {
+            gatherers[row].iter_mut().for_each(|(_, gatherer)| gatherer.add(trial));
+            let Some(sink) = &mut sink else { return Ok(()) };
+            let numbered = |record: &Record| Record { row: first_row + row, ..record.clone() };
+            trial.records.iter().try_for_each(|record| sink(&numbered(record))).map_err(Error::Sink)
+        };
+        for pass in ranges(rows.len(), ROWS_A_PASS) {
+            for (row, total) in pass.clone().zip(self.pass(pass, builder, &mut take)?) {
+                rows[row].outcome = Arc::new(total.outcome(self.case.conditions.trials()));
+            }
         }
-        Ok(outcomes)
+        for (row, gatherers) in rows.iter_mut().zip(gatherers) {
+            for (figure, gatherer) in gatherers {
+                row.gathered.extend(gatherer.finish().map(|own| (figure, own)));
+            }
+        }
+        Ok(rows)
     }
 
-    /// Goes through all trials for the rows of one `pass`.
+    /// Goes through all trials for the rows of one `pass`, and has `take` see each row's scores.
     ///
     /// Chunks have a fixed size and are summed in order, so neither threads nor cache change a digit.
     fn pass(
         &self,
         pass: Range<usize>,
-        rows: &mut CaseRows,
-        router: &mut RecordRouter,
+        builder: &mut SchemeBuilder,
+        take: &mut dyn FnMut(usize, &TrialScores) -> Result<()>,
     ) -> Result<Vec<RowTally>> {
-        let case = self.measurer.case;
-        let all_chunks = ranges(case.conditions.trials(), case.chunk_trials());
+        let pool = &self.runner.pool;
+        let all_chunks = ranges(self.case.conditions.trials(), self.case.chunk_trials());
         let mut totals = vec![RowTally::default(); pass.len()];
         for group in all_chunks.chunks(self.chunks_at_once(pass.len())) {
             let recall = |trials| self.recall(&pass, trials);
             let mut chunks: Vec<ScoredChunk> =
-                self.pool.install(|| group.par_iter().map(recall).collect());
+                pool.install(|| group.par_iter().map(recall).collect());
 
             let mut tasks = Vec::new();
             for (slot, row) in pass.clone().enumerate() {
                 if chunks.iter().any(|chunk| chunk.tallies[slot].is_none()) {
-                    tasks.push((row, rows.task(row)?));
+                    tasks.push((row, builder.task(row)?));
                 }
             }
             // Variants that share a network then follow one another with the same readings.
-            tasks.sort_by(|(_, a), (_, b)| {
-                a.snr_db.unwrap_or(0.0).total_cmp(&b.snr_db.unwrap_or(0.0))
-            });
+            tasks.sort_by(|(_, a), (_, b)| a.snr_db.total_cmp(&b.snr_db));
             let complete = |chunk: &mut ScoredChunk| self.complete(&pass, &tasks, chunk);
-            self.pool.install(|| chunks.par_iter_mut().with_max_len(1).try_for_each(complete))?;
+            pool.install(|| chunks.par_iter_mut().with_max_len(1).try_for_each(complete))?;
 
             for chunk in chunks {
                 let tallies: Vec<RowTally> = chunk.tallies.into_iter().flatten().collect();
-                router.add_chunk(pass.start, &tallies)?;
+                // Trial by trial, so that the records' order does not depend on the chunks' size.
+                for trial in 0..tallies[0].scores.len() {
+                    for (row, tally) in pass.clone().zip(&tallies) {
+                        take(row, &tally.scores[trial])?;
+                    }
+                }
                 for (total, tally) in totals.iter_mut().zip(tallies) {
-                    self.summariser.merge(total, tally);
+                    total.merge(tally, self.runner.keeps_trials);
                 }
             }
         }
@@ -112,35 +166,36 @@ impl Scorer<'_> {
 
     /// As many as may wait to be summed, or as there are workers if the memory limits those.
     fn chunks_at_once(&self, rows: usize) -> usize {
-        let case = self.measurer.case;
-        let threads = self.pool.current_num_threads();
+        let case = self.case;
+        let threads = self.runner.pool.current_num_threads();
         let workers = case.scoring_memory().workers(threads);
         let mut waiting = WAITING_TRIALS / (case.chunk_trials() * rows);
-        if self.summariser.with_records {
+        if self.with_records {
             // A tone's scores take about as much room as a record.
-            let tones = if self.summariser.with_tones { case.sizes.tones } else { 1 };
+            let tones = if self.with_tones { case.sizes.tones } else { 1 };
             waiting = waiting.min(WAITING_RECORDS / (case.chunk_records() * tones * rows));
         }
         if workers < threads { workers } else { waiting.max(workers) }
     }
 
+    /// The cache's key of one row's scores in some `trials`.
     fn key(&self, row: usize, trials: &Range<usize>) -> Option<String> {
-        Some(score_key::of_chunk(self.keys[row].as_ref()?, trials))
+        Some(digest([format!("{} {trials:?}", self.keys[row].as_ref()?).as_bytes()]))
     }
 
     /// A chunk with those of its rows that the cache has.
     fn recall(&self, pass: &Range<usize>, trials: &Range<usize>) -> ScoredChunk {
-        let mut tallies = Vec::with_capacity(pass.len());
-        for row in pass.clone() {
-            let mut scores: Option<Vec<TrialScores>> =
-                self.key(row, trials).and_then(|key| self.store.read(&key));
-            scores.take_if(|scores| self.measurer.with_tones && scores[0].tones.is_empty());
-            if scores.is_some() {
-                self.recalled.fetch_add(trials.len(), Ordering::Relaxed);
+        let tally = |row| {
+            let mut scores: Vec<TrialScores> = self.store.read(&self.key(row, trials)?)?;
+            if !self.with_tones {
+                scores.iter_mut().for_each(|trial| trial.tones = Vec::new());
+            } else if scores[0].tones.is_empty() {
+                return None;
             }
-            tallies.push(scores.map(|scores| self.summariser.tally(scores)));
-        }
-        ScoredChunk { trials: trials.clone(), tallies }
+            self.recalled.fetch_add(trials.len(), Ordering::Relaxed);
+            Some(RowTally::of(scores, self.with_records))
+        };
+        ScoredChunk { trials: trials.clone(), tallies: pass.clone().map(tally).collect() }
     }
 
     /// Measures the rows that a chunk lacks, and stores each as soon as it is done.
@@ -150,10 +205,8 @@ impl Scorer<'_> {
         tasks: &[(usize, Task)],
         chunk: &mut ScoredChunk,
     ) -> Result<()> {
-        let Measurer { case, observer, .. } = self.measurer;
-        if observer.is_stopped() {
-            return Err(Error::Stopped);
-        }
+        let observer = &*self.runner.observer;
+        observer.carry_on()?;
         let trials = &chunk.trials;
         let mut batch = None;
         for (row, task) in tasks {
@@ -161,14 +214,16 @@ impl Scorer<'_> {
             if tally.is_some() {
                 continue;
             }
-            let batch = batch.get_or_insert_with(|| self.measurer.batch(trials));
-            let scores = self.measurer.measure(task, &mut **batch, trials)?;
+            let batch = batch.get_or_insert_with(|| task.batch(trials));
+            let scores = task.measure(&mut **batch, trials, self.with_tones, observer)?;
+            own_metrics::check(scores.iter().flat_map(|trial| &trial.records), self.case)
+                .map_err(|problem| task.variant.failure(xlris_schemes::Error::other(problem)))?;
             if let Some(key) = self.key(*row, trials) {
                 self.store.write(&key, &scores);
             }
-            *tally = Some(self.summariser.tally(scores));
+            *tally = Some(RowTally::of(scores, self.with_records));
         }
-        let all = self.keys.len() as f64 * case.conditions.trials() as f64;
+        let all = self.keys.len() as f64 * self.case.conditions.trials() as f64;
         observer.advance((pass.len() * trials.len()) as f64 / all);
         Ok(())
     }

@@ -2,51 +2,49 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use xlris_dataset::{Dataset, DatasetWriter, Labeller, Sample};
 
 use super::networks;
+use super::runner::Runner;
 use super::scoring::ranges;
-use crate::cache::{Cache, EntryKind, write_whole};
-use crate::error::{Error, Result};
-use crate::experiment::Experiment;
-use crate::job::Job;
-use crate::learner::TrainingRun;
-use crate::observer::Observer;
+use super::spare_threads::SpareThreads;
+use crate::cache::write_whole;
 use crate::provenance::Provenance;
-use crate::spare_threads::SpareThreads;
+use crate::{EntryKind, Error, Experiment, Job, Result, TrainingRun};
 
 /// Chunks that a thread labels between two writes, so that few wait for the slowest.
 const CHUNKS_A_THREAD: usize = 4;
 
-pub(super) struct JobTrainer<'a> {
-    pub cache: &'a Cache,
-    pub pool: &'a rayon::ThreadPool,
-    pub observer: &'a dyn Observer,
-}
-
-impl JobTrainer<'_> {
-    fn dataset_path(&self, job: &Job) -> PathBuf {
-        self.cache.path(&job.dataset_key(), EntryKind::Dataset)
+impl Runner {
+    /// Where a job's model is kept.
+    pub fn model_path(&self, job: &Job) -> PathBuf {
+        self.cache.path(&job.key(), EntryKind::Model)
     }
 
-    pub fn dataset(&self, job: &Job, experiment: &Experiment) -> Result<Dataset> {
-        let path = self.dataset_path(job);
-        let make = || {
-            self.observer.begin(&format!("labelling samples for {}", job.variant.name));
-            let wanted = job.case.conditions.training().samples;
-            let written = write_whole(&path, |out| self.label(job, experiment, wanted, out, &path));
-            self.observer.end();
-            written
-        };
-        self.cache.get_or_make(&path, self.observer, |path| Dataset::open(path).ok(), make)
+    /// Whether the cache holds a job's model, whole.
+    pub fn is_trained(&self, job: &Job) -> bool {
+        networks::read(&self.model_path(job), job).is_some()
+    }
+
+    /// Opens a job's dataset, after making it if the cache lacks it.
+    pub fn dataset(&mut self, job: &Job) -> Result<Dataset> {
+        let experiment = Experiment::sharing(&job.case.conditions, &self.last_site)?;
+        let path = self.cache.path(&job.dataset_key(), EntryKind::Dataset);
+        let wanted = job.case.conditions.training().samples;
+        let write = || write_whole(&path, |out| self.label(job, &experiment, wanted, out, &path));
+        let title = format!("labelling samples for {}", job.variant.name);
+        let make = || self.observer.stage(&title, write);
+        self.cache.get_or_make(&path, &*self.observer, |path| Dataset::open(path).ok(), make)
     }
 
     /// Writes a job's dataset of up to `wanted` samples to `out`, which will become the file `path`.
-    pub fn label(
+    pub(super) fn label(
         &self,
         job: &Job,
         experiment: &Experiment,
@@ -65,15 +63,14 @@ impl JobTrainer<'_> {
             indices: words.indices.clone(),
         };
         let labeller = Labeller::new(users, &words, samples, job.spec.gain_count > 0);
-        let header = labeller.header(provenance.description());
+        // Through a value, whose keys are sorted.
+        let header = labeller.header(serde_json::json!(provenance).to_string());
         let mut writer = DatasetWriter::new(out, &header).map_err(Error::io("write", path))?;
 
         let chunks = ranges(samples, job.case.chunk_samples());
         let at_once = CHUNKS_A_THREAD * self.pool.current_num_threads();
         for group in chunks.chunks(job.case.labelling_memory().workers(at_once)) {
-            if self.observer.is_stopped() {
-                return Err(Error::Stopped);
-            }
+            self.observer.carry_on()?;
             let labelled: Vec<Vec<Sample>> = self.pool.install(|| {
                 group.par_iter().map(|numbers| labeller.samples(numbers.clone())).collect()
             });
@@ -87,8 +84,15 @@ impl JobTrainer<'_> {
         writer.finish().map_err(Error::io("write", path))
     }
 
-    /// Trains jobs whose datasets are in the cache: one on each thread, and fewer on several each.
-    pub fn train(&self, mut jobs: Vec<Job>) -> Result<()> {
+    /// Trains the networks that the cache lacks: one on each thread, and fewer on several each.
+    pub fn train(&mut self, jobs: &[Job]) -> Result<()> {
+        let mut jobs: Vec<Job> = jobs.iter().copied().filter(|job| !self.is_trained(job)).collect();
+        for job in &jobs {
+            job.spec.learner.check_machine(job.case.conditions.training())?;
+        }
+        for job in jobs.iter().unique_by(|job| job.dataset_key()) {
+            self.dataset(job)?;
+        }
         let title = match jobs.len() {
             0 => return Ok(()),
             1 => "training 1 network".to_owned(),
@@ -104,53 +108,47 @@ impl JobTrainer<'_> {
             threads: SpareThreads::new(self.pool.current_num_threads(), workers),
             jobs,
             taken: AtomicUsize::new(0),
-            has_failed: AtomicBool::new(false),
+            failure: OnceLock::new(),
         };
 
-        self.observer.begin(&title);
-        let mut errors = Vec::new();
         // A thread of the pool could take up a second job while it waits inside its first.
-        thread::scope(|scope| {
-            let threads: Vec<_> = (0..workers).map(|_| scope.spawn(|| self.work(&queue))).collect();
-            for thread in threads {
-                let ended = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-                errors.extend(ended.err());
-            }
-        });
-        self.observer.end();
-        // A failure stops the other threads, and is the one to report.
-        match errors.into_iter().min_by_key(|error| matches!(error, Error::Stopped)) {
-            Some(error) => Err(error),
-            None => Ok(()),
-        }
+        let work = || {
+            thread::scope(|scope| {
+                for _ in 0..workers {
+                    scope.spawn(|| self.work(&queue));
+                }
+            })
+        };
+        self.observer.stage(&title, work);
+        queue.failure.into_inner().map_or(Ok(()), Err)
     }
 
-    fn work(&self, queue: &Queue) -> Result<()> {
-        while let Some(job) = queue.next() {
-            let path = networks::model_path(self.cache, job);
+    fn work(&self, queue: &Queue) {
+        while let Some(job) = queue.jobs.get(queue.taken.fetch_add(1, Ordering::Relaxed)) {
+            let path = self.model_path(job);
             let read = |path: &Path| networks::read(path, job).map(drop);
             let make = || self.train_one(job, &path, queue);
-            if let Err(error) = self.cache.get_or_make(&path, self.observer, read, make) {
-                queue.has_failed.store(true, Ordering::Relaxed);
-                return Err(error);
+            if let Err(error) = self.cache.get_or_make(&path, &*self.observer, read, make) {
+                let _ = queue.failure.set(error);
+                return;
             }
         }
         queue.threads.retire_worker();
-        Ok(())
     }
 
     fn train_one(&self, job: &Job, path: &Path, queue: &Queue) -> Result<()> {
         let conditions = &job.case.conditions;
-        let dataset_path = self.dataset_path(job);
+        let dataset_path = self.cache.path(&job.dataset_key(), EntryKind::Dataset);
         let dataset = Dataset::open(&dataset_path).map_err(Error::io("read", &dataset_path))?;
         let checkpoint = self.cache.path(&job.key(), EntryKind::Checkpoint);
         let epoch_share = queue.share_of(job) / conditions.training().epochs as f64;
         let advance = |epochs: f64| {
             self.observer.advance(epoch_share * epochs);
-            if self.observer.is_stopped() || queue.has_failed.load(Ordering::Relaxed) {
-                return Err(Error::Stopped);
+            if queue.failure.get().is_some() {
+                Err(Error::Stopped)
+            } else {
+                self.observer.carry_on()
             }
-            Ok(())
         };
         let model = job.spec.learner.train(&TrainingRun {
             dataset: &dataset,
@@ -170,15 +168,12 @@ impl JobTrainer<'_> {
 struct Queue<'a> {
     jobs: Vec<Job<'a>>,
     taken: AtomicUsize,
-    has_failed: AtomicBool,
+    /// The first, which stops the other threads.
+    failure: OnceLock<Error>,
     threads: SpareThreads,
 }
 
-impl<'a> Queue<'a> {
-    fn next(&self) -> Option<&Job<'a>> {
-        self.jobs.get(self.taken.fetch_add(1, Ordering::Relaxed))
-    }
-
+impl Queue<'_> {
     /// A job's part of the stage: an equal one where no learner gives its cost.
     fn share_of(&self, job: &Job) -> f64 {
         let flops: f64 = self.jobs.iter().map(Job::training_flops).sum();

@@ -8,14 +8,10 @@ use xlris_base::Invalid;
 use xlris_geometry::Point;
 use xlris_schemes::{Probe, Watcher};
 
-use super::rows::CaseRows;
-use super::steps::Task;
-use crate::case::Case;
-use crate::error::{Error, Result};
-use crate::experiment::Experiment;
+use super::task::Task;
 use crate::figure::{MAX_PANELS, MapFigure, MapSubject};
 use crate::metric::in_front;
-use crate::view::{MapView, PanelValues};
+use crate::{MapView, PanelValues, Result};
 
 /// A map's values stop here, 60 dB down.
 const LEAST_SHARE: f64 = 1e-6;
@@ -23,82 +19,64 @@ const LEAST_SHARE: f64 = 1e-6;
 const DRAWS_A_CELL: usize = 64;
 const MOST_DRAWS: usize = 1 << 19;
 
-/// The panels of a map of one of a case's `rows`, unless it is a map of all users.
-pub(super) fn panels(
-    rows: &mut CaseRows,
-    row: usize,
-    map: &MapFigure,
-) -> Result<Option<Vec<PanelValues>>> {
-    let CaseRows { case, experiment, .. } = *rows;
-    let mut user_map = || rows.task(row).map(|task| UserMap { case, experiment, task });
+/// The panels of one row in a map of one user. A map of all users has none.
+pub(super) fn panels(task: &Task, map: &MapFigure) -> Result<Vec<PanelValues>> {
     match &map.subject {
-        MapSubject::Metric(_) => Ok(None),
-        MapSubject::Beam { trial } => Ok(Some(vec![user_map()?.beam(&map.view, *trial)?])),
+        MapSubject::Metric(_) => Ok(Vec::new()),
+        MapSubject::Beam { trial } => Ok(vec![beam(task, &map.view, *trial)?]),
         MapSubject::Belief { trial, after_pilots } => {
-            user_map()?.beliefs(&map.view, *trial, after_pilots.as_deref()).map(Some)
+            beliefs(task, &map.view, *trial, after_pilots.as_deref())
         }
     }
 }
 
-/// One row's way to a map.
-struct UserMap<'a> {
-    case: &'a Case,
-    experiment: &'a Experiment,
-    task: Task<'a>,
+fn beam(task: &Task, view: &MapView, trial: usize) -> Result<PanelValues> {
+    let (probe, position) = align(task, trial, None)?;
+    let site = task.experiment.site().geometry().expect("reading has checked the site");
+    let level = position.unwrap_or(site.layout().region().uniform_point([0.5; 3]));
+    let mut values = view.focus(site, &site.beam(&probe), level);
+    for value in values.iter_mut().flatten() {
+        *value = decibels(*value);
+    }
+    Ok(PanelValues { title: String::new(), values, user: position.map(|own| view.place_of(own)) })
 }
 
-impl UserMap<'_> {
-    fn beam(&self, view: &MapView, trial: usize) -> Result<PanelValues> {
-        let (probe, position) = self.align(trial, None)?;
-        let site = self.experiment.site().geometry().expect("reading has checked the site");
-        let level = position.unwrap_or(site.layout().region().uniform_point([0.5; 3]));
-        let mut values = view.focus(site, &site.beam(&probe), level);
-        for value in values.iter_mut().flatten() {
-            *value = decibels(*value);
-        }
-        Ok(PanelValues {
-            title: String::new(),
-            values,
-            user: position.map(|own| view.place_of(own)),
-        })
+fn beliefs(
+    task: &Task,
+    view: &MapView,
+    trial: usize,
+    wanted: Option<&[usize]>,
+) -> Result<Vec<PanelValues>> {
+    let snapshots = BeliefSnapshots { view, wanted, pages: RefCell::default() };
+    let (_, position) = align(task, trial, Some(&snapshots))?;
+    let user = position.map(|own| view.place_of(in_front(own)));
+    let mut panels = Vec::new();
+    for (pilots, values) in snapshots.pages.into_inner() {
+        let title = if pilots == 1 { "1 pilot".to_owned() } else { format!("{pilots} pilots") };
+        panels.push(PanelValues { title, values, user });
     }
+    if panels.is_empty() {
+        let problem = format!(
+            "names \"belief\", and `{}` keeps none of where a user is at this site: remove the \
+             figure, or try `learn = false`",
+            task.variant.name
+        );
+        return Err(Invalid::new("map", problem).into());
+    }
+    Ok(panels)
+}
 
-    fn beliefs(
-        &self,
-        view: &MapView,
-        trial: usize,
-        wanted: Option<&[usize]>,
-    ) -> Result<Vec<PanelValues>> {
-        let snapshots = BeliefSnapshots { view, wanted, pages: RefCell::default() };
-        let (_, position) = self.align(trial, Some(&snapshots))?;
-        let user = position.map(|own| view.place_of(in_front(own)));
-        let mut panels = Vec::new();
-        for (pilots, values) in snapshots.pages.into_inner() {
-            let title = if pilots == 1 { "1 pilot".to_owned() } else { format!("{pilots} pilots") };
-            panels.push(PanelValues { title, values, user });
-        }
-        if panels.is_empty() {
-            let problem = format!(
-                "names \"belief\", and `{}` keeps none of where a user is at this site: remove the \
-                 figure, or try `learn = false`",
-                self.task.name
-            );
-            return Err(Invalid::new("map", problem).into());
-        }
-        Ok(panels)
-    }
-
-    /// The beam and the place of the trial's first user, at its first step.
-    fn align(&self, trial: usize, watcher: Option<&dyn Watcher>) -> Result<(Probe, Option<Point>)> {
-        let plan = self.case.conditions.evaluation().plan();
-        let mut batch = self.experiment.users().batch(plan, trial..trial + 1, 0);
-        let stepper = self.task.stepper(self.case, self.experiment, trial..trial + 1);
-        let mut alignments = stepper
-            .watched_by(watcher)
-            .step(&mut *batch, self.task.pilot_snr_db())
-            .map_err(|cause| Error::Scheme { name: self.task.name.to_owned(), cause })?;
-        Ok((alignments[0].beams.swap_remove(0), batch.position(0)))
-    }
+/// The beam and the place of the trial's first user, at its first step.
+fn align(
+    task: &Task,
+    trial: usize,
+    watcher: Option<&dyn Watcher>,
+) -> Result<(Probe, Option<Point>)> {
+    let mut batch = task.batch(&(trial..trial + 1));
+    let mut stepper = task.stepper(trial..trial + 1).watched_by(watcher);
+    let mut alignments =
+        stepper.step(&mut *batch, task.snr_db).map_err(|cause| task.variant.failure(cause))?;
+    Ok((alignments[0].beams.swap_remove(0), batch.position(0)))
 }
 
 /// Keeps a search's belief after the `wanted` numbers of pilots, or else after each and the last.

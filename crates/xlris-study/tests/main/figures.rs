@@ -102,7 +102,7 @@ fn a_cdf_a_percentile_and_a_map_are_those_of_the_records() {
     let steps: Vec<_> = curves[0].points.iter().map(|(x, y)| (x.unwrap(), y.mean)).collect();
     let shares = (1..=60).map(|rank| f64::from(rank) / 60.0);
     assert_eq!(steps, Vec::from_iter(sorted.iter().copied().zip(shares)));
-    assert_eq!([curves[0].is_bound, curves[1].is_bound], [false, true]);
+    assert_eq!(results.bounds(), [&*curves[1].scheme].into());
     assert_eq!(percentile.curves(&results)[0].points[0].1.mean, sorted[5]);
 
     let [panel] = &map.panels(&results)[..] else { panic!() };

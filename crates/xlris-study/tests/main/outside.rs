@@ -2,16 +2,16 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 use xlris_schemes::learned::{Predictor, Scores};
-use xlris_schemes::{Invalid, Link, Probe, Readings, Scheme};
+use xlris_schemes::{Belief, Invalid, Link, PosteriorKind, Probe, Readings, Scheme};
 use xlris_study::Metric::Gain;
 use xlris_study::{
-    Context, Epoch, Learner, LoadedModel, Network, ProbeSet, Recipe, Record, Registry, Study,
-    TrainingRun, TrainingSpec,
+    Cache, Context, Epoch, Learner, LoadedModel, Network, Observer, ProbeSet, Recipe, Record,
+    Registry, Runner, Study, TrainingRun, TrainingSpec,
 };
 
 use crate::{SMALL, key_columns, means, runner, table};
@@ -155,6 +155,8 @@ impl Scheme for Recording {
         link.record(&self.column, power.into());
         if power.to_bits() % 2 == 1 {
             link.record("odd", 1.0);
+        } else if power.to_bits() % 4 == 2 {
+            link.record("odd", f64::NAN);
         }
         Ok(Probe::near(0))
     }
@@ -214,4 +216,52 @@ fn a_recorded_metric_cannot_take_the_place_of_a_column() {
         let refusal = runner(cache.path(), 1).run(&study).unwrap_err();
         assert!(format!("{refusal:?}").contains("is a column that xlris fills"), "{refusal}");
     }
+}
+
+/// Says that it has dropped its map for so many more users.
+struct Dropping(AtomicUsize);
+
+impl Scheme for Dropping {
+    fn align(&self, link: &mut Link) -> xlris_schemes::Result<Probe> {
+        let one_fewer = |left: usize| left.checked_sub(1);
+        let posterior = match self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_fewer) {
+            Ok(_) => PosteriorKind::MapDropped,
+            Err(_) => PosteriorKind::Map,
+        };
+        link.report(Belief::new(0.5, true, 0.0).by(posterior));
+        Ok(Probe::near(0))
+    }
+}
+
+#[derive(Default)]
+struct Remarks(Mutex<String>);
+
+impl Observer for Remarks {
+    fn remark(&self, line: &str) {
+        self.0.lock().unwrap().push_str(line);
+    }
+}
+
+#[test]
+fn a_run_warns_once_more_than_a_tenth_of_a_row_has_dropped_its_map() {
+    #[derive(Serialize, Deserialize)]
+    struct Keys {
+        users: usize,
+    }
+    let mut registry = Registry::default();
+    registry.register("own", |keys: &mut Keys, _| Ok(Recipe::ready(Dropping(keys.users.into()))));
+    let remarks = |users: &str| {
+        let text = format!(
+            "evaluation = {{ snr_db = 10, trials = 100 }}
+            scheme = [{{ kind = 'own', users = {users} }}]\n{SMALL}"
+        );
+        let study = Study::parse(&text, Path::new("study.toml"), &registry).unwrap();
+        let cache = tempfile::tempdir().unwrap();
+        let remarks = Arc::new(Remarks::default());
+        Runner::new(Cache::new(cache.path()), None, remarks.clone()).unwrap().run(&study).unwrap();
+        remarks.0.lock().unwrap().clone()
+    };
+    assert_eq!(remarks("[0, 10]"), "");
+    assert!(remarks("11").contains("the map of `own` in up to 11 of a row's 100 alignments"));
+    assert!(remarks("[20, 30, 5]").contains("in up to 30 of"));
 }

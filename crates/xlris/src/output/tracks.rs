@@ -2,7 +2,7 @@
 
 use xlris_geometry::Point;
 use xlris_report::{Cell, Feature, Shape, Style, Table};
-use xlris_study::{Conditions, Experiment, Figure, Results, Row, Waypoint};
+use xlris_study::{Conditions, Experiment, Figure, Record, Results, Row};
 
 use super::drawing::Drawing;
 use super::plan::{from_above, site_plan};
@@ -28,8 +28,8 @@ pub(crate) fn draw_track(
         .ok_or_else(|| refusal("a track needs a site"))?;
     // The rows differ in where the user is only by the time that their pilots take.
     let truth = tracks.first().map_or(&[][..], |(.., waypoints)| waypoints);
-    let true_places = |is_shown: fn(&&Waypoint) -> bool| -> Vec<(f64, f64)> {
-        truth.iter().filter(is_shown).map(|waypoint| from_above(waypoint.position)).collect()
+    let true_places = |is_shown: fn(&&Record) -> bool| -> Vec<(f64, f64)> {
+        truth.iter().filter(is_shown).filter_map(|own| own.position).map(from_above).collect()
     };
     let way = true_places(|_| true);
     let site = plan
@@ -77,7 +77,7 @@ pub(crate) fn draw_track(
     Ok(Drawing { name, caption, svg: plan.svg(), csv, is_for_print: false })
 }
 
-fn table(tracks: &[(&Row, String, &[Waypoint])]) -> Table {
+fn table(tracks: &[(&Row, String, &[Record])]) -> Table {
     let cells = |place: Option<Point>| match place {
         Some(place) => [place.x, place.y].map(|metres| Cell::single(metres as f32)),
         None => [Cell::empty(), Cell::empty()],
@@ -86,7 +86,7 @@ fn table(tracks: &[(&Row, String, &[Waypoint])]) -> Table {
     for (_, label, waypoints) in tracks {
         for waypoint in *waypoints {
             let mut row = vec![Cell::text(label), Cell::number(waypoint.step as f64)];
-            row.extend(cells(Some(waypoint.position)));
+            row.extend(cells(waypoint.position));
             row.push(Cell::number(waypoint.is_blocked.into()));
             row.extend(cells(waypoint.estimate));
             rows.push(row);

@@ -218,7 +218,7 @@ fn flattening(results: &Results) -> ClaimEvidence {
         let flat_epoch = falling + 1;
         let what = format!(
             "the {} network of {} flattens at epoch {flat_epoch}; epochs to spare",
-            epochs[0].output, epochs[0].scheme
+            epochs[0].output, epochs[0].row.scheme
         );
         let spare = TOLERATED_EPOCHS - flat_epoch.abs_diff(CLAIMED_EPOCH) as f64;
         // Epochs are whole, and none to spare still passes.

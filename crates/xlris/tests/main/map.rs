@@ -70,6 +70,13 @@ fn results_say_what_each_scheme_was_told_and_follow_an_edit_of_the_map() {
 }
 
 #[test]
+fn timing_a_scheme_that_learns_a_map_leaves_no_file() {
+    let desk = desk();
+    desk.ok("describe room.toml");
+    assert_eq!(desk.listing("."), ["room.toml", "told.toml"]);
+}
+
+#[test]
 fn a_hop_of_other_hardware_is_never_used_and_the_mirrors_suit_any() {
     let desk = desk();
     desk.ok("export room.toml map --out site.toml");

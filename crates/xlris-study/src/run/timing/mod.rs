@@ -5,19 +5,14 @@
 mod training;
 mod trials;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::num::NonZero;
 use std::sync::Arc;
 
 use self::training::TrainingTimes;
-use self::trials::{CasePace, ends_and_middle};
-use super::Runner;
-use super::networks::LoadedNetworks;
-use crate::cache::Cache;
-use crate::error::Result;
-use crate::job::Job;
-use crate::observer::Observer;
-use crate::study::Study;
+use self::trials::{CasePace, Sampler, ends_and_middle};
+use super::runner::Runner;
+use crate::{Cache, Job, Observer, Result, Study};
 
 /// The pace of some studies' work on this machine, as busy as it was just then.
 #[derive(Default)]
@@ -36,23 +31,20 @@ impl Timing {
     /// That takes one thread for some seconds, or as long as the set-up does on a very large site. It
     /// uses no cache, no GPU and no [untimed](crate::Recipe::untimed) scheme.
     pub fn sample(studies: &[&Study], observer: Arc<dyn Observer>) -> Result<Self> {
-        // The sampled networks are held in memory, so nothing looks into this cache.
-        let mut runner = Runner::new(Cache::new(""), NonZero::new(1), observer)?;
-        let mut networks = LoadedNetworks::new(Cache::new(""));
+        // The sampled networks are held in memory, and no map is stored, so nothing touches this cache.
+        let runner = Runner::new(Cache::new("").with_score_limit(0), NonZero::new(1), observer)?;
+        let mut sampler = Sampler {
+            runner,
+            networks: HashMap::new(),
+            training: TrainingTimes::default(),
+            site: None,
+        };
         let mut timing = Self::default();
         for study in studies {
-            let mut paces = Vec::new();
-            for case in ends_and_middle(study.cases()) {
-                paces.push(CasePace::sample(
-                    case,
-                    &mut runner,
-                    &mut networks,
-                    &mut timing.training,
-                )?);
-            }
-            timing.add(study, &paces);
+            let paces = ends_and_middle(study.cases()).map(|case| sampler.pace(case));
+            timing.add(study, &paces.collect::<Result<Vec<_>>>()?);
         }
-        Ok(timing)
+        Ok(Self { training: sampler.training, ..timing })
     }
 
     /// Every case goes at the mean of the sampled `paces`.
@@ -60,9 +52,8 @@ impl Timing {
         let mut site = None;
         for case in study.cases() {
             // Cases that follow one another at a site share most of their set-up.
-            let fingerprint = case.conditions.fingerprint();
-            let is_new_site =
-                !site.replace(fingerprint).is_some_and(|last| fingerprint.has_site_of(last));
+            let own_site = case.conditions.fingerprint().of_site();
+            let is_new_site = site.replace(own_site.clone()) != Some(own_site);
             let alike = paces.iter().filter(|pace| is_new_site || pace.is_at_known_site);
             self.set_up_seconds += alike.map(|pace| pace.set_up_seconds).fold(0.0, f64::max);
 

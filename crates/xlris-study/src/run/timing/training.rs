@@ -6,16 +6,13 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
+use itertools::Itertools;
 use xlris_dataset::Dataset;
 use xlris_schemes::learned::{Device, Training};
 
 use crate::cache::write_whole;
-use crate::error::{Error, Result};
-use crate::experiment::Experiment;
-use crate::job::Job;
-use crate::learner::TrainingRun;
-use crate::run::training::JobTrainer;
-use crate::spare_threads::SpareThreads;
+use crate::run::{SpareThreads, networks};
+use crate::{Error, Experiment, Job, Network, Result, Runner, TrainingRun};
 
 /// The first step warms up, and the others are timed.
 const STEPS: usize = 2;
@@ -47,10 +44,10 @@ impl TrainingTimes {
     /// Times a job on a small dataset in a temporary folder, and gives that barely trained model.
     pub fn sample(
         &mut self,
-        trainer: &JobTrainer,
+        runner: &Runner,
         job: &Job,
         experiment: &Experiment,
-    ) -> Result<Vec<u8>> {
+    ) -> Result<Network> {
         let whole = job.case.conditions.training();
         let batch = whole.batch.min(whole.samples).min(MOST_BATCH);
         // Every tenth sample validates.
@@ -60,13 +57,13 @@ impl TrainingTimes {
         job.spec.learner.check_machine(&training)?;
 
         let start = Instant::now();
-        trainer.label(job, experiment, 1, &mut io::sink(), Path::new(""))?;
+        runner.label(job, experiment, 1, &mut io::sink(), Path::new(""))?;
         self.set_up_seconds += start.elapsed().as_secs_f64();
 
         let folder = tempfile::tempdir().map_err(Error::io("write", &std::env::temp_dir()))?;
         let path = folder.path().join("dataset");
         let start = Instant::now();
-        write_whole(&path, |out| trainer.label(job, experiment, samples, out, &path))?;
+        write_whole(&path, |out| runner.label(job, experiment, samples, out, &path))?;
         let dataset = Dataset::open(&path).map_err(Error::io("read", &path))?;
         let seconds_a_label = start.elapsed().as_secs_f64() / dataset.header().samples as f64;
 
@@ -78,7 +75,7 @@ impl TrainingTimes {
             if epochs > 0.0 {
                 reports().push((start.elapsed().as_secs_f64(), epochs));
             }
-            if trainer.observer.is_stopped() { Err(Error::Stopped) } else { Ok(()) }
+            runner.observer.carry_on()
         };
         let model = job.spec.learner.train(&TrainingRun {
             dataset: &dataset,
@@ -98,16 +95,17 @@ impl TrainingTimes {
             seconds_a_sample: epoch_seconds / samples as f64,
             seconds_to_save,
         });
-        Ok(model)
+        let unreadable = || Error::Training("a learner cannot load its own model".into());
+        networks::load(&model, job).ok_or_else(unreadable)
     }
 
     /// A job that was not sampled goes by its learner's nearest in operations, in proportion to them.
     pub fn seconds(&self, jobs: &[Job], threads: usize) -> f64 {
-        let mut models = HashSet::new();
+        let jobs: Vec<&Job> = jobs.iter().unique_by(|job| job.key()).collect();
         let mut datasets = HashSet::new();
         let mut labelling = 0.0;
         let mut training = 0.0;
-        for job in jobs.iter().filter(|job| models.insert(job.key())) {
+        for job in &jobs {
             let flops = job.cost().sample_flops;
             let scale = |time: &JobTime| flops.max(1.0) / time.sample_flops.max(1.0);
             let distance = |time: &JobTime| scale(time).ln().abs();
@@ -122,7 +120,7 @@ impl TrainingTimes {
             let epoch = time.seconds_a_sample * samples as f64 + time.seconds_to_save;
             training += scale(time) * (time.seconds_to_start + epoch * epochs as f64);
         }
-        let trainers = threads.min(THREADS_A_NETWORK * models.len()).max(1);
+        let trainers = threads.min(THREADS_A_NETWORK * jobs.len()).max(1);
         self.set_up_seconds + labelling / threads.max(1) as f64 + training / trainers as f64
     }
 }

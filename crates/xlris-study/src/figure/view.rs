@@ -158,3 +158,9 @@ impl MapView {
 fn widened(span: Span, margin: f64) -> Span {
     Span::between(span.low - margin, span.high + margin)
 }
+
+/// From the least to the most of some `values`.
+pub(super) fn span_of(values: impl Iterator<Item = f64>) -> Span {
+    let nothing = Span::between(f64::INFINITY, f64::NEG_INFINITY);
+    values.fold(nothing, |span, value| Span::between(span.low.min(value), span.high.max(value)))
+}

@@ -1,12 +1,12 @@
 //! One row's results in bins: by where the users really are, by the time, or by the tone.
 
 use xlris_geometry::{Band, Point, Region, Span};
-use xlris_sim::Users;
 
-use crate::experiment::Experiment;
-use crate::metric::{Metric, Quantity};
-use crate::record::{Record, TrialScores};
-use crate::statistics::{GroupedSums, MeanEstimate};
+use super::view::span_of;
+use crate::metric::Quantity;
+use crate::record::TrialScores;
+use crate::statistics::GroupedSums;
+use crate::{Experiment, MeanEstimate};
 
 /// The steps along each axis at which a region is searched for a coordinate's ends.
 const REGION_STEPS: usize = 32;
@@ -44,14 +44,6 @@ impl Coordinate {
             Self::Distance => user.norm(),
             Self::Angle => user.x.atan2(user.y).to_degrees(),
         }
-    }
-
-    fn span_over(self, users: impl Iterator<Item = Point>) -> Span {
-        let mut span = Span::between(f64::INFINITY, f64::NEG_INFINITY);
-        for user in users {
-            span = Span::between(span.low.min(self.of(user)), span.high.max(self.of(user)));
-        }
-        span
     }
 }
 
@@ -91,16 +83,10 @@ impl Bins {
     pub fn new(binning: &Binning, experiment: &Experiment, steps: usize) -> Self {
         let geometry = experiment.site().geometry();
         let mut span = Span::at(0.0);
-        if let Across::Users { coordinate, is_log } = binning.across
-            && let (Some(simulator), Some(site)) = (experiment.simulator(), geometry)
-        {
-            span = match simulator.counts() {
-                Some(counts) => {
-                    let users = (0..counts.test).filter_map(|row| simulator.test_position(row));
-                    coordinate.span_over(users)
-                }
-                None => coordinate.span_over(lattice_over(site.layout().region())),
-            };
+        if let (Across::Users { coordinate, is_log }, Some(site)) = (binning.across, geometry) {
+            let lattice = || lattice_over(site.layout().region());
+            let users = experiment.listed_positions().unwrap_or_else(lattice);
+            span = span_of(users.into_iter().map(|user| coordinate.of(user)));
             if is_log {
                 span.low = span.low.max(LEAST_LOG_SHARE * span.high);
             }
@@ -122,7 +108,7 @@ impl Bins {
             let (bin, ..) = group[0];
             self.sums.resize(self.sums.len().max(bin + 1), Default::default());
             self.sums[bin].0 += group.iter().map(|(_, x, (_, weight))| x * weight).sum::<f64>();
-            self.sums[bin].1.add_terms(group.iter().map(|(.., term)| *term));
+            self.sums[bin].1.add_group(group.iter().map(|(.., term)| *term));
         }
     }
 
@@ -134,20 +120,17 @@ impl Bins {
         self.sums.iter().filter_map(point).collect()
     }
 
-    /// Each of a trial's [terms](Record::term), after its bin and its x.
-    fn placed(
-        &self,
-        TrialScores { records, tones }: &TrialScores,
-    ) -> Vec<(usize, f64, (f64, f64))> {
+    /// Each of a trial's [terms](crate::Record::term), after its bin and its x.
+    fn placed(&self, trial: &TrialScores) -> Vec<(usize, f64, (f64, f64))> {
+        let TrialScores { records, tones } = trial;
         let quantity = &self.binning.quantity;
         let mut values = Vec::new();
+        let mut add = |bin, x, term: Option<_>| values.extend(term.map(|own| (bin, x, own)));
         match self.binning.across {
             Across::Users { coordinate, is_log } => {
                 for record in records {
                     let Some(x) = record.position.map(|user| coordinate.of(user)) else { continue };
-                    values.extend(
-                        record.term(quantity).map(|term| (self.bin_of(x, is_log), x, term)),
-                    );
+                    add(self.bin_of(x, is_log), x, record.term(quantity));
                 }
             }
             Across::Time { is_in_seconds, trial } => {
@@ -156,21 +139,20 @@ impl Bins {
                         Some(time_s) if is_in_seconds => time_s,
                         _ => record.step as f64,
                     };
-                    values.extend(
-                        record.term(quantity).map(|term| (record.step / self.steps_a_bin, x, term)),
-                    );
+                    add(record.step / self.steps_a_bin, x, record.term(quantity));
                 }
             }
             Across::Tones if tones.is_empty() => {}
             Across::Tones => {
                 for (tone, hz) in self.band.into_iter().flat_map(Band::frequencies_hz).enumerate() {
-                    let on_tone: Vec<(f64, f64)> = match *quantity {
-                        Quantity::Metric(metric) if differs_by_tone(metric, &records[0]) => {
-                            tones.iter().map(|user| (user[tone][metric], 1.0)).collect()
+                    let terms: Vec<Option<(f64, f64)>> = match *quantity {
+                        Quantity::Metric(metric) if !tones[0][tone][metric].is_nan() => {
+                            tones.iter().map(|user| Some((user[tone][metric], 1.0))).collect()
                         }
-                        _ => records.iter().filter_map(|record| record.term(quantity)).collect(),
+                        // A position, or a scheme's own metric, is the same on all tones.
+                        _ => records.iter().map(|record| record.term(quantity)).collect(),
                     };
-                    values.extend(on_tone.into_iter().map(|term| (tone, hz / 1e9, term)));
+                    terms.into_iter().for_each(|term| add(tone, hz / 1e9, term));
                 }
             }
         }
@@ -192,16 +174,9 @@ impl Bins {
     }
 }
 
-/// A position is the same on all tones, and a metric that a case's `record` lacks is on none.
-fn differs_by_tone(metric: Metric, record: &Record) -> bool {
-    !Metric::POOLED.contains(&metric) && record.metric(metric).is_some()
-}
-
 /// Points throughout a region, its corners and edges among them.
-fn lattice_over(region: &Region) -> impl Iterator<Item = Point> {
-    let side = REGION_STEPS + 1;
-    (0..side.pow(3)).map(move |index| {
-        let steps = [index % side, index / side % side, index / side / side];
-        region.uniform_point(steps.map(|step| step as f64 / REGION_STEPS as f64))
-    })
+fn lattice_over(region: &Region) -> Vec<Point> {
+    let shares = (0..=REGION_STEPS).map(|step| step as f64 / REGION_STEPS as f64);
+    let lattice = itertools::iproduct!(shares.clone(), shares.clone(), shares);
+    lattice.map(|shares| region.uniform_point(shares.into())).collect()
 }

@@ -1,32 +1,23 @@
 //! What a figure keeps of one row's records.
 
-use crate::bins::Bins;
-use crate::distribution::Distribution;
+use super::bins::Bins;
+use super::distribution::Distribution;
+use super::view::{MapView, PanelValues};
 use crate::metric::Quantity;
 use crate::record::TrialScores;
-use crate::statistics::MeanEstimate;
-use crate::track::{TrackLog, Waypoint};
-use crate::view::{MapView, PanelValues};
+use crate::{MeanEstimate, Record};
 
 /// Takes in one row's records for one figure.
 #[derive(Clone)]
-pub(crate) enum Gatherer {
-    /// Every value, for their distribution function or for one percentile.
-    Values {
-        quantity: Quantity,
-        percentile: Option<f64>,
-        values: Vec<f32>,
-        /// The row's records.
-        count: usize,
-    },
+pub(crate) enum Gatherer<'a> {
+    /// Every value of the row's `count` records, for their distribution function or one percentile.
+    Values { quantity: &'a Quantity, percentile: Option<f64>, count: usize, values: Vec<f32> },
     /// The sum and the count in each cell.
-    Cells {
-        quantity: Quantity,
-        view: MapView,
-        sums: Vec<(f64, f64)>,
-    },
+    Cells { quantity: &'a Quantity, view: MapView, sums: Vec<(f64, f64)> },
+    /// The means in bins.
     Bins(Bins),
-    Track(TrackLog),
+    /// The first user of a `trial`, after each `stride` of steps.
+    Track { trial: usize, stride: usize, records: Vec<Record> },
 }
 
 /// What is left for the figure once the row has been scored.
@@ -35,23 +26,19 @@ pub(crate) enum Gathered {
     Points(Vec<(f64, MeanEstimate)>),
     Value(f64),
     Panels(Vec<PanelValues>),
-    Track(Vec<Waypoint>),
+    Track(Vec<Record>),
 }
 
-impl Gatherer {
-    pub fn of_values(quantity: &Quantity, percentile: Option<f64>, count: usize) -> Self {
-        Self::Values { quantity: quantity.clone(), percentile, values: Vec::new(), count }
-    }
-
-    pub fn of_cells(quantity: &Quantity, view: MapView) -> Self {
-        Self::Cells { quantity: quantity.clone(), view, sums: vec![(0.0, 0.0); view.cells()] }
-    }
-
+impl Gatherer<'_> {
     /// As in a mean, a record that lacks the metric does not count.
     pub fn add(&mut self, trial: &TrialScores) {
         match self {
             Self::Bins(bins) => bins.add(trial),
-            Self::Track(log) => trial.records.iter().for_each(|record| log.add(record)),
+            Self::Track { trial: wanted, stride, records } => {
+                let of_user =
+                    trial.records.iter().filter(|own| own.trial == *wanted && own.user == 0);
+                records.extend(of_user.step_by(*stride).cloned());
+            }
             Self::Values { quantity, values, count, .. } => {
                 values.reserve_exact(*count - values.len());
                 let all = trial.records.iter().map(|record| record.value(quantity) as f32);
@@ -75,11 +62,11 @@ impl Gatherer {
     pub fn finish(self) -> Option<Gathered> {
         match self {
             Self::Bins(bins) => Some(Gathered::Points(bins.points())),
-            Self::Track(log) => Some(Gathered::Track(log.waypoints)),
+            Self::Track { records, .. } => Some(Gathered::Track(records)),
             Self::Values { values, .. } if values.is_empty() => None,
             Self::Values { percentile, values, .. } => {
                 let distribution = Distribution::of(values);
-                let point = |(x, share)| (x, MeanEstimate { mean: share, ci95: None });
+                let point = |(x, share)| (x, MeanEstimate::exact(share));
                 Some(match percentile {
                     Some(percent) => Gathered::Value(distribution.percentile(percent)),
                     None => Gathered::Points(distribution.steps().into_iter().map(point).collect()),
@@ -87,8 +74,7 @@ impl Gatherer {
             }
             Self::Cells { sums, .. } if sums.iter().all(|(_, count)| *count == 0.0) => None,
             Self::Cells { quantity, view, sums } => {
-                let mean =
-                    |cell: usize| MeanEstimate { mean: sums[cell].0 / sums[cell].1, ci95: None };
+                let mean = |cell: usize| MeanEstimate::exact(sums[cell].0 / sums[cell].1);
                 let values = view.rows_of(|cell| quantity.shown(mean(cell)).mean);
                 let panel = PanelValues { title: String::new(), values, user: None };
                 Some(Gathered::Panels(vec![panel]))

@@ -5,7 +5,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::error::Result;
+use crate::Result;
 
 /// Each worker has one thread for itself, and borrows its share of the others.
 pub(crate) struct SpareThreads(Mutex<Counts>);
