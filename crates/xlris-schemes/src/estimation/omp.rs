@@ -360,8 +360,9 @@ impl Scheme for Omp {
             wanders: false,
         });
         if readings.height() > 1 {
+            let energy = power(readings.values());
             let wandering = self.pursue_wandering(readings, &amplitudes);
-            if wandering.criterion() < fit.criterion() {
+            if wandering.criterion(energy) < fit.criterion(energy) {
                 fit = wandering;
             }
         } else if self.is_phase_unstable(&amplitudes, &fit) {

@@ -1,5 +1,7 @@
 //! Readings as a sum of terms, each with a gain of its own on every tone.
 
+use std::f32::consts::PI;
+
 use num_complex::Complex32;
 use xlris_base::{Matrix, add_scaled, inner, power};
 use xlris_codebook::PolarPoint;
@@ -76,12 +78,22 @@ impl SparseFit {
         self.residual.values().len().saturating_sub(used)
     }
 
-    /// Akaike's criterion, in which the better fit is the lower. With m readings of which f are free,
-    /// it is m·ln(‖e‖²/f) + m − f.
-    pub fn criterion(&self) -> f32 {
+    /// Akaike's criterion, in which the better fit of readings with this `energy` is the lower. With m
+    /// readings of which f are free, and σ² = ‖e‖²/f, it is m·ln σ² + m − f.
+    ///
+    /// A wandering phase is uniform beforehand, so each pilot pays ½·ln(1 + 4π·ρ), in place of Akaike's 1,
+    /// for how closely its SNR ρ over all tones pins that down.
+    pub fn criterion(&self, energy: f32) -> f32 {
         let readings = self.residual.values().len() as f32;
         let free = self.free_readings() as f32;
-        readings * (power(self.residual.values()) / free).ln() + readings - free
+        let noise = power(self.residual.values()) / free;
+        let mut criterion = readings * noise.ln() + readings - free;
+        if self.wanders {
+            let pilots = self.residual.width() as f32;
+            let snr = (energy / noise - readings).max(0.0) / pilots;
+            criterion += pilots * (0.5 * (4.0 * PI * snr).ln_1p() - 1.0);
+        }
+        criterion
     }
 }
 
