@@ -7,7 +7,7 @@ use rand::rngs::ChaCha8Rng;
 use xlris_base::{Invalid, within};
 use xlris_schemes::{Belief, Cost, Episodes, Link, Probe, Result, Scheme, Site, Sounder};
 
-use super::checks::{Checks, LEAST_CHECKS, MOST_CHECKS};
+use super::checks::{Checks, DOUBT, LEAST_CHECKS, MOST_CHECKS};
 use super::diagnosis::diagnose;
 use super::model::expected_margin;
 use super::report::{BeamLoss, Verdict, decibels};
@@ -70,17 +70,14 @@ pub fn align(
     judge(scheme, site, sounder, config, allowed_risk).map(|(_, verdict)| verdict)
 }
 
-/// The probability of a beam over 6 dB down that the checks may leave: 10% · min(1, 0.07 / ℓ)² / n.
+/// The probability of a beam over 6 dB down that the checks may leave: 5% · min(1, (η − ¼)/(1 − η)) / n.
 ///
-/// The odds of a poor beam grow with the loss ℓ that the scheme itself expects, and search n is one
-/// more chance to pass by luck.
+/// By Markov's inequality, a scheme that expects the efficiency η gives odds of at most (1 − η)/(η − ¼)
+/// for such a beam. The checks must outweigh odds that are above even, and get no credit for lower
+/// ones. Search n is one more chance to pass by luck.
 fn allowed_risk(belief: &Belief, search: usize) -> f64 {
-    /// For a scheme that is sure. With 5%, a sound panel takes over 8 checks on average.
-    const MOST_RISK: f64 = 0.1;
-    /// `bayes` expects to lose less on most sound panels, and twice that or more near 6 dB down.
-    const USUAL_LOSS: f64 = 0.07;
-    let expected_loss = (1.0 - belief.efficiency).max(USUAL_LOSS);
-    MOST_RISK * (USUAL_LOSS / expected_loss).powi(2) / search as f64
+    let odds = (1.0 - belief.efficiency) / (belief.efficiency - 0.25).max(0.0);
+    DOUBT / odds.max(1.0) / search as f64
 }
 
 /// The same, with the episode whose first step that was, at this `risk` of a beam over 6 dB down.
