@@ -24,12 +24,18 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    pub fn new(reader: impl Read + Send + 'static, writer: impl Write + Send + 'static) -> Self {
+    /// Each thread calls `on_end` with the way that its stream has ended.
+    pub fn new(
+        reader: impl Read + Send + 'static,
+        writer: impl Write + Send + 'static,
+        on_end: impl FnOnce(io::Result<()>) + Clone + Send + 'static,
+    ) -> Self {
         let (outgoing, to_write) = mpsc::channel();
         // Bounded, so that a flood of lines waits in its stream and not in our memory.
         let (read, incoming) = mpsc::sync_channel(1);
-        thread::spawn(move || write_lines(writer, &to_write));
-        thread::spawn(move || read_lines(reader, &read));
+        let on_written = on_end.clone();
+        thread::spawn(move || on_written(write_lines(writer, &to_write)));
+        thread::spawn(move || on_end(read_lines(reader, &read)));
         Self { outgoing: Some(outgoing), incoming }
     }
 

@@ -3,17 +3,16 @@
 use std::num::NonZero;
 use std::time::Duration;
 
-use num_complex::{Complex32, Complex64};
+use num_complex::Complex64;
+use serde_json::{Value, json};
+use xlris_base::narrow;
 use xlris_schemes::{Probe, ReadingKind, Readings, Site, SoundError, Sounder};
 
 use crate::error::{Error, Result};
-use crate::log::{Log, LogEntry};
+use crate::log::Log;
 use crate::peer::Peer;
 use crate::program::ProgramConfig;
-use crate::protocol::{Hello, Line, ProbeRequest, Reading};
-
-/// A receiver that reports whole dB may well give this many probes the same reading.
-const EQUAL_BY_CHANCE: u64 = 3;
+use crate::protocol::{Line, ProbeRequest, Reading, hello};
 
 /// How a [`Driver`] measures.
 #[derive(Debug)]
@@ -35,25 +34,14 @@ impl Default for DriverConfig {
     }
 }
 
-/// The means of one probe's R readings yᵣ.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Measurement {
-    /// Σ yᵣ / R. Readings in dBm have no phase, and count as √mW.
-    pub amplitude: Complex64,
-    /// Σ |yᵣ|² / R, in mW for readings in dBm.
-    pub power: f64,
-}
-
 /// A driver that has said that it is ready. Dropping it ends it, and all that it started.
 pub struct Driver<'a> {
     program: Peer,
     site: &'a Site,
     config: DriverConfig,
     next_probe: u64,
-    /// On each tone, or none before the first answer.
-    first_readings: Vec<Reading>,
-    have_readings_varied: bool,
+    /// The kind and the number of the readings in an answer, once there has been one.
+    form: Option<(ReadingKind, usize)>,
     sweep: Option<usize>,
     logs_settings: bool,
 }
@@ -66,8 +54,7 @@ impl<'a> Driver<'a> {
             site,
             config,
             next_probe: 0,
-            first_readings: Vec::new(),
-            have_readings_varied: false,
+            form: None,
             sweep: None,
             logs_settings: true,
         };
@@ -85,19 +72,10 @@ impl<'a> Driver<'a> {
         self.logs_settings = false;
     }
 
-    /// Sets the surface to `probe`, and reads the receiver. Of several tones it takes the mean power,
-    /// which has no phase.
-    pub fn measure(&mut self, probe: &Probe) -> Result<Measurement> {
-        let tones = self.measure_tones(probe)?;
-        if let [only] = tones[..] {
-            return Ok(only);
-        }
-        let power = tones.iter().map(|tone| tone.power).sum::<f64>() / tones.len() as f64;
-        Ok(Measurement { amplitude: power.sqrt().into(), power })
-    }
-
-    /// As [`Self::measure`], for each tone that the driver answers with: all of the site's, or one.
-    pub fn measure_tones(&mut self, probe: &Probe) -> Result<Vec<Measurement>> {
+    /// Sets the surface to `probe`, and reads each tone that the driver answers with: all, or one.
+    ///
+    /// R repeats yᵣ give Σ yᵣ / R. If powers are `wanted`, or the answers are in dBm, they give Σ |yᵣ|² / R.
+    pub fn measure(&mut self, probe: &Probe, wanted: ReadingKind) -> Result<Readings> {
         let setting = self.setting(probe)?;
         if !self.config.settle.is_zero() {
             // The protocol sets and reads in one step, so a first reading is thrown away.
@@ -108,16 +86,22 @@ impl<'a> Driver<'a> {
             self.read(&setting)?;
         }
         let repeats = self.config.repeats.get();
-        let mut means = Vec::new();
+        let mut amplitudes = Vec::new();
+        let mut powers = Vec::new();
         for _ in 0..repeats {
             let readings = self.read(&setting)?;
-            means.resize(readings.len(), Measurement { amplitude: Complex64::ZERO, power: 0.0 });
-            for (mean, reading) in means.iter_mut().zip(readings) {
-                mean.amplitude += reading.amplitude() / f64::from(repeats);
-                mean.power += reading.amplitude().norm_sqr() / f64::from(repeats);
+            amplitudes.resize(readings.len(), Complex64::ZERO);
+            powers.resize(readings.len(), 0.0);
+            for (tone, reading) in readings.iter().enumerate() {
+                amplitudes[tone] += reading.amplitude() / f64::from(repeats);
+                powers[tone] += reading.amplitude().norm_sqr() / f64::from(repeats);
             }
         }
-        Ok(means)
+        Ok(if wanted == ReadingKind::Power || self.answers_dbm() {
+            Readings::Power(powers.into_iter().map(|power| power as f32).collect())
+        } else {
+            Readings::Complex(amplitudes.into_iter().map(narrow).collect())
+        })
     }
 
     /// Lets time pass with the surface as it is, unless the user stops it.
@@ -127,18 +111,7 @@ impl<'a> Driver<'a> {
 
     /// Whether it has answered in dBm, so that powers are in mW.
     pub fn answers_dbm(&self) -> bool {
-        matches!(self.first_readings.first(), Some(Reading::Dbm(_)))
-    }
-
-    /// The number of readings, if several probes have all read the same. Such readings say nothing
-    /// of the beam: the surface does not switch, or the receiver does not hear it.
-    pub fn constant_readings(&self) -> Option<u64> {
-        let most_a_probe =
-            u64::from(self.config.repeats.get()) + u64::from(self.config.discard) + 1;
-        if self.have_readings_varied || self.next_probe <= EQUAL_BY_CHANCE * most_a_probe {
-            return None;
-        }
-        Some(self.next_probe)
+        matches!(self.form, Some((ReadingKind::Power, _)))
     }
 
     /// Leaves the surface at `beam`, and lets the driver end.
@@ -149,18 +122,19 @@ impl<'a> Driver<'a> {
 
     /// Lets the driver end, and checks that it ends well.
     pub fn finish(mut self) -> Result<()> {
-        let (status, last_words) = self.program.finish()?;
+        let mut last_words = None;
+        let ending = self.program.finish(&mut last_words);
         if let Some(line) = last_words {
-            self.log(&LogEntry::Received(&line))?;
+            self.log(json!({ "received": line }))?;
             line.last_words()?;
         }
-        if status.success() { Ok(()) } else { Err(Error::Failed(status)) }
+        ending
     }
 
     fn greet(&mut self) -> Result<()> {
-        let hello = Hello::of(self.site);
+        let hello = hello(self.site);
         self.program.send(&hello)?;
-        self.log(&LogEntry::Greeted(&hello))?;
+        self.log(json!({ "sent": hello }))?;
         self.receive()?.ready()
     }
 
@@ -184,21 +158,13 @@ impl<'a> Driver<'a> {
         })?;
         let line = self.receive()?;
         let readings = line.readings(number, self.site.tones())?;
-        if self.first_readings.is_empty() {
-            self.first_readings.clone_from(&readings);
-        }
-        if readings.len() != self.first_readings.len() {
+        let form = (readings[0].kind(), readings.len());
+        if *self.form.get_or_insert(form) != form {
             return Err(line.refusal(
-                "which is not of the kind of its earlier readings: keep to lists, or to single values",
+                "which is not of the kind of its earlier readings: keep to `re` and `im` or to \
+                 `dbm`, and to lists or to single values",
             ));
         }
-        if readings[0].kind() != self.first_readings[0].kind() {
-            return Err(line.refusal(
-                "which is not of the kind of its earlier readings: keep to `re` and `im`, or to \
-                 `dbm`",
-            ));
-        }
-        self.have_readings_varied |= readings != self.first_readings;
         Ok(readings)
     }
 
@@ -211,35 +177,30 @@ impl<'a> Driver<'a> {
             request.amplitudes = None;
             request.delays_ns = None;
         }
-        self.log(&LogEntry::Sent(&request))
+        self.log(json!({ "sent": request }))
     }
 
     fn receive(&mut self) -> Result<Line> {
         let received = self.program.receive();
         match &received {
-            Ok(line) => self.log(&LogEntry::Received(line))?,
-            Err(cause) => self.log(&LogEntry::Failed(cause.to_string()))?,
+            Ok(line) => self.log(json!({ "received": line }))?,
+            Err(cause) => self.log(json!({ "failed": cause.to_string() }))?,
         }
         received
     }
 
-    fn log(&mut self, entry: &LogEntry) -> Result<()> {
+    fn log(&mut self, entry: Value) -> Result<()> {
         self.config.log.as_mut().map_or(Ok(()), |log| log.add(entry))
     }
 }
 
 impl Sounder for Driver<'_> {
     fn sound(&mut self, probes: &[Probe]) -> std::result::Result<Readings, SoundError> {
-        let mut means = Vec::with_capacity(probes.len());
+        let mut readings = Readings::Complex(Vec::new());
         for probe in probes {
-            let tones = self.measure_tones(probe);
-            means.extend(tones.map_err(|cause| SoundError::Failed(cause.into()))?);
+            let tones = self.measure(probe, self.site.tone_readings());
+            readings.append(&tones.map_err(|cause| SoundError::Failed(cause.into()))?);
         }
-        if self.site.tone_readings() == ReadingKind::Power || self.answers_dbm() {
-            return Ok(Readings::Power(means.iter().map(|mean| mean.power as f32).collect()));
-        }
-        let narrowed =
-            |mean: &Measurement| Complex32::new(mean.amplitude.re as f32, mean.amplitude.im as f32);
-        Ok(Readings::Complex(means.iter().map(narrowed).collect()))
+        Ok(readings)
     }
 }

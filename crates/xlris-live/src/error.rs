@@ -104,6 +104,12 @@ impl Error {
     }
 }
 
+impl From<Error> for xlris_schemes::Error {
+    fn from(cause: Error) -> Self {
+        Self::other(cause)
+    }
+}
+
 /// The start of a program's text, without anything that a terminal would obey.
 fn printable(text: &str) -> String {
     text.trim().chars().filter(|letter| !letter.is_control()).take(QUOTED_CHARACTERS).collect()

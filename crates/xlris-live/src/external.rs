@@ -5,23 +5,23 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use rand::Rng;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use xlris_base::widen;
-use xlris_schemes::{BookId, Link, Probe, Readings, Scheme};
+use xlris_schemes::{Link, Probe, Readings, Scheme};
 
 use crate::error::{Error, Result};
-use crate::peer::Peer;
-use crate::program::{MOMENT, ProgramConfig};
-use crate::protocol::{Answer, Briefing, Line, Reading, Turn, VERSION, frequencies_hz};
+use crate::peer::{MOMENT, Peer};
+use crate::program::ProgramConfig;
+use crate::protocol::{Line, Reading, Turn, answer, briefing};
 
 /// JSON has no −∞, so a power of 0 is sent as −400 dBm.
 const MIN_POWER: f64 = 1e-40;
 
-/// A server's one connection, once it is open.
-type Server = Mutex<Option<Peer>>;
+/// The peers that wait for the next user.
+type Idle = Mutex<Vec<Peer>>;
 
 /// A server may take only one client at a time, so all schemes at an address share a connection.
-static SERVERS: Mutex<BTreeMap<String, Weak<Server>>> = Mutex::new(BTreeMap::new());
+static SERVERS: Mutex<BTreeMap<String, Weak<Idle>>> = Mutex::new(BTreeMap::new());
 
 /// A scheme in another program. One copy of the program runs for each thread that uses it, and a
 /// server gets one user after another.
@@ -29,72 +29,23 @@ pub struct ExternalScheme {
     program: ProgramConfig,
     budget: Option<usize>,
     scenario: Value,
-    waiting: Waiting,
-}
-
-/// Who waits for the next user.
-enum Waiting {
-    Copies(Mutex<Vec<Peer>>),
-    Server(Arc<Server>),
+    idle: Arc<Idle>,
 }
 
 impl ExternalScheme {
     /// The program is started when it is first needed, and is told `budget` and `scenario`.
     pub fn new(program: ProgramConfig, budget: Option<usize>, scenario: &impl Serialize) -> Self {
-        let waiting = match &program.connect {
-            Some(address) => Waiting::Server(server_at(address)),
-            None => Waiting::Copies(Mutex::default()),
-        };
-        Self { program, budget, scenario: serde_json::json!(scenario), waiting }
-    }
-
-    /// Aligns one user, through the peer that is `waiting` or a new one, which it gives back.
-    fn serve(
-        &self,
-        waiting: Option<Peer>,
-        link: &mut Link,
-    ) -> xlris_schemes::Result<(Peer, Probe)> {
-        let (mut peer, mut line) =
-            self.brief(waiting, link).map_err(xlris_schemes::Error::other)?;
-        loop {
-            let next = match line.turn().map_err(xlris_schemes::Error::other)? {
-                Turn::Apply(beam) => return Ok((peer, beam)),
-                Turn::Round { probes, labels, is_list } => {
-                    if line.asks_for_tones().map_err(xlris_schemes::Error::other)? {
-                        reply(
-                            &mut peer,
-                            &tone_answers(labels, &link.sound_tones(&probes)?),
-                            is_list,
-                        )
-                    } else {
-                        reply(&mut peer, &answers(labels, &link.sound(&probes)?), is_list)
-                    }
-                }
-            };
-            line = next.map_err(xlris_schemes::Error::other)?;
-        }
+        let idle = program.connect.as_deref().map(server_at).unwrap_or_default();
+        Self { program, budget, scenario: json!(scenario), idle }
     }
 
     /// A peer that has been told of this user, and the line of its first turn.
     fn brief(&self, waiting: Option<Peer>, link: &mut Link) -> Result<(Peer, Line)> {
-        let site = link.site();
-        let array = site.geometry().map(|geometry| geometry.layout().array());
-        let has_codebook = site.codewords(BookId::Near).is_ok();
-        let briefing = Briefing {
-            ready: VERSION,
-            columns: array.map(|array| array.columns()),
-            rows: array.map(|array| array.rows()),
-            grid: if has_codebook { [site.shape().y, site.shape().x] } else { [0, 0] },
-            budget: self.budget,
-            frequencies_hz: frequencies_hz(site),
-            seed: link.rng().next_u32(),
-            scenario: &self.scenario,
-        };
+        let seed = link.rng().next_u32();
+        let briefing = briefing(link.site(), self.budget, seed, &self.scenario);
         if let Some(mut peer) = waiting {
-            if let Peer::Remote(remote) = &mut peer {
-                // Another scheme may have opened it.
-                remote.config = self.program.clone();
-            }
+            // Another scheme may have opened a server's connection.
+            peer.config = self.program.clone();
             match exchange(&mut peer, &briefing) {
                 // It may serve one user and end.
                 Err(Error::Ended(Some(status))) if status.success() => {}
@@ -112,18 +63,22 @@ impl ExternalScheme {
 
 impl Scheme for ExternalScheme {
     fn align(&self, link: &mut Link) -> xlris_schemes::Result<Probe> {
-        match &self.waiting {
-            Waiting::Copies(copies) => {
-                let waiting = lock(copies).pop();
-                let (copy, beam) = self.serve(waiting, link)?;
-                lock(copies).push(copy);
-                Ok(beam)
-            }
-            Waiting::Server(server) => {
-                let mut connection = lock(server);
-                let (peer, beam) = self.serve(connection.take(), link)?;
-                *connection = Some(peer);
-                Ok(beam)
+        let mut idle = lock(&self.idle);
+        let waiting = idle.pop();
+        // Other threads wait for a server, and start their own copies of a program.
+        let held = self.program.connect.is_some().then_some(idle);
+        let (mut peer, mut line) = self.brief(waiting, link)?;
+        loop {
+            match line.turn()? {
+                Turn::Apply(beam) => {
+                    held.unwrap_or_else(|| lock(&self.idle)).push(peer);
+                    return Ok(beam);
+                }
+                Turn::Round { probes, labels, is_list, wants_tones } => {
+                    let mut answers = answers(link, &probes, labels, wants_tones)?;
+                    let reply = if is_list { answers.into() } else { answers.remove(0) };
+                    line = exchange(&mut peer, &reply)?;
+                }
             }
         }
     }
@@ -133,7 +88,7 @@ impl Scheme for ExternalScheme {
     }
 }
 
-fn server_at(address: &str) -> Arc<Server> {
+fn server_at(address: &str) -> Arc<Idle> {
     let mut servers = lock(&SERVERS);
     let server = servers.get(address).and_then(Weak::upgrade).unwrap_or_default();
     servers.insert(address.to_owned(), Arc::downgrade(&server));
@@ -144,29 +99,30 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn exchange(peer: &mut Peer, message: &impl Serialize) -> Result<Line> {
+fn exchange(peer: &mut Peer, message: &Value) -> Result<Line> {
     peer.send(message)?;
     peer.receive()
 }
 
-fn reply(peer: &mut Peer, answers: &[impl Serialize], is_list: bool) -> Result<Line> {
-    if is_list { exchange(peer, &answers) } else { exchange(peer, &answers[0]) }
-}
-
-fn answers(labels: Vec<Value>, readings: &Readings) -> Vec<Answer> {
-    labels.into_iter().zip(each(readings)).map(|(label, one)| Answer::new(label, one)).collect()
-}
-
-fn tone_answers(labels: Vec<Value>, readings: &[Readings]) -> Vec<Answer<Vec<f64>>> {
-    let probes = labels.into_iter().zip(readings);
-    probes.map(|(label, tones)| Answer::of_tones(label, each(tones))).collect()
-}
-
-fn each(readings: &Readings) -> impl Iterator<Item = Reading> {
-    (0..readings.len()).map(move |position| match readings {
-        Readings::Complex(values) => Reading::Complex(widen(values[position])),
-        Readings::Power(powers) => {
-            Reading::Dbm(10.0 * f64::from(powers[position]).max(MIN_POWER).log10())
-        }
-    })
+/// Sounds one round.
+fn answers(
+    link: &mut Link,
+    probes: &[Probe],
+    labels: Vec<Value>,
+    wants_tones: bool,
+) -> xlris_schemes::Result<Vec<Value>> {
+    let round =
+        if wants_tones { link.sound_tones(probes)? } else { link.sound(probes)?.by_probe(1) };
+    let in_dbm = |&power: &f32| Reading::Dbm(10.0 * f64::from(power).max(MIN_POWER).log10());
+    let mut answers = Vec::new();
+    for (label, readings) in labels.into_iter().zip(round) {
+        let readings: Vec<Reading> = match readings {
+            Readings::Complex(values) => {
+                values.iter().map(|&y| Reading::Complex(widen(y))).collect()
+            }
+            Readings::Power(powers) => powers.iter().map(in_dbm).collect(),
+        };
+        answers.push(answer(label, &readings, wants_tones));
+    }
+    Ok(answers)
 }

@@ -15,7 +15,7 @@ mod tracking;
 mod verdict;
 mod warning;
 
-pub use driver::{Driver, DriverConfig, Measurement};
+pub use driver::{Driver, DriverConfig};
 pub use error::{Error, Result};
 pub use external::ExternalScheme;
 pub use group::kill_all_programs;

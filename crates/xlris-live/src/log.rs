@@ -5,36 +5,14 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime};
 
-use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
-use crate::protocol::{Answer, Hello, Line, ProbeRequest, Reading};
+use crate::protocol::{ProbeRequest, Reading, answer};
 
 const FORMAT: u32 = 1;
-/// Several times the length of a [`Start`].
+/// Several times the length of the line that starts each run.
 const MAX_FIRST_LINE_BYTES: u64 = 256;
-
-/// The first line of each run.
-#[derive(Serialize, Deserialize)]
-struct Start {
-    xlris_log: u32,
-    unix_s: u64,
-}
-
-/// Any later line.
-#[derive(Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum LogEntry<'a> {
-    #[serde(rename = "sent")]
-    Greeted(&'a Hello),
-    Sent(&'a ProbeRequest),
-    Received(&'a Line),
-    #[serde(rename = "received")]
-    Read(Answer),
-    #[serde(rename = "received")]
-    ReadTones(Answer<Vec<f64>>),
-    Failed(String),
-}
 
 /// A file that every exchange is added to.
 #[derive(Debug)]
@@ -57,25 +35,21 @@ impl Log {
         let file = File::options().create(true).append(true).open(path).map_err(failed)?;
         let mut log = Self { file, path: path.to_owned(), start: Instant::now() };
         let unix_s = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs());
-        log.add(&Start { xlris_log: FORMAT, unix_s })?;
+        log.add(json!({ "xlris_log": FORMAT, "unix_s": unix_s }))?;
         Ok(log)
     }
 
     /// Adds a request that went to something other than a driver, as if to one.
     pub fn add_request(&mut self, request: &ProbeRequest) -> Result<()> {
-        self.add(&LogEntry::Sent(request))
+        self.add(json!({ "sent": request }))
     }
 
     /// Adds its reading of the probe `number`, or those on each tone, as a driver would answer.
     pub fn add_answer(&mut self, number: usize, readings: &[Reading]) -> Result<()> {
-        self.add(&match *readings {
-            [only] => LogEntry::Read(Answer::new(number.into(), only)),
-            _ => LogEntry::ReadTones(Answer::of_tones(number.into(), readings.iter().copied())),
-        })
+        self.add(json!({ "received": answer(number.into(), readings, readings.len() > 1) }))
     }
 
-    pub(crate) fn add(&mut self, fields: &impl Serialize) -> Result<()> {
-        let mut line = serde_json::json!(fields);
+    pub(crate) fn add(&mut self, mut line: Value) -> Result<()> {
         line["t_s"] = (self.start.elapsed().as_micros() as f64 / 1e6).into();
         self.file
             .write_all(format!("{line}\n").as_bytes())
@@ -91,8 +65,6 @@ fn holds_something_else(path: &Path) -> io::Result<bool> {
     let mut first_line = Vec::new();
     BufReader::new(File::open(path)?.take(MAX_FIRST_LINE_BYTES))
         .read_until(b'\n', &mut first_line)?;
-    let is_log = first_line.starts_with(b"{")
-        && serde_json::from_slice::<Start>(&first_line)
-            .is_ok_and(|start| start.xlris_log == FORMAT);
-    Ok(!first_line.is_empty() && !is_log)
+    let start: Value = serde_json::from_slice(&first_line).unwrap_or_default();
+    Ok(!first_line.is_empty() && start["xlris_log"] != FORMAT)
 }

@@ -1,19 +1,17 @@
 //! A server that we connect to over TCP. Nothing here listens.
 
-use std::io::{self, Read, Write};
+use std::io;
 use std::net::{Shutdown, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Instant;
 
-use serde::Serialize;
 use xlris_base::Invalid;
 
-use crate::connection::{Connection, Incoming};
+use crate::connection::Connection;
 use crate::error::{Error, Result};
 use crate::program::{POLL, ProgramConfig};
-use crate::protocol::Line;
 
 /// The polls in which a reset comes back from a server that had closed before our last line.
 const RESET_POLLS: u32 = 5;
@@ -32,77 +30,37 @@ pub fn check_address(address: &str) -> std::result::Result<(), Invalid> {
 
 /// An open connection. Dropping it closes it, which tells the server to switch the RF off.
 pub(crate) struct Remote {
-    pub config: ProgramConfig,
     stream: TcpStream,
-    connection: Connection,
     is_broken: Arc<AtomicBool>,
 }
 
 impl Remote {
-    pub fn connect(address: &str, config: &ProgramConfig) -> Result<Self> {
-        let failed = |cause| Error::Connect { address: address.to_owned(), cause };
-        let stream = open(address, config)?.map_err(failed)?;
+    pub fn connect(address: &str, config: &ProgramConfig) -> Result<(Self, Connection)> {
+        let opened = open(address, config)?.and_then(Self::over);
+        opened.map_err(|cause| Error::Connect { address: address.to_owned(), cause })
+    }
+
+    fn over(stream: TcpStream) -> io::Result<(Self, Connection)> {
         // Each line waits for its answer, so none may be held back for the next.
-        stream.set_nodelay(true).map_err(failed)?;
-        let is_broken = Arc::new(AtomicBool::new(false));
-        let half = || Ok(Half { stream: stream.try_clone()?, is_broken: is_broken.clone() });
-        let connection = Connection::new(half().map_err(failed)?, half().map_err(failed)?);
-        Ok(Self { config: config.clone(), stream, connection, is_broken })
+        stream.set_nodelay(true)?;
+        let remote = Self { stream: stream.try_clone()?, is_broken: Arc::default() };
+        let is_broken = remote.is_broken.clone();
+        let socket = Arc::new(stream.try_clone()?);
+        // The end of either direction ends what we send, as dropping a pipe does.
+        let on_end = move |ending: io::Result<()>| {
+            is_broken.fetch_or(ending.is_err(), Ordering::Relaxed);
+            let _ = socket.shutdown(Shutdown::Write);
+        };
+        Ok((remote, Connection::new(stream.try_clone()?, stream, on_end)))
     }
 
-    /// Sends one line. A server that has gone shows at the next [`Self::receive`].
-    pub fn send(&self, message: &impl Serialize) -> Result<()> {
-        self.config.check_stop()?;
-        self.connection.send(message);
-        Ok(())
-    }
-
-    /// Waits for one line.
-    pub fn receive(&self) -> Result<Line> {
-        match self.wait(Instant::now())? {
-            Incoming::Line(line) => Line::parse(&line),
-            Incoming::Closed => Err(Error::Disconnected),
-            Incoming::Nothing => Err(Error::TimedOut(self.config.timeout)),
-        }
-    }
-
-    /// Closes our side and waits for the server's. Gives the first JSON that it sent meanwhile.
-    pub fn finish(&mut self) -> Result<Option<Line>> {
-        self.connection.close();
-        let since = Instant::now();
-        let mut last_words = None;
-        loop {
-            match self.wait(since)? {
-                Incoming::Line(line) if last_words.is_none() => {
-                    last_words = Line::parse(&line).ok()
-                }
-                Incoming::Line(_) => {}
-                Incoming::Closed => break,
-                Incoming::Nothing => return Err(Error::DidNotEnd(self.config.timeout)),
-            }
-        }
-        // A server that closes with a line unread resets the connection. That line may be `apply`.
+    /// A server that closes with a line unread resets the connection. That line may be `apply`.
+    pub fn check_close(&self) -> Result<()> {
         thread::sleep(RESET_POLLS * POLL);
-        let has_failed = !matches!(self.stream.take_error(), Ok(None));
-        if has_failed || self.is_broken.load(Ordering::Relaxed) {
-            if let Some(line) = last_words {
-                line.last_words()?;
-            }
-            return Err(Error::Disconnected);
+        match self.stream.take_error() {
+            Ok(None) if !self.is_broken.load(Ordering::Relaxed) => Ok(()),
+            _ => Err(Error::Disconnected),
         }
-        Ok(last_words)
-    }
-
-    /// Gives nothing once the time-out has passed `since`.
-    fn wait(&self, since: Instant) -> Result<Incoming> {
-        while since.elapsed() <= self.config.timeout {
-            self.config.check_stop()?;
-            match self.connection.receive(POLL) {
-                Incoming::Nothing => {}
-                incoming => return Ok(incoming),
-            }
-        }
-        Ok(Incoming::Nothing)
     }
 }
 
@@ -115,7 +73,6 @@ impl Drop for Remote {
 
 /// Neither the look-up of a name nor a connection can be interrupted, so a thread waits for them.
 fn open(address: &str, config: &ProgramConfig) -> Result<io::Result<TcpStream>> {
-    config.check_stop()?;
     let (opened, outcome) = mpsc::channel();
     let address = address.to_owned();
     thread::spawn(move || opened.send(TcpStream::connect(address)));
@@ -127,43 +84,4 @@ fn open(address: &str, config: &ProgramConfig) -> Result<io::Result<TcpStream>> 
         }
     }
     Ok(Err(io::ErrorKind::TimedOut.into()))
-}
-
-/// One direction of the stream. Dropping it ends what we send, as dropping a pipe does.
-struct Half {
-    stream: TcpStream,
-    is_broken: Arc<AtomicBool>,
-}
-
-impl Half {
-    fn noted(&self, result: io::Result<usize>) -> io::Result<usize> {
-        if result.as_ref().is_err_and(|cause| cause.kind() != io::ErrorKind::Interrupted) {
-            self.is_broken.store(true, Ordering::Relaxed);
-        }
-        result
-    }
-}
-
-impl Read for Half {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let result = self.stream.read(buffer);
-        self.noted(result)
-    }
-}
-
-impl Write for Half {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let result = self.stream.write(bytes);
-        self.noted(result)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.stream.flush()
-    }
-}
-
-impl Drop for Half {
-    fn drop(&mut self) {
-        let _ = self.stream.shutdown(Shutdown::Write);
-    }
 }

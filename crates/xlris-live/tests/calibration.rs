@@ -154,7 +154,7 @@ fn places_that_saw_different_panels_are_refused() {
     let first = panel.survey(HERE);
     panel.factors.reverse();
     let refusal = panel.calibrator().estimate(&[first, panel.survey(THERE)]);
-    assert!(matches!(refusal, Err(CalibrationError::Disagreement { receiver: THERE, .. })));
+    assert!(matches!(refusal, Err(CalibrationError::Disagreement(at)) if at.receiver == THERE));
 }
 
 #[test]

@@ -47,7 +47,10 @@ fn a_round_keeps_its_labels_and_its_form() {
     let list = line(r#"[{"probe": "a", "index": 3}, {"probe": 0.0, "phases": [0, 1.5]}]"#);
     let probes = vec![Probe::near(3), Probe::Beam(Beam::from_phases(&[0.0, 1.5]).unwrap())];
     let labels = vec![json!("a"), json!(0.0)];
-    assert_eq!(list.turn().unwrap(), Turn::Round { probes, labels, is_list: true });
+    assert_eq!(
+        list.turn().unwrap(),
+        Turn::Round { probes, labels, is_list: true, wants_tones: false }
+    );
     let single = line(r#"{"probe": 0, "index": 3, "apply": false}"#).turn().unwrap();
     assert!(matches!(single, Turn::Round { is_list: false, .. }));
 }
@@ -135,5 +138,5 @@ fn delays_go_to_a_driver_in_its_own_order_and_come_back_from_a_scheme() {
     let with_index = Line::parse(br#"{"probe": 0, "index": 0, "delays_ns": [0]}"#).unwrap();
     assert!(with_index.turn().unwrap_err().to_string().contains("only with `phases`"));
     let mixed = br#"[{"probe": 0, "index": 0, "tones": true}, {"probe": 1, "index": 0}]"#;
-    assert!(Line::parse(mixed).unwrap().asks_for_tones().is_err());
+    assert!(Line::parse(mixed).unwrap().turn().is_err());
 }

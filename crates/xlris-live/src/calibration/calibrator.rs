@@ -6,11 +6,11 @@ use num_complex::Complex32;
 use xlris_base::random::{Part, Purpose, Streams, uniform, unit_phasor};
 use xlris_base::{Invalid, Matrix};
 use xlris_geometry::Point;
-use xlris_schemes::{Beam, Geometric, Link, Probe, ReadingKind, Readings, Site, Sounder};
+use xlris_schemes::{Beam, Geometric, Link, Probe, Readings, Site, Sounder};
 
 use super::error::CalibrationError;
-use super::result::{Calibration, PlaceReport};
-use super::{factors, fit, places};
+use super::result::Calibration;
+use super::{fit, places};
 
 /// The most probes × elements at one place. The fit holds 8 bytes for each, so 1 GiB.
 pub const MAX_WEIGHTS: usize = 1 << 27;
@@ -133,17 +133,13 @@ impl Calibrator {
         self.check_receiver(receiver)?;
         let site = Site::Geometric(self.site.clone());
         let mut link = Link::seeded(&site, sounder, 0);
-        let mut signals = Vec::with_capacity(self.probes);
-        let mut kind = ReadingKind::Complex;
+        let mut readings = Readings::Complex(Vec::new());
         for first in (0..self.probes).step_by(PROBES_A_ROUND) {
             let indices = first..self.probes.min(first + PROBES_A_ROUND);
-            let round = link.sound(&indices.map(|index| self.probe(index)).collect::<Vec<_>>())?;
-            signals.extend((0..round.len()).map(|position| round.amplitude(position)));
-            if round.kind() == ReadingKind::Power {
-                kind = ReadingKind::Power;
-            }
+            let round: Vec<Probe> = indices.map(|index| self.probe(index)).collect();
+            readings.append(&link.sound(&round)?);
         }
-        Ok(Survey { receiver, readings: Readings::of(kind, signals) })
+        Ok(Survey { receiver, readings })
     }
 
     /// The factors, if they can be trusted. Three places or more part them from the room's echoes,
@@ -165,60 +161,31 @@ impl Calibrator {
         if surveys.is_empty() {
             return Err(Invalid::new("receiver_m", "is missing: give one place or more").into());
         }
-        let mut fits = Vec::new();
-        for survey in surveys {
-            fits.push((survey.receiver, self.trusted_fit(survey)?));
-        }
-        let matched =
-            places::match_places(&self.site, &fits, with_echoes, self.config.is_stopped.as_ref())?;
-        let mut reports = Vec::new();
-        for ((receiver, fit), place) in fits.iter().zip(&matched.places) {
-            reports.push(PlaceReport {
-                receiver: *receiver,
-                predicted: fit.predicted,
-                uncertainty: fit.uncertainty,
-                agreement: place.agreement,
-                glitches: fit.glitches,
-            });
-        }
-        let (factors, dead) = factors::mean_and_dead(&matched.views);
-        Ok(Calibration {
-            factors,
-            dead,
-            places: reports,
-            is_twin_chosen_by_geometry: matched.is_twin_chosen_by_geometry,
-            mirrors: matched.mirrors,
-            tilt_deg: matched.tilt_deg,
-            rows: self.site.layout().array().rows(),
-        })
+        let fits = surveys.iter().map(|survey| self.trusted_fit(survey));
+        let fits = fits.collect::<Result<Vec<_>, _>>()?;
+        places::combine(&self.site, &fits, with_echoes, self.config.is_stopped.as_ref())
     }
 
     fn trusted_fit(&self, survey: &Survey) -> Result<fit::PlaceFit, CalibrationError> {
         let Survey { receiver, readings } = survey;
         self.check_receiver(*receiver)?;
         check_count(readings.len(), self.site.elements())?;
-        if !(0..readings.len()).all(|t| (0.0..=f32::MAX).contains(&readings.power(t))) {
+        if readings.first_impossible().is_some() {
             return Err(Invalid::new("readings", "must be finite and linear, and not in dB").into());
         }
         // The last column is the direct path's.
         let row =
             |index| [self.site.beam(&self.probe(index)).coefficients(), &[Complex32::ONE]].concat();
         let probes = Matrix::from_rows(self.site.elements() + 1, (0..readings.len()).map(row));
-        let fit = fit::fit(probes, readings, self.config.is_stopped.as_ref());
+        let fit = fit::fit(probes, *receiver, readings, self.config.is_stopped.as_ref());
         if (self.config.is_stopped)() {
             return Err(CalibrationError::Stopped);
         }
-        if fit.predicted < MIN_PREDICTED {
-            return Err(CalibrationError::Unpredicted {
-                receiver: *receiver,
-                predicted: fit.predicted,
-            });
+        if fit.report.predicted < MIN_PREDICTED {
+            return Err(CalibrationError::Unpredicted(fit.report));
         }
-        if fit.uncertainty > MAX_UNCERTAINTY {
-            return Err(CalibrationError::Uncertain {
-                receiver: *receiver,
-                uncertainty: fit.uncertainty,
-            });
+        if fit.report.uncertainty > MAX_UNCERTAINTY {
+            return Err(CalibrationError::Uncertain(fit.report));
         }
         Ok(fit)
     }

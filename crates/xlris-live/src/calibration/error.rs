@@ -3,6 +3,8 @@
 use xlris_base::Invalid;
 use xlris_geometry::Point;
 
+use super::result::PlaceReport;
+
 /// Why there is no calibration.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -19,28 +21,18 @@ pub enum CalibrationError {
          Check that the transmitter is on, that the panel switches, that nothing moves, that the \
          meter does not answer late, and the study's states. If noise or the direct path drowns \
          the panel, bring the receiver closer, or take more probes",
-        metres(.receiver),
-        100.0 * .predicted.max(0.0)
+        metres(.0.receiver),
+        100.0 * .0.predicted.max(0.0)
     )]
-    Unpredicted {
-        /// The place.
-        receiver: Point,
-        /// As [`PlaceReport::predicted`](super::PlaceReport::predicted).
-        predicted: f64,
-    },
+    Unpredicted(PlaceReport),
     /// The readings leave the factors too uncertain.
     #[error(
         "at {}, the readings leave errors of at least {:.0}% of the factors' power. Take more \
          probes, or bring the receiver closer and out of the direct path and the mirror direction",
-        metres(.receiver),
-        100.0 * .uncertainty.min(1.0)
+        metres(.0.receiver),
+        100.0 * .0.uncertainty.min(1.0)
     )]
-    Uncertain {
-        /// The place.
-        receiver: Point,
-        /// As [`PlaceReport::uncertainty`](super::PlaceReport::uncertainty).
-        uncertainty: f64,
-    },
+    Uncertain(PlaceReport),
     /// Two sets of factors fit the readings alike.
     #[error(
         "with two states, powers cannot tell the elements' phases from their opposites, and here \
@@ -51,15 +43,10 @@ pub enum CalibrationError {
     #[error(
         "the factors at {} agree only {:.0}% with those at the first place. Check both positions, \
          the panel's layout and its wiring in the study, or pick places with fewer echoes",
-        metres(.receiver),
-        100.0 * .agreement
+        metres(.0.receiver),
+        100.0 * .0.agreement.unwrap_or(0.0)
     )]
-    Disagreement {
-        /// The place.
-        receiver: Point,
-        /// As [`PlaceReport::agreement`](super::PlaceReport::agreement).
-        agreement: f64,
-    },
+    Disagreement(PlaceReport),
     /// The user asked to stop.
     #[error("stopped")]
     Stopped,
@@ -72,6 +59,6 @@ impl CalibrationError {
     }
 }
 
-fn metres(Point { x, y, z }: &Point) -> String {
+fn metres(Point { x, y, z }: Point) -> String {
     format!("({x}, {y}, {z}) m")
 }

@@ -1,9 +1,11 @@
 //! The channel at one place, and how far to trust it.
 
 use num_complex::{Complex32, Complex64};
-use xlris_base::{Matrix, dot, power, widen};
+use xlris_base::{Matrix, dot, median, narrow, power, widen};
+use xlris_geometry::Point;
 use xlris_schemes::{ReadingKind, Readings};
 
+use super::result::PlaceReport;
 use super::solver::Equations;
 
 /// One reading in this many is kept out of the fit, to test it.
@@ -23,40 +25,36 @@ pub(super) struct PlaceFit {
     pub channel: Vec<Complex32>,
     /// Whether conj(h) fits as well.
     pub has_twin: bool,
-    pub predicted: f64,
-    pub uncertainty: f64,
-    pub glitches: usize,
+    pub report: PlaceReport,
 }
 
 /// Fits y = d + Γᵀh. Each row of `probes` is a probe's Γ, and then a 1.
 pub(super) fn fit(
     mut probes: Matrix,
+    receiver: Point,
     readings: &Readings,
     is_stopped: &dyn Fn() -> bool,
 ) -> PlaceFit {
     let pseudo_variance = standardise(&mut probes);
-    let data = PlaceReadings {
-        probes,
-        readings,
-        kept: without_glitches(readings),
-        pseudo_variance,
-        is_stopped,
-    };
+    let limit = GLITCH_RATIO * median((0..readings.len()).map(|t| readings.power(t)));
+    let kept = (0..readings.len()).filter(|&t| readings.power(t) <= limit).collect();
+    let data = PlaceReadings { probes, receiver, readings, kept, pseudo_variance, is_stopped };
     if readings.kind() == ReadingKind::Power {
         return data.fit(false);
     }
     let coherent = data.fit(true);
-    if coherent.predicted > SURELY_COHERENT {
+    if coherent.report.predicted > SURELY_COHERENT {
         return coherent;
     }
     let incoherent = data.fit(false);
-    if incoherent.predicted > coherent.predicted { incoherent } else { coherent }
+    if incoherent.report.predicted > coherent.report.predicted { incoherent } else { coherent }
 }
 
 struct PlaceReadings<'a> {
     probes: Matrix,
+    receiver: Point,
     readings: &'a Readings,
-    /// The numbers of the readings that are used.
+    /// The numbers of the readings that are no glitches.
     kept: Vec<usize>,
     /// E Γ̃² of the standardised probes.
     pseudo_variance: Complex32,
@@ -82,14 +80,15 @@ impl PlaceReadings<'_> {
         let error_of_an_element = error * self.noise_gain(&all, &solution) / self.kept.len() as f64;
         let uncertainty = error_of_an_element * channel.len() as f64 / f64::from(power(&channel));
         let predicted = 1.0 - error / variance;
-        PlaceFit {
-            channel,
-            has_twin: is_collinear && !has_phase,
+        let report = PlaceReport {
+            receiver: self.receiver,
             // Readings that never vary give 0/0.
             predicted: if predicted.is_finite() { predicted } else { 0.0 },
             uncertainty: if uncertainty.is_finite() { uncertainty } else { f64::INFINITY },
             glitches: self.readings.len() - self.kept.len(),
-        }
+            agreement: None,
+        };
+        PlaceFit { channel, has_twin: is_collinear && !has_phase, report }
     }
 
     fn equations(&self, numbers: &[usize], has_phase: bool) -> Equations<'_> {
@@ -133,7 +132,6 @@ fn standardise(probes: &mut Matrix) -> Complex32 {
         mean_power += f64::from(power(row)) / count;
     }
     let variance = mean_power - mean.norm_sqr();
-    let narrow = |value: Complex64| Complex32::new(value.re as f32, value.im as f32);
     let centre = narrow(mean);
     let scale = variance.sqrt().recip() as f32;
     for row in probes.rows_mut() {
@@ -142,13 +140,6 @@ fn standardise(probes: &mut Matrix) -> Complex32 {
         }
     }
     narrow((mean_square - mean * mean) / variance)
-}
-
-fn without_glitches(readings: &Readings) -> Vec<usize> {
-    let [_, median] =
-        xlris_base::middles((0..readings.len()).map(|t| readings.power(t))).unwrap_or_default();
-    let limit = GLITCH_RATIO * median;
-    (0..readings.len()).filter(|&t| readings.power(t) <= limit).collect()
 }
 
 /// The mean without the largest few.

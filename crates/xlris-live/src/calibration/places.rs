@@ -3,12 +3,12 @@
 use num_complex::Complex32;
 use xlris_base::{inner, power};
 use xlris_geometry::{Amplitudes, Field, Horn, Layout, Point};
-use xlris_schemes::bayes::map::Mirror;
 use xlris_schemes::{Geometric, Optics};
 
 use super::error::CalibrationError;
-use super::factors::FactorView;
+use super::factors::{FactorView, mean_and_dead};
 use super::fit::PlaceFit;
+use super::result::{Calibration, PlaceReport};
 use super::room::RoomFit;
 use super::separation::{MIN_PLACES, Separation, product, wave};
 
@@ -28,69 +28,73 @@ const MIN_SIGMAS: f64 = 4.0;
 const SAME: f64 = 0.95;
 
 /// One place's view of the factors.
-#[derive(Clone)]
-pub(super) struct PlaceEquations {
+struct PlaceView {
     /// Where the receiver seems to have been.
     receiver: Point,
     /// h, at a mean power of 1.
     channel: Vec<Complex32>,
     /// g, in the scale and phase of the first place.
     view: FactorView,
-    pub agreement: Option<f64>,
+    report: PlaceReport,
 }
 
-pub(super) struct Matched {
-    pub places: Vec<PlaceEquations>,
-    /// Each place's, or the one that they have in common once their echoes are known.
-    pub views: Vec<FactorView>,
-    pub is_twin_chosen_by_geometry: bool,
-    pub mirrors: Vec<Mirror>,
-    pub tilt_deg: Option<f64>,
-}
-
-/// Takes one or more fits, each with its receiver.
-pub(super) fn match_places(
+/// The calibration that one or more `fits` agree on.
+pub(super) fn combine(
     site: &Geometric,
-    fits: &[(Point, PlaceFit)],
+    fits: &[PlaceFit],
     with_echoes: bool,
     is_stopped: &dyn Fn() -> bool,
-) -> Result<Matched, CalibrationError> {
+) -> Result<Calibration, CalibrationError> {
     let model = PanelModel::new(site);
-    let (receiver, fit) = &fits[0];
     let mut candidates = Vec::new();
-    for channel in twins(fit) {
-        let first = model.place(*receiver, &channel, fit.uncertainty);
-        let mut places = vec![first.clone()];
-        for (receiver, fit) in &fits[1..] {
-            places.push(model.later_place(&first, *receiver, fit));
+    for channel in twins(&fits[0]) {
+        let mut places = vec![model.place(fits[0].report.receiver, &channel, fits[0].report)];
+        for fit in &fits[1..] {
+            places.push(model.later_place(&places[0], fit));
         }
         candidates.push(places);
     }
     candidates.sort_by(|a, b| mean_agreement(b).total_cmp(&mean_agreement(a)));
     let mut places = candidates.remove(0);
     let choice = candidates.pop().map_or(Ok(false), |twin| model.choose(&mut places, twin));
-    let mut matched = Matched {
-        views: places.iter().map(|place| place.view.clone()).collect(),
-        places,
-        is_twin_chosen_by_geometry: false,
-        mirrors: Vec::new(),
-        tilt_deg: None,
-    };
-    let stated: Vec<Point> = fits.iter().map(|fit| fit.0).collect();
-    if with_echoes && stated.len() >= MIN_PLACES {
-        model.take_out_echoes(&mut matched, &stated, is_stopped);
+    let mut views: Vec<FactorView> = places.iter().map(|place| place.view.clone()).collect();
+    let mut reports: Vec<PlaceReport> = places.iter().map(|place| place.report).collect();
+
+    let mut mirrors = Vec::new();
+    let mut tilt_deg = None;
+    if with_echoes && places.len() >= MIN_PLACES {
+        let channels = places.into_iter().map(|place| (place.receiver, place.channel)).collect();
+        let separation = Separation::of(&model.layout, channels, is_stopped);
+        for (number, report) in reports.iter_mut().enumerate().skip(1) {
+            report.agreement = separation.agreement(number).or(report.agreement);
+        }
+        let stated: Vec<Point> = reports.iter().map(|report| report.receiver).collect();
+        let mut hop = at_unit_power(&separation.hop);
+        // Lines of sight alone tell the tilt too poorly, so without mirrors it stays in the factors.
+        if let Some(room) = RoomFit::of(&model.layout, &stated, &separation.places, is_stopped) {
+            hop = product(&hop, &wave(model.layout.surface(), room.shift()));
+            mirrors = room.mirrors();
+            tilt_deg = Some(room.tilt_deg());
+        }
+        views = vec![FactorView::quotient(&hop, &model.illumination, separation.uncertainty())];
     }
     if is_stopped() {
         return Err(CalibrationError::Stopped);
     }
-    for (&receiver, place) in stated.iter().zip(&matched.places) {
-        if let Some(agreement) = place.agreement
-            && agreement < MIN_AGREEMENT
-        {
-            return Err(CalibrationError::Disagreement { receiver, agreement });
-        }
+    let is_agreed = |report: &PlaceReport| report.agreement.is_none_or(|own| own >= MIN_AGREEMENT);
+    if let Some(report) = reports.iter().find(|report| !is_agreed(report)) {
+        return Err(CalibrationError::Disagreement(*report));
     }
-    Ok(Matched { is_twin_chosen_by_geometry: choice?, ..matched })
+    let (factors, dead) = mean_and_dead(&views);
+    Ok(Calibration {
+        factors,
+        dead,
+        places: reports,
+        is_twin_chosen_by_geometry: choice?,
+        mirrors,
+        tilt_deg,
+        rows: model.layout.array().rows(),
+    })
 }
 
 fn twins(fit: &PlaceFit) -> Vec<Vec<Complex32>> {
@@ -101,8 +105,8 @@ fn twins(fit: &PlaceFit) -> Vec<Vec<Complex32>> {
     channels
 }
 
-fn mean_agreement(places: &[PlaceEquations]) -> f64 {
-    places.iter().filter_map(|place| place.agreement).sum::<f64>()
+fn mean_agreement(places: &[PlaceView]) -> f64 {
+    places.iter().filter_map(|place| place.report.agreement).sum::<f64>()
         / (places.len() - 1).max(1) as f64
 }
 
@@ -124,50 +128,27 @@ impl PanelModel {
     }
 
     /// g = h / c(`receiver`), where both have a mean power of 1.
-    fn place(&self, receiver: Point, channel: &[Complex32], uncertainty: f64) -> PlaceEquations {
+    fn place(&self, receiver: Point, channel: &[Complex32], report: PlaceReport) -> PlaceView {
         let surface = self.layout.surface();
         let wave = surface.wave(receiver, Horn::ISOTROPIC, Field::Near, self.amplitudes);
         let cascade = at_unit_power(&product(&wave, &self.illumination));
         let channel = at_unit_power(channel);
-        let view = FactorView::quotient(&channel, &cascade, uncertainty);
-        PlaceEquations { receiver, channel, view, agreement: None }
+        let view = FactorView::quotient(&channel, &cascade, report.uncertainty);
+        PlaceView { receiver, channel, view, report }
     }
 
-    /// Gives `matched` the factors without the places' echoes, and the mirrors behind those.
-    fn take_out_echoes(
-        &self,
-        matched: &mut Matched,
-        stated: &[Point],
-        is_stopped: &dyn Fn() -> bool,
-    ) {
-        let surface = self.layout.surface();
-        let channels = matched.places.iter().map(|place| (place.receiver, place.channel.clone()));
-        let separation = Separation::of(surface, channels.collect(), is_stopped);
-        for (number, place) in matched.places.iter_mut().enumerate().skip(1) {
-            place.agreement = separation.agreement(number).or(place.agreement);
-        }
-        let mut hop = at_unit_power(&separation.hop);
-        // Lines of sight alone tell the tilt too poorly, so without mirrors it stays in the factors.
-        if let Some(room) = RoomFit::of(&self.layout, stated, &separation.places, is_stopped) {
-            hop = product(&hop, &wave(surface, room.shift()));
-            matched.mirrors = room.mirrors();
-            matched.tilt_deg = Some(room.tilt_deg());
-        }
-        matched.views =
-            vec![FactorView::quotient(&hop, &self.illumination, separation.uncertainty())];
-    }
-
-    /// The twin, and the position near `stated`, that agree best with the `first` place.
-    fn later_place(&self, first: &PlaceEquations, stated: Point, fit: &PlaceFit) -> PlaceEquations {
-        let mut best = PlaceEquations { agreement: Some(-1.0), ..first.clone() };
-        for channel in twins(fit) {
-            let at = |receiver| self.place(receiver, &channel, fit.uncertainty);
+    /// The twin, and the position near the stated one, that agree best with the `first` place.
+    fn later_place(&self, first: &PlaceView, fit: &PlaceFit) -> PlaceView {
+        let placed = twins(fit).into_iter().map(|channel| {
+            let at = |receiver| self.place(receiver, &channel, fit.report);
             let agreement = |receiver| self.agreement(first, &at(receiver));
-            let receiver = best_position(stated, agreement);
-            if Some(agreement(receiver)) > best.agreement {
-                best = PlaceEquations { agreement: Some(agreement(receiver)), ..at(receiver) };
-            }
-        }
+            let mut place = at(best_position(fit.report.receiver, agreement));
+            place.report.agreement = Some(self.agreement(first, &place));
+            place
+        });
+        let mut best = placed
+            .reduce(|a, b| if b.report.agreement > a.report.agreement { b } else { a })
+            .expect("a fit has a channel");
         let turn = Complex32::cis(self.correlation(&best, first).arg());
         for factor in &mut best.view.factors {
             *factor *= turn;
@@ -175,12 +156,12 @@ impl PanelModel {
         best
     }
 
-    fn agreement(&self, a: &PlaceEquations, b: &PlaceEquations) -> f64 {
+    fn agreement(&self, a: &PlaceView, b: &PlaceView) -> f64 {
         self.correlation(a, b).norm_sqr().into()
     }
 
     /// aᴴb / ‖a‖‖b‖, in which an element counts as much as it is lit.
-    fn correlation(&self, a: &PlaceEquations, b: &PlaceEquations) -> Complex32 {
+    fn correlation(&self, a: &PlaceView, b: &PlaceView) -> Complex32 {
         let [a, b] = [a, b].map(|place| product(&place.view.factors, &self.illumination));
         inner(&a, &b) / (power(&a) * power(&b)).sqrt()
     }
@@ -188,15 +169,18 @@ impl PanelModel {
     /// Leaves one of two twins in `places`, which agree the better, and says whether the geometry decided.
     fn choose(
         &self,
-        places: &mut Vec<PlaceEquations>,
-        twin: Vec<PlaceEquations>,
+        places: &mut Vec<PlaceView>,
+        twin: Vec<PlaceView>,
     ) -> Result<bool, CalibrationError> {
         if mean_agreement(places) - mean_agreement(&twin) > MIN_LEAD
             || self.agreement(&places[0], &twin[0]) > SAME
         {
             return Ok(false);
         }
-        let pairs = self.neighbours();
+        let rows = self.layout.array().rows();
+        let elements = self.illumination.len();
+        let in_columns = (0..elements).filter(|n| n % rows > 0).map(|n| [n - 1, n]);
+        let pairs: Vec<_> = in_columns.chain((rows..elements).map(|n| [n - rows, n])).collect();
         let needed = MIN_LEAD.max(MIN_SIGMAS / (pairs.len() as f64).sqrt());
         let own = smoothness(&places[0], &pairs);
         let other = smoothness(&twin[0], &pairs);
@@ -208,25 +192,11 @@ impl PanelModel {
         }
         Ok(true)
     }
-
-    fn neighbours(&self) -> Vec<[usize; 2]> {
-        let rows = self.layout.array().rows();
-        let mut pairs = Vec::new();
-        for element in 0..self.illumination.len() {
-            if element % rows > 0 {
-                pairs.push([element - 1, element]);
-            }
-            if element >= rows {
-                pairs.push([element - rows, element]);
-            }
-        }
-        pairs
-    }
 }
 
 /// The mean cosine of the step in phase between neighbours. The wrong twin, conj(g·c)/c, has twice
 /// the cascade's step on top of the panel's own.
-fn smoothness(place: &PlaceEquations, pairs: &[[usize; 2]]) -> f64 {
+fn smoothness(place: &PlaceView, pairs: &[[usize; 2]]) -> f64 {
     let factors = &place.view.factors;
     let cosine = |&[a, b]: &[usize; 2]| (factors[a] * factors[b].conj()).arg().cos();
     f64::from(pairs.iter().map(cosine).sum::<f32>()) / pairs.len() as f64

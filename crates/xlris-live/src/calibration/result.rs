@@ -26,7 +26,7 @@ pub struct Calibration {
 }
 
 /// How well one place's readings were fitted.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct PlaceReport {
     /// Where the receiver was said to be.

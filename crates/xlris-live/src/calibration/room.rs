@@ -9,10 +9,11 @@ use std::f64::consts::{PI, TAU};
 use faer::linalg::solvers::DenseSolveCore;
 use faer::{Col, Mat, Side};
 use num_complex::Complex64;
+use xlris_geometry::directions::beam_widths;
 use xlris_geometry::{Layout, Point};
 use xlris_schemes::bayes::map::Mirror;
 
-use super::separation::{Bearing, HeardPlace, MIN_PLACES, beam_widths, bearing_of};
+use super::separation::{Bearing, HeardPlace, MIN_PLACES, bearing_of};
 
 /// The priors' standard deviations: of the tilt about each axis, and of a mirror's distance along each.
 const TILT_RAD: f64 = 0.1;
@@ -146,7 +147,7 @@ impl<'a> RoomFit<'a> {
     /// The distance of a path from a bearing that has the shift, in beam widths.
     fn beams_apart(&self, (place, path): PathId, [u, v, _]: Bearing) -> f64 {
         let own = self.heard[place].paths[path].bearing;
-        let [across, up] = beam_widths(self.layout.surface());
+        let [across, up] = beam_widths(self.layout);
         ((own[0] - u) / across).hypot((own[1] - v) / up)
     }
 

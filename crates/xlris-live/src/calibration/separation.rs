@@ -8,7 +8,8 @@ use std::f64::consts::TAU;
 use num_complex::Complex32;
 use xlris_base::simd::wrapped_phasor;
 use xlris_base::{add_scaled, energy, inner, multiply, power};
-use xlris_geometry::{Point, Surface};
+use xlris_geometry::directions::beam_widths;
+use xlris_geometry::{Layout, Point, Surface};
 
 /// Between two places, an echo at one looks like the opposite echo at the other.
 pub(super) const MIN_PLACES: usize = 3;
@@ -26,13 +27,6 @@ pub(super) type Bearing = [f64; 3];
 
 pub(super) fn bearing_of(source: Point) -> Bearing {
     [source.x, source.z, 1.0].map(|value| value / source.norm())
-}
-
-/// λ/D along x and z: the change of u and of v from a beam's peak to its first null.
-pub(super) fn beam_widths(surface: &Surface) -> [f64; 2] {
-    let outline = surface.array().outline();
-    [outline.columns as f64 * outline.pitch_m, outline.rows as f64 * outline.row_pitch_m]
-        .map(|width_m| surface.wavelength_m() / width_m)
 }
 
 /// aₙ = (r/rₙ)^1.5 · exp(−j·2π·(rₙ − r)/λ), in a form that holds for any bearing, also past the horizon.
@@ -123,7 +117,7 @@ impl HeardPlace {
 }
 
 pub(super) struct Separation<'a> {
-    surface: &'a Surface,
+    layout: &'a Layout,
     /// b, up to a wave a(shift) that all bearings then lack.
     pub hop: Vec<Complex32>,
     pub places: Vec<HeardPlace>,
@@ -132,13 +126,14 @@ pub(super) struct Separation<'a> {
 impl<'a> Separation<'a> {
     /// Takes each place's receiver, and its channel at a mean power of 1.
     pub fn of(
-        surface: &'a Surface,
+        layout: &'a Layout,
         channels: Vec<(Point, Vec<Complex32>)>,
         is_stopped: &dyn Fn() -> bool,
     ) -> Self {
-        let mut separation = Self { surface, hop: Vec::new(), places: Vec::new() };
+        let mut separation = Self { layout, hop: Vec::new(), places: Vec::new() };
         for (receiver, channel) in channels {
-            let paths = vec![HeardPath::new(surface, bearing_of(receiver), Complex32::ONE)];
+            let paths =
+                vec![HeardPath::new(layout.surface(), bearing_of(receiver), Complex32::ONE)];
             separation.places.push(HeardPlace { channel, paths });
             // The first place gives the others their common phase.
             if separation.hop.is_empty() {
@@ -189,7 +184,7 @@ impl<'a> Separation<'a> {
 
     /// bₙ = Σₚ s̄ₚₙ·hₚₙ / Σₚ |sₚₙ|².
     fn fit_hop(&mut self) {
-        let mut sums = vec![(Complex32::ZERO, f32::EPSILON); self.surface.elements()];
+        let mut sums = vec![(Complex32::ZERO, f32::EPSILON); self.layout.surface().elements()];
         for place in &self.places {
             for ((sum, s), h) in sums.iter_mut().zip(place.arriving()).zip(&place.channel) {
                 *sum = (sum.0 + s.conj() * h, sum.1 + s.norm_sqr());
@@ -208,7 +203,7 @@ impl<'a> Separation<'a> {
                 let mut residual = place.residual(&self.hop);
                 for path in &mut place.paths {
                     add_scaled(&mut residual, path.gain, &product(&self.hop, &path.wave));
-                    path.step(self.surface, &self.hop, &residual, noise);
+                    path.step(self.layout.surface(), &self.hop, &residual, noise);
                     add_scaled(&mut residual, -path.gain, &product(&self.hop, &path.wave));
                 }
                 place.paths.extract_if(1.., |path| path.gain.norm_sqr() < faded).for_each(drop);
@@ -232,7 +227,7 @@ impl<'a> Separation<'a> {
         let strongest = peaks.iter().map(|peak| peak.1).fold(0.0, f32::max);
         for ((bearing, power), place) in peaks.into_iter().zip(&mut self.places) {
             if power > strongest / 2.0 {
-                place.paths.push(HeardPath::new(self.surface, bearing, Complex32::ZERO));
+                place.paths.push(HeardPath::new(self.layout.surface(), bearing, Complex32::ZERO));
             }
         }
         strongest > 0.0
@@ -244,19 +239,19 @@ impl<'a> Separation<'a> {
         let mut flattened = Vec::new();
         for place in &self.places {
             let ahead = [0.0, 0.0, place.paths[0].bearing[2] / 2.0];
-            let lit = product(&self.hop, &wave(self.surface, ahead));
+            let lit = product(&self.hop, &wave(self.layout.surface(), ahead));
             let matched: Vec<Complex32> = lit.iter().map(|b| b.conj()).collect();
             flattened.push(product(&place.residual(&self.hop), &matched));
             peaks.push((ahead, 0.0));
         }
-        let outline = self.surface.array().outline();
-        let [across, up] = beam_widths(self.surface);
+        let outline = self.layout.array().outline();
+        let [across, up] = beam_widths(self.layout);
         let steps = |elements: usize| (-2 * elements as i32..=2 * elements as i32).map(f64::from);
         let scale = power(&self.hop).powi(-2);
         for u in steps(outline.columns).map(|step| step * across / 2.0) {
             let column = steps(outline.rows).map(|step| step * up / 2.0);
             for v in column.filter(|v| u * u + v * v < MAX_SQUARED_SINE) {
-                let wave = self.surface.plane_wave(-u, -v);
+                let wave = self.layout.surface().plane_wave(-u, -v);
                 // Of two grating lobes, the one nearer to the normal wins.
                 let weight = scale * (1.0 - 0.01 * (u * u + v * v)) as f32;
                 for (peak, residual) in peaks.iter_mut().zip(&flattened) {

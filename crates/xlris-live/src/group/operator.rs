@@ -2,7 +2,6 @@
 
 /// How things stand between a program and the operator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(windows, expect(dead_code, reason = "a console does not tell who reads it"))]
 pub(crate) enum Operator {
     /// The program has not touched the terminal.
     NotAsked,

@@ -25,6 +25,8 @@ pub enum Turn {
         labels: Vec<Value>,
         /// Whether they came as a list, and so are answered with one.
         is_list: bool,
+        /// Whether they ask for a reading on each tone.
+        wants_tones: bool,
     },
     /// The beam that it found.
     Apply(Probe),
@@ -53,7 +55,7 @@ impl Line {
     pub fn ready(&self) -> Result<()> {
         let ready: Ready = self.message(&self.0, "where it should answer {\"ready\": 1}")?;
         check_reported(ready.error)?;
-        if ready.ready != Some(VERSION) {
+        if ready.ready != Some(VERSION.into()) {
             return Err(self.refusal("where it should answer {\"ready\": 1}"));
         }
         Ok(())
@@ -123,7 +125,7 @@ impl Line {
     /// Checks a scheme's first line.
     pub fn hello(&self) -> Result<()> {
         let hello: Hello = self.message(&self.0, "where it should open with {\"hello\": 1}")?;
-        if hello.hello != Some(VERSION) {
+        if hello.hello != Some(VERSION.into()) {
             return Err(self.refusal("where it should open with {\"hello\": 1}"));
         }
         Ok(())
@@ -133,7 +135,7 @@ impl Line {
     pub fn turn(&self) -> Result<Turn> {
         const NO_TURN: &str = "which is neither a `probe`, a list of them nor an `apply`";
         let is_list = self.0.is_array();
-        let values = self.values();
+        let values = self.0.as_array().map_or(std::slice::from_ref(&self.0), Vec::as_slice);
         if values.is_empty() {
             return Err(self.refusal(NO_TURN));
         }
@@ -148,46 +150,32 @@ impl Line {
             }
             probes.push(self.probe(&request)?);
         }
-        Ok(Turn::Round { probes, labels, is_list })
-    }
-
-    /// Whether the probes of a scheme's [`Turn::Round`] ask for a reading on each tone.
-    pub fn asks_for_tones(&self) -> Result<bool> {
-        let asking = self.values().iter().filter(|request| request["tones"] == true).count();
-        if asking > 0 && asking < self.values().len() {
+        let asking = values.iter().filter(|request| request["tones"] == true).count();
+        if asking > 0 && asking < values.len() {
             return Err(self.refusal(
                 "where only some probes ask for `tones`: ask in all of a round, or in none",
             ));
         }
-        Ok(asking > 0)
-    }
-
-    /// The messages of a list, or the only one.
-    fn values(&self) -> &[Value] {
-        self.0.as_array().map_or(std::slice::from_ref(&self.0), Vec::as_slice)
+        Ok(Turn::Round { probes, labels, is_list, wants_tones: asking > 0 })
     }
 
     fn probe(&self, request: &ProbeRequest) -> Result<Probe> {
-        match (request.index, &request.phases, request.far_index) {
-            (None, Some(phases), _) => {
-                let beam = self.beam(phases, request.amplitudes.as_deref())?;
-                Ok(Probe::Beam(match &request.delays_ns {
-                    Some(delays_ns) => beam.with_delays_ns(delays_ns),
-                    None => beam,
-                }))
-            }
-            _ if request.delays_ns.is_some() => {
-                Err(self.refusal("where `delays_ns` go only with `phases`, and with no `index`"))
-            }
-            _ if request.amplitudes.is_some() => {
-                Err(self.refusal("where `amplitudes` go only with `phases`, and with no `index`"))
-            }
-            (Some(index), ..) => Ok(Probe::near(index)),
-            (.., Some(index)) => Ok(Probe::Word(BookId::Far, index)),
-            _ => {
-                Err(self.refusal("which has neither a codeword's `index` nor `phases` in radians"))
-            }
+        if let (None, Some(phases)) = (request.index, &request.phases) {
+            let beam = self.beam(phases, request.amplitudes.as_deref())?;
+            return Ok(Probe::Beam(match &request.delays_ns {
+                Some(delays_ns) => beam.with_delays_ns(delays_ns),
+                None => beam,
+            }));
         }
+        if request.delays_ns.is_some() || request.amplitudes.is_some() {
+            return Err(self.refusal(
+                "where `delays_ns` and `amplitudes` go only with `phases`, and with no `index`",
+            ));
+        }
+        let far = request.far_index.map(|index| Probe::Word(BookId::Far, index));
+        request.index.map(Probe::near).or(far).ok_or_else(|| {
+            self.refusal("which has neither a codeword's `index` nor `phases` in radians")
+        })
     }
 
     fn beam(&self, phases: &[f64], amplitudes: Option<&[f64]>) -> Result<Beam> {

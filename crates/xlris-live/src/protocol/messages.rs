@@ -3,7 +3,7 @@
 use num_complex::{Complex32, Complex64};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use xlris_schemes::{BookId, Probe, ReadingKind, Site};
 
 /// The value of `hello` and of `ready`.
@@ -15,65 +15,30 @@ pub(super) const MAX_DBM: f64 = 150.0;
 /// Far below any receiver's noise, and above the markers that instruments give for no reading.
 pub(super) const MIN_DBM: f64 = -1000.0;
 
-/// The first message. A driver is told the surface's size, or else the number of codewords.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Hello {
-    /// [`VERSION`].
-    #[serde(deserialize_with = "whole")]
-    pub hello: Option<u32>,
-    /// Elements along x.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub columns: Option<usize>,
-    /// Elements along z.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub rows: Option<usize>,
-    /// The size of the controller's own codebook.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub codewords: Option<usize>,
-    /// Over a band: the carrier, at which the phases hold.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub carrier_hz: Option<f64>,
-    /// Over a band: the tones to read, from the lowest up.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub frequencies_hz: Option<Vec<f64>>,
+/// A scheme's first message.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Hello {
+    pub hello: Option<f64>,
 }
 
-/// A driver's answer to [`Hello`].
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Ready {
-    /// [`VERSION`].
-    #[serde(deserialize_with = "whole")]
-    pub ready: Option<u32>,
-    /// Why it is not ready.
-    #[serde(skip_serializing_if = "Option::is_none")]
+/// A driver's first message, or why it is not ready.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Ready {
+    pub ready: Option<f64>,
     pub error: Option<Value>,
 }
 
-/// What a scheme is told before each user. What is unknown is sent as `null`.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Briefing<'a> {
-    /// [`VERSION`].
-    pub ready: u32,
-    /// Elements along x.
-    pub columns: Option<usize>,
-    /// Elements along z.
-    pub rows: Option<usize>,
-    /// The near codebook's indices as a matrix, last axis fastest.
-    pub grid: [usize; 2],
-    /// The most pilots that it may spend.
-    pub budget: Option<usize>,
-    /// The tones, from the lowest up. Only a band has the key.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub frequencies_hz: Option<Vec<f64>>,
-    /// For its random numbers.
-    pub seed: u32,
-    /// The study's `[scenario]`.
-    pub scenario: &'a Value,
+/// A driver's answer to a probe. Each number is a `T`: one value, or a list with one for each tone.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Answer<T = f64> {
+    pub probe: Option<Value>,
+    pub re: Option<T>,
+    pub im: Option<T>,
+    pub dbm: Option<T>,
+    pub error: Option<Value>,
 }
 
 /// A setting of the surface: to measure, with `probe`, or to keep, with `apply`.
@@ -113,30 +78,7 @@ pub struct ProbeRequest {
     pub sweep: Option<usize>,
 }
 
-/// The answer to a probe: `re` and `im`, or `dbm`, or `error`.
-///
-/// Each number is a `T`: one value, or a list with one for each tone.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Answer<T = f64> {
-    /// The request's label.
-    pub probe: Option<Value>,
-    /// The reading's real part, in any linear unit.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub re: Option<T>,
-    /// Its imaginary part.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub im: Option<T>,
-    /// Its power.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub dbm: Option<T>,
-    /// Why there is no reading.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub error: Option<Value>,
-}
-
-/// What an [`Answer`] holds.
+/// What the answer to a probe holds: `re` and `im`, or `dbm`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reading {
     /// Amplitude and phase.
@@ -145,27 +87,52 @@ pub enum Reading {
     Dbm(f64),
 }
 
-impl Hello {
-    pub(crate) fn of(site: &Site) -> Self {
-        let mut hello = Self { hello: Some(VERSION), ..Self::default() };
-        if let Some(geometry) = site.geometry() {
-            hello.columns = Some(geometry.layout().array().columns());
-            hello.rows = Some(geometry.layout().array().rows());
-            hello.frequencies_hz = frequencies_hz(site);
-            if hello.frequencies_hz.is_some() {
-                hello.carrier_hz = Some(geometry.band().carrier_hz());
-            }
-        } else {
-            hello.codewords = Some(site.shape().points());
-        }
-        hello
+/// The first message to a driver, which is told the surface's size or else the number of codewords.
+pub(crate) fn hello(site: &Site) -> Value {
+    let Some(geometry) = site.geometry() else {
+        return json!({ "hello": VERSION, "codewords": site.shape().points() });
+    };
+    let array = geometry.layout().array();
+    let mut hello = json!({ "hello": VERSION, "columns": array.columns(), "rows": array.rows() });
+    if geometry.band().is_wide() {
+        hello["carrier_hz"] = geometry.band().carrier_hz().into();
+        hello["frequencies_hz"] = geometry.band().frequencies_hz().collect();
     }
+    hello
 }
 
-/// The tones of a site that has more than one.
-pub(crate) fn frequencies_hz(site: &Site) -> Option<Vec<f64>> {
-    let band = site.geometry()?.band();
-    if band.is_wide() { Some(band.frequencies_hz().collect()) } else { None }
+/// What a scheme is told before each user. What is unknown is sent as `null`.
+pub(crate) fn briefing(site: &Site, budget: Option<usize>, seed: u32, scenario: &Value) -> Value {
+    let array = site.geometry().map(|geometry| geometry.layout().array());
+    let has_codebook = site.codewords(BookId::Near).is_ok();
+    let mut briefing = json!({
+        "ready": VERSION,
+        "columns": array.map(|array| array.columns()),
+        "rows": array.map(|array| array.rows()),
+        "grid": if has_codebook { [site.shape().y, site.shape().x] } else { [0, 0] },
+        "budget": budget,
+        "seed": seed,
+        "scenario": scenario,
+    });
+    if let Some(geometry) = site.geometry().filter(|geometry| geometry.band().is_wide()) {
+        briefing["frequencies_hz"] = geometry.band().frequencies_hz().collect();
+    }
+    briefing
+}
+
+/// The answer to the probe `label`: its one reading, or `as_lists` those on each tone.
+pub(crate) fn answer(label: Value, readings: &[Reading], as_lists: bool) -> Value {
+    let field = |part: fn(&Reading) -> f64| -> Value {
+        if as_lists { readings.iter().map(part).collect() } else { part(&readings[0]).into() }
+    };
+    let mut answer = json!({ "probe": label });
+    if readings[0].kind() == ReadingKind::Power {
+        answer["dbm"] = field(Reading::dbm);
+    } else {
+        answer["re"] = field(|reading| reading.amplitude().re);
+        answer["im"] = field(|reading| reading.amplitude().im);
+    }
+    answer
 }
 
 impl ProbeRequest {
@@ -191,32 +158,6 @@ impl ProbeRequest {
     }
 }
 
-impl Answer {
-    pub(crate) fn new(label: Value, reading: Reading) -> Self {
-        let answer = Self { probe: Some(label), ..Self::default() };
-        match reading {
-            Reading::Complex(value) => Self { re: Some(value.re), im: Some(value.im), ..answer },
-            Reading::Dbm(dbm) => Self { dbm: Some(dbm), ..answer },
-        }
-    }
-}
-
-impl Answer<Vec<f64>> {
-    pub(crate) fn of_tones(label: Value, tones: impl Iterator<Item = Reading>) -> Self {
-        let mut answer = Self { probe: Some(label), ..Self::default() };
-        for reading in tones {
-            match reading {
-                Reading::Complex(value) => {
-                    answer.re.get_or_insert_default().push(value.re);
-                    answer.im.get_or_insert_default().push(value.im);
-                }
-                Reading::Dbm(dbm) => answer.dbm.get_or_insert_default().push(dbm),
-            }
-        }
-        answer
-    }
-}
-
 impl Reading {
     /// Whether it has a phase.
     pub fn kind(self) -> ReadingKind {
@@ -239,6 +180,13 @@ impl Reading {
         match self {
             Self::Complex(value) => value,
             Self::Dbm(dbm) => 10f64.powf(dbm / 20.0).into(),
+        }
+    }
+
+    fn dbm(&self) -> f64 {
+        match *self {
+            Self::Complex(value) => 10.0 * value.norm_sqr().log10(),
+            Self::Dbm(dbm) => dbm,
         }
     }
 }

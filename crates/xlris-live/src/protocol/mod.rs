@@ -1,8 +1,8 @@
 //! The protocol's messages, one JSON value a line.
 //!
-//! The side that looks for a beam sends [`Hello`] and [`ProbeRequest`]s. The side that plays the surface
-//! sends [`Ready`], or to a scheme a [`Briefing`], and [`Answer`]s. In what is received, `null`
-//! counts as a key left out, `7.0` as 7, and an unknown key is an error.
+//! The side that looks for a beam says `hello` and sends [`ProbeRequest`]s. The side that plays the
+//! surface says `ready` and answers with [`Reading`]s. In what is received, `null` counts as a key
+//! left out, `7.0` as 7, and an unknown key is an error.
 //!
 //! ```
 //! use xlris_live::protocol::{Line, Reading};
@@ -16,5 +16,5 @@ mod line;
 mod messages;
 
 pub use line::{Line, MAX_LINE_BYTES, Turn};
-pub(crate) use messages::frequencies_hz;
-pub use messages::{Answer, Briefing, Hello, ProbeRequest, Reading, Ready, VERSION};
+pub use messages::{ProbeRequest, Reading, VERSION};
+pub(crate) use messages::{answer, briefing, hello};

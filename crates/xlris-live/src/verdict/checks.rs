@@ -125,7 +125,7 @@ impl<'a> Checks<'a> {
         let powers = self.history.powers();
         let mut pilots: Vec<_> =
             self.history.probes().filter(|(position, _)| powers[*position] > power).collect();
-        pilots.sort_by(|a, b| powers[b.0].total_cmp(&powers[a.0]));
+        self.history.sort_by_power(&mut pilots);
         let is_new = |pilot: &&Probe| self.taken.iter().all(|(_, check)| check != *pilot);
         pilots.into_iter().map(|(_, pilot)| pilot).filter(is_new)
     }

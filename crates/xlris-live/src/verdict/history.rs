@@ -37,9 +37,15 @@ impl<'a> History<'a> {
         &self.powers
     }
 
-    /// The readings at some positions.
-    pub fn readings(&self, positions: impl Iterator<Item = usize>) -> Readings {
-        Readings::of(self.kind, positions.map(|position| self.amplitudes[position]).collect())
+    /// The readings of some `probes`, as far as they have come if each is `lag` probes late.
+    pub fn readings(&self, probes: &[(usize, &Probe)], lag: usize) -> Readings {
+        let read = probes.iter().filter_map(|(position, _)| self.amplitudes.get(position + lag));
+        Readings::of(self.kind, read.copied().collect())
+    }
+
+    /// From the strongest down.
+    pub fn sort_by_power(&self, probes: &mut [(usize, &Probe)]) {
+        probes.sort_by(|a, b| self.powers[b.0].total_cmp(&self.powers[a.0]));
     }
 
     /// Each probe that is kept, with its position.

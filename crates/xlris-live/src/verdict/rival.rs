@@ -54,15 +54,16 @@ pub(super) fn compare(site: &Site, history: &History) -> Result<Accounts> {
         return Ok(Accounts::default());
     }
     let hypotheses = Arc::new(Hypotheses::new(site)).on_whole_surface();
-    let beams: Vec<Beam> = sample.iter().map(|(_, probe)| site.beam(probe)).collect();
-    let readings = history.readings(sample.iter().map(|(position, _)| *position));
+    let beams_of = |sample: &[(usize, &Probe)]| {
+        Vec::from_iter(sample.iter().map(|(_, probe)| site.beam(probe)))
+    };
+    let beams = beams_of(&sample);
+    let readings = history.readings(&sample, 0);
     // A fit grows with the readings and may lose its way. The study's wiring gets a second start, from
     // the strongest, so that its bad luck is not taken for a fault.
-    let mut order = sample.clone();
-    order.sort_by(|a, b| history.powers()[b.0].total_cmp(&history.powers()[a.0]));
-    let sorted: Vec<Beam> = order.iter().map(|(_, probe)| site.beam(probe)).collect();
-    let positions = order.iter().map(|(position, _)| *position);
-    let again = explain(&hypotheses, &sorted, &history.readings(positions))?.belief;
+    let mut sorted = sample.clone();
+    history.sort_by_power(&mut sorted);
+    let again = explain(&hypotheses, &beams_of(&sorted), &history.readings(&sorted, 0))?.belief;
     let first = explain(&hypotheses, &beams, &readings)?.belief;
     let own = if again.log_evidence > first.log_evidence { again } else { first };
 
@@ -87,8 +88,7 @@ pub(super) fn compare(site: &Site, history: &History) -> Result<Accounts> {
             });
         }
     }
-    let next = sample.iter().map(|(position, _)| position + 1);
-    let late = history.readings(next.filter(|&position| position < history.powers().len()));
+    let late = history.readings(&sample, 1);
     let fits_late = explain(&hypotheses, &beams[..late.len()], &late)?.belief.log_evidence > bar;
     Ok(Accounts { own: if is_climb { None } else { Some(own) }, rival, fits_late })
 }

@@ -10,11 +10,9 @@ use clap::builder::RangedU64ValueParser;
 use xlris_live::{AlignConfig, Cause, MOST_CHECKS, Tracking};
 use xlris_study::{Observer, Study};
 
-use super::beam_file;
 use super::driver::DriverOptions;
-use super::report::VerdictReport;
-use super::track::{Track, TrackOptions};
-use super::warnings::warn_of_difference;
+use super::track::{TrackOptions, follow};
+use super::{beam_file, report};
 use crate::machine::Machine;
 use crate::output::guard_inputs;
 use crate::progress::say;
@@ -73,21 +71,16 @@ pub(crate) fn align(
         "the oracle needs the true channel, which a real surface does not tell: pick another \
          scheme",
     )?;
-    let previous = match &options.previous {
-        Some(path) => Some(beam_file::read(path, site)?),
-        None => None,
-    };
+    let previous = options.previous.as_ref().map(|path| beam_file::read(path, site)).transpose()?;
     ensure!(
         previous.is_none() || scheme.uses_previous(),
         "the scheme `{}` cannot start from a previous beam: leave out --previous, or use bayes",
         variant.name
     );
-    warn_of_difference(site);
 
-    let log = options.driver.open_log(&options.out, study.inputs())?;
     let log_path = options.driver.log_path(&options.out);
     let kept = format!("no beam was written; the readings so far are in {}", log_path.display());
-    let mut driver = options.driver.start(site, log, observer)?;
+    let mut driver = options.driver.start(site, &options.out, study.inputs(), observer)?;
     let mut config = AlignConfig::default();
     config.seed = case.conditions.seed();
     config.previous = previous;
@@ -102,9 +95,8 @@ pub(crate) fn align(
             .map(|verdict| (None, verdict))
     };
     let (tracking, verdict) = aligned.map_err(|cause| failed(&cause))?;
-    let is_dbm = driver.answers_dbm();
-    let report = VerdictReport { verdict: &verdict, is_dbm, out: &options.out, log: &log_path };
-    let report = if options.json { format!("{}\n", report.json()) } else { report.text() };
+    let report = if options.json { report::json } else { report::text };
+    let report = report(&verdict, driver.answers_dbm(), &options.out, &log_path);
     let beam = match verdict.beam {
         Ok(beam) => beam,
         Err(cause) => {
@@ -121,17 +113,9 @@ pub(crate) fn align(
 
     beam_file::write(&options.out, site, &beam)?;
     say(report)?;
-    let track = Track {
-        site,
-        period: options.tracking.period(case, variant),
-        options: &options.tracking,
-        out: &options.out,
-        is_json: options.json,
-    };
-    let ending = track.follow(tracking, &mut driver, &beam).and_then(|(last, lost_steps)| {
-        driver.apply(&last)?;
-        Ok(lost_steps)
-    });
+    let pace = options.tracking.pace(case, variant);
+    let keep = |beam: &_| beam_file::write(&options.out, site, beam);
+    let ending = follow(tracking, driver, beam, pace, options.json, keep);
     let lost_steps = ending.map_err(|cause| {
         anyhow!("{cause:#}\nthe last trusted beam is in {}", options.out.display())
     })?;

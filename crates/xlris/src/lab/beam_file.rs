@@ -14,11 +14,12 @@ use crate::output::{check_unedited, replace};
 const COLUMN: &str = "column";
 const ROW: &str = "row";
 const PHASE: &str = "phase_rad";
-const WITH_PHASES: [&str; 4] = ["element", COLUMN, ROW, PHASE];
-const WITH_STATES: [&str; 5] = ["element", COLUMN, ROW, PHASE, "state"];
-/// A last column, for hardware that can switch elements off.
+const FIRST_COLUMNS: [&str; 4] = ["element", COLUMN, ROW, PHASE];
+/// A further column, for hardware with states.
+const STATE: &str = "state";
+/// One after that, for hardware that can switch elements off.
 const AMPLITUDE: &str = "amplitude";
-/// One after that, for hardware with true time delays.
+/// A last one, for hardware with true time delays.
 const DELAY: &str = "delay_ns";
 const INDEX: &str = "index";
 
@@ -41,38 +42,28 @@ pub(super) fn write(path: &Path, site: &Site, probe: &Probe) -> Result<()> {
 /// The elements come in the controller's order, with their true column and row.
 fn element_table(site: &Geometric, probe: &Probe) -> Table {
     let list = site.wired(probe);
-    let states = site.alphabet().states(&list);
-    let delays_ns = site.delays_ns(&list);
-    let mut rows = Vec::new();
-    for (place, (phase, [column, row])) in list.phases().into_iter().zip(places(site)).enumerate() {
-        let mut cells = Vec::from([place as f64, column, row, phase].map(Cell::number));
-        if let Some(states) = &states {
-            cells.push(Cell::number(states[place].into()));
-        }
-        if site.alphabet().can_switch_off() {
-            cells.push(Cell::number(list.weights()[place].norm().round().into()));
-        }
-        if let Some(delays_ns) = &delays_ns {
-            cells.push(Cell::number(delays_ns[place]));
-        }
-        rows.push(cells);
+    let (columns, rows) = places(site);
+    let elements = (0..site.elements()).map(|element| element as f64).collect();
+    let mut table =
+        Vec::from_iter(FIRST_COLUMNS.into_iter().zip([elements, columns, rows, list.phases()]));
+    if let Some(states) = site.alphabet().states(&list) {
+        table.push((STATE, states.into_iter().map(f64::from).collect()));
     }
-    let mut header = if states.is_some() { WITH_STATES.to_vec() } else { WITH_PHASES.to_vec() };
     if site.alphabet().can_switch_off() {
-        header.push(AMPLITUDE);
+        table.push((AMPLITUDE, list.weights().iter().map(|w| w.norm().round().into()).collect()));
     }
-    if delays_ns.is_some() {
-        header.push(DELAY);
-    }
-    Table::new(&header, rows)
+    table.extend(site.delays_ns(&list).map(|delays_ns| (DELAY, delays_ns)));
+    let header: Vec<&str> = table.iter().map(|(name, _)| *name).collect();
+    let row = |place: usize| table.iter().map(|(_, values)| Cell::number(values[place])).collect();
+    Table::new(&header, (0..site.elements()).map(row))
 }
 
 /// The column and the row of each element, in the controller's order.
-fn places(site: &Geometric) -> Vec<[f64; 2]> {
+fn places(site: &Geometric) -> (Vec<f64>, Vec<f64>) {
     let array = site.layout().array();
     let rows = array.rows();
     let elements = site.wiring().elements(array.columns(), rows);
-    elements.iter().map(|element| [(element / rows) as f64, (element % rows) as f64]).collect()
+    elements.iter().map(|element| ((element / rows) as f64, (element % rows) as f64)).unzip()
 }
 
 /// Only an earlier beam may be replaced, in the form that this alignment writes and as it was
@@ -99,7 +90,7 @@ fn holds_elements(table: &mut csv::Reader<&[u8]>) -> csv::Result<bool> {
     let names: Vec<&str> = table.headers()?.iter().collect();
     let header = names.strip_suffix(&[DELAY]).unwrap_or(&names);
     let header = header.strip_suffix(&[AMPLITUDE]).unwrap_or(header);
-    if header != WITH_PHASES && header != WITH_STATES {
+    if header.strip_suffix(&[STATE]).unwrap_or(header) != FIRST_COLUMNS {
         return Ok(false);
     }
     for (element, row) in table.deserialize::<Vec<f64>>().enumerate() {
@@ -137,11 +128,9 @@ pub(super) fn read(path: &Path, site: &Site) -> Result<Probe> {
 }
 
 fn read_elements(path: &Path, site: &Geometric) -> Result<Beam> {
-    let columns = named_column(path, COLUMN)?;
-    let rows = named_column(path, ROW)?;
     let array = site.layout().array();
     ensure!(
-        columns.into_iter().zip(rows).map(<[f64; 2]>::from).eq(places(site)),
+        (named_column(path, COLUMN)?, named_column(path, ROW)?) == places(site),
         "{} is not in the element order of this study's surface, of {} columns and {} rows: it is \
          for another surface or another wiring",
         path.display(),

@@ -6,16 +6,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::builder::TypedValueParser;
 use clap::{Args, value_parser};
-use xlris_live::{Driver, DriverConfig, Log, ProgramConfig};
+use xlris_live::{Driver, DriverConfig, Log, ProgramConfig, cascade_warning};
 use xlris_schemes::Site;
 use xlris_study::Observer;
 
 use crate::output::{is_input, make_folder_of};
+use crate::progress::remark;
 
 const MAX_SETTLE_MS: u64 = 600_000;
-const MAX_REPEATS: u32 = 10_000;
+const MAX_REPEATS: i64 = 10_000;
 
 #[derive(Args)]
 pub(crate) struct DriverOptions {
@@ -25,10 +27,11 @@ pub(crate) struct DriverOptions {
     settle_ms: u64,
     /// Readings to throw away for each probe, from a meter that answers late
     #[arg(long, value_name = "N", default_value_t = 0)]
-    #[arg(value_parser = value_parser!(u32).range(..=i64::from(MAX_REPEATS)))]
+    #[arg(value_parser = value_parser!(u32).range(..=MAX_REPEATS))]
     discard: u32,
     /// Readings to average for each probe
-    #[arg(long, value_name = "N", default_value = "1", value_parser = parse_repeats)]
+    #[arg(long, value_name = "N", default_value = "1")]
+    #[arg(value_parser = value_parser!(u32).range(1..=MAX_REPEATS).try_map(NonZero::try_from))]
     repeats: NonZero<u32>,
     /// Seconds for each of the driver's answers, and for it to switch the RF off after a stop
     #[arg(long, value_name = "S", default_value = "10", value_parser = parse_seconds)]
@@ -50,7 +53,7 @@ impl DriverOptions {
     }
 
     /// Opens the log, which may be neither `out` nor one of the study's `inputs`.
-    pub(super) fn open_log(&self, out: &Path, inputs: &[PathBuf]) -> Result<Log> {
+    fn open_log(&self, out: &Path, inputs: &[PathBuf]) -> Result<Log> {
         let path = self.log_path(out);
         let location = |file: &Path| {
             let folder = make_folder_of(file).and_then(|folder| folder.canonicalize());
@@ -66,12 +69,14 @@ impl DriverOptions {
         Ok(Log::open(&path)?)
     }
 
+    /// Starts the driver of a command that writes `out`, for a study with these `inputs`.
     pub(super) fn start<'a>(
         &self,
         site: &'a Site,
-        log: Log,
+        out: &Path,
+        inputs: &[PathBuf],
         observer: &Arc<dyn Observer>,
-    ) -> xlris_live::Result<Driver<'a>> {
+    ) -> Result<Driver<'a>> {
         let observer = observer.clone();
         let mut program = ProgramConfig::new(&self.command);
         program.connect.clone_from(&self.connect);
@@ -81,22 +86,34 @@ impl DriverOptions {
         config.settle = Duration::from_millis(self.settle_ms);
         config.discard = self.discard;
         config.repeats = self.repeats;
-        config.log = Some(log);
-        Driver::start(site, &program, config)
+        config.log = Some(self.open_log(out, inputs)?);
+        warn_of_difference(site);
+        Ok(Driver::start(site, &program, config)?)
     }
+}
+
+pub(crate) fn warn_of_difference(site: &Site) {
+    if let Some(warning) = cascade_warning(site) {
+        remark(format!("note: {warning}"));
+    }
+}
+
+/// Adds to a failure which readings are `kept`. A stop is reported without its error, so then it says so at once.
+pub(super) fn with_kept(
+    cause: anyhow::Error,
+    kept: &str,
+    observer: &dyn Observer,
+) -> anyhow::Error {
+    if observer.is_stopped() {
+        remark(kept);
+    }
+    anyhow!("{cause:#}\n{kept}")
 }
 
 fn parse_address(text: &str) -> Result<String, &'static str> {
     match xlris_live::check_address(text) {
         Ok(()) => Ok(text.to_owned()),
         Err(_) => Err("give a host and a port, as in 127.0.0.1:5025"),
-    }
-}
-
-fn parse_repeats(text: &str) -> Result<NonZero<u32>, String> {
-    match text.parse::<NonZero<u32>>() {
-        Ok(count) if count.get() <= MAX_REPEATS => Ok(count),
-        _ => Err(format!("give 1 to {MAX_REPEATS}")),
     }
 }
 

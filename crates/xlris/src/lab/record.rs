@@ -4,23 +4,24 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use clap::{Args, value_parser};
 use toml::{Table, Value};
 use xlris_geometry::{GridShape, MAX_GRID_POINTS};
 use xlris_live::Driver;
-use xlris_schemes::{BookId, Probe, Site};
+use xlris_schemes::{BookId, Probe, ReadingKind, Site};
 use xlris_study::{Observer, Study};
 
-use super::driver::DriverOptions;
-use super::forecast::Countdown;
+use super::driver::{DriverOptions, with_kept};
+use super::forecast::count_down;
 use super::sweep_file::SweepFile;
-use super::warnings::{warn_of_constant_readings, warn_of_difference};
 use crate::machine::parse_threads;
 use crate::progress::{remark, say};
 
 /// A power of 0 is written as −300 dBm, the least that a recording may hold.
 const MIN_POWER_MW: f64 = 1e-30;
+/// A receiver that reports whole dB may well give this many probes the same reading.
+const EQUAL_BY_CHANCE: usize = 3;
 
 #[derive(Args)]
 pub(crate) struct RecordOptions {
@@ -59,29 +60,18 @@ pub(crate) fn record(
     site.codewords(BookId::Near)?;
 
     let mut file = SweepFile::open(&options.out, site)?;
-    let wanted = options.sweeps.map_or(file.sweeps() + 1, NonZero::get);
-    if file.is_sweep_whole() {
-        file.store_sweep()?;
-    }
-    if file.sweeps() < wanted {
-        let log = options.driver.open_log(&options.out, study.map_or(&[], Study::inputs))?;
-        warn_of_difference(site);
+    let wanted = options.sweeps.map_or(file.sweeps + 1, NonZero::get);
+    file.store_whole_sweep()?;
+    if file.sweeps < wanted {
+        let inputs = study.map_or(&[][..], Study::inputs);
+        let driver = options.driver.start(site, &options.out, inputs, observer)?;
         settle_broken_sweep(&mut file, options.receiver_unmoved)?;
-        let driver = options.driver.start(site, log, observer)?;
-        observer.begin("recording");
-        let measured = measure(&mut file, wanted, driver, site, observer.as_ref());
-        observer.end();
-        if let Err(cause) = measured {
-            // A stop is reported without its error.
-            if observer.is_stopped() {
-                remark(what_is_kept(&file));
-            }
-            return Err(anyhow!("{cause:#}\n{}", what_is_kept(&file)));
-        }
+        measure(&mut file, wanted, driver, observer.as_ref())
+            .map_err(|cause| with_kept(cause, &what_is_kept(&file), observer.as_ref()))?;
     }
 
     let sweeps =
-        if file.sweeps() == 1 { "1 sweep".to_owned() } else { format!("{} sweeps", file.sweeps()) };
+        if file.sweeps == 1 { "1 sweep".to_owned() } else { format!("{} sweeps", file.sweeps) };
     let surface = study.map(surface_tables).transpose()?.unwrap_or_default();
     let advice = if surface.is_empty() {
         "this table"
@@ -103,8 +93,7 @@ fn settle_broken_sweep(file: &mut SweepFile, is_receiver_unmoved: bool) -> Resul
     if file.readings() == 0 {
         return Ok(());
     }
-    let broken =
-        format!("sweep {} was broken off after {} readings", file.sweeps(), file.readings());
+    let broken = format!("sweep {} was broken off after {} readings", file.sweeps, file.readings());
     if is_receiver_unmoved {
         remark(format!("note: {broken}, and is carried on"));
         return Ok(());
@@ -118,30 +107,29 @@ fn measure(
     file: &mut SweepFile,
     wanted: usize,
     mut driver: Driver,
-    site: &Site,
     observer: &dyn Observer,
 ) -> Result<()> {
-    let codewords = site.shape().points();
-    let readings = (wanted - file.sweeps()) as f64 * codewords as f64 - file.readings() as f64;
-    let mut forecast = Countdown::new(readings, codewords);
-    while file.sweeps() < wanted {
-        driver.begin_sweep(file.sweeps());
-        for index in file.readings()..codewords {
-            let power = driver.measure(&Probe::near(index as u32))?.power;
-            file.add_reading(10.0 * power.max(MIN_POWER_MW).log10())?;
-            observer.advance(1.0 / readings);
-            if let Some(forecast) = forecast.after_reading() {
-                remark(forecast);
-            }
-        }
-        file.store_sweep()?;
+    let readings = (wanted - file.sweeps).saturating_mul(file.codewords) - file.readings();
+    let mut first_power = None;
+    let mut is_constant = readings > EQUAL_BY_CHANCE;
+    count_down(observer, "recording", readings, Some(file.codewords), || {
+        driver.begin_sweep(file.sweeps);
+        let tones = driver.measure(&Probe::near(file.readings() as u32), ReadingKind::Power)?;
+        let power = f64::from(tones.over_band(1).power(0));
+        is_constant &= *first_power.get_or_insert(power) == power;
+        file.add_reading(10.0 * power.max(MIN_POWER_MW).log10())
+    })?;
+    if is_constant {
+        remark(format!(
+            "warning: all {readings} readings were the same, so they say nothing of the beam: check \
+             that the surface switches and that the receiver hears it"
+        ));
     }
-    warn_of_constant_readings(&driver);
     Ok(driver.finish()?)
 }
 
 fn what_is_kept(file: &SweepFile) -> String {
-    let kept = format!("the finished sweeps ({}) are kept", file.sweeps());
+    let kept = format!("the finished sweeps ({}) are kept", file.sweeps);
     if file.readings() == 0 {
         return kept;
     }
@@ -175,7 +163,7 @@ fn make_files_absolute(value: &mut Value, directory: &Path) -> Result<()> {
         }
         Value::Table(table) => {
             for (key, value) in table {
-                if ["file", "positions", "calibration"].contains(&key.as_str()) {
+                if ["file", "positions", "calibration", "map"].contains(&key.as_str()) {
                     *value =
                         path_value(&directory.join(one_text(Some(value)).unwrap_or_default()))?;
                 } else {

@@ -6,7 +6,7 @@ mod readings_file;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use xlris_geometry::Point;
 use xlris_live::Driver;
@@ -16,9 +16,8 @@ use xlris_study::{Observer, Study};
 
 use self::outputs::Outputs;
 use self::readings_file::{PlaceHeader, ReadingsFile};
-use super::driver::DriverOptions;
-use super::forecast::Countdown;
-use super::warnings::warn_of_difference;
+use super::driver::{DriverOptions, with_kept};
+use super::forecast::count_down;
 use crate::output::guard_inputs;
 use crate::progress::{remark, say};
 
@@ -56,13 +55,14 @@ pub(crate) fn calibrate(
         "a calibration needs the panel's geometry and the base station's place: add a [scenario]",
     )?;
     let site = Site::Geometric(panel.clone());
+    let receiver = Point::from(options.receiver_m);
     let mut config = CalibrationConfig::default();
     config.probes = options.probes;
     config.seed = conditions.seed();
     let watched = observer.clone();
     config.is_stopped = Arc::new(move || watched.is_stopped());
     let calibrator = Calibrator::new(panel, config)?;
-    calibrator.check_receiver(Point::from(options.receiver_m))?;
+    calibrator.check_receiver(receiver)?;
 
     let outputs = Outputs::beside(&options.out);
     let path = options.out.with_extension("readings.jsonl");
@@ -88,28 +88,16 @@ pub(crate) fn calibrate(
     begin_or_resume(&mut file, place, options.receiver_unmoved)?;
 
     if file.readings() < calibrator.probes() {
-        let log = options.driver.open_log(&options.out, study.inputs())?;
-        warn_of_difference(&site);
-        let driver = options.driver.start(&site, log, observer)?;
-        observer.begin("measuring");
-        let measured = measure(&mut file, &calibrator, driver, observer.as_ref());
-        observer.end();
-        if let Err(cause) = measured {
-            // A stop is reported without its error.
-            if observer.is_stopped() {
-                remark(what_is_kept(&file));
-            }
-            return Err(anyhow!("{cause:#}\n{}", what_is_kept(&file)));
-        }
+        let driver = options.driver.start(&site, &options.out, study.inputs(), observer)?;
+        measure(&mut file, &calibrator, driver, observer.as_ref())
+            .map_err(|cause| with_kept(cause, &what_is_kept(&file), observer.as_ref()))?;
     }
 
     remark("fitting the readings");
     let calibration = calibrator.estimate(&file.surveys(true));
     match &calibration {
         Ok(_) => file.judge(false)?,
-        Err(cause) if cause.is_distrust() => {
-            file.judge(is_fault_of(cause, Point::from(options.receiver_m)))?;
-        }
+        Err(cause) if cause.is_distrust() => file.judge(is_fault_of(cause, receiver))?,
         Err(_) => {}
     }
     let written = calibration.map_err(anyhow::Error::from).and_then(|calibration| {
@@ -131,7 +119,7 @@ pub(crate) fn calibrate(
 /// Whether the readings at a place are refused whatever other places there are.
 fn is_fault_of(cause: &CalibrationError, place: Point) -> bool {
     use CalibrationError::{Uncertain, Unpredicted};
-    matches!(cause, Unpredicted { receiver, .. } | Uncertain { receiver, .. } if *receiver == place)
+    matches!(cause, Unpredicted(refused) | Uncertain(refused) if refused.receiver == place)
 }
 
 /// The readings of a place must be of one place, and only the user knows whether the receiver is
@@ -194,18 +182,11 @@ fn measure(
     mut driver: Driver,
     observer: &dyn Observer,
 ) -> Result<()> {
-    let missing = file.readings()..calibrator.probes();
-    let count = missing.len() as f64;
-    let mut forecast = Countdown::at_one_place(count);
     driver.log_no_settings();
-    for index in missing {
-        file.add(&driver.sound(&[calibrator.probe(index)])?.over_band(1))?;
-        observer.advance(1.0 / count);
-        if let Some(forecast) = forecast.after_reading() {
-            remark(forecast);
-        }
-    }
-    file.sync()?;
+    count_down(observer, "measuring", calibrator.probes() - file.readings(), None, || {
+        file.add(&driver.sound(&[calibrator.probe(file.readings())])?.over_band(1))
+    })?;
+    file.journal.sync()?;
     Ok(driver.finish()?)
 }
 
