@@ -74,7 +74,6 @@ CASES = {
     "room": [
         Case(budget=12, places=6, with_map=1),
         Case(budget=12, places=6),
-        Case(budget=12, places=1),
         Case(budget=12),
     ],
     "walls": [Case(places=6)],

@@ -129,6 +129,8 @@ class Panel:
         self.elements = [mounted((x, 0.0, z)) for x in across for z in up]
         self.lit = [friis(HORN, at, horn_gain(at) * element_gain(at, HORN)) for at in self.elements]
         self.factors = self.element_factors()
+        # Where each element stands in a request's list.
+        self.places = sorted(range(len(self.elements)), key=self.wired_element)
         self.setting = [0] * len(self.elements)
         self.move_receiver((options.x, options.y, options.z))
 
@@ -173,8 +175,7 @@ class Panel:
 
     def set_states(self, states: list[int]) -> None:
         if "frozen" not in self.options.fault:
-            for place, state in enumerate(states):
-                self.setting[self.wired_element(place)] = state
+            self.setting = [states[place] for place in self.places]
 
     def codeword(self, index: int, count: int) -> list[int]:
         """The controller's own beams, which lie side by side across the sector."""
