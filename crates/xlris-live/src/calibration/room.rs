@@ -13,7 +13,7 @@ use xlris_geometry::directions::beam_widths;
 use xlris_geometry::{Layout, Point};
 use xlris_schemes::bayes::map::Mirror;
 
-use super::separation::{Bearing, HeardPlace, MIN_PLACES, bearing_of};
+use super::separation::{HeardPlace, MIN_PLACES, SourceBearing, bearing_of};
 
 /// The priors' standard deviations: of the tilt about each axis, and of a mirror's distance along each.
 const TILT_RAD: f64 = 0.1;
@@ -104,7 +104,7 @@ impl<'a> RoomFit<'a> {
     }
 
     /// What the hop has taken from every bearing.
-    pub fn shift(&self) -> Bearing {
+    pub fn shift(&self) -> SourceBearing {
         self.unknowns[SHIFT]
     }
 
@@ -134,7 +134,7 @@ impl<'a> RoomFit<'a> {
     }
 
     /// A path's bearing, without the shift.
-    fn bearing(&self, (place, path): PathId) -> Bearing {
+    fn bearing(&self, (place, path): PathId) -> SourceBearing {
         (Point::from(self.heard[place].paths[path].bearing) - self.shift().into()).into()
     }
 
@@ -145,7 +145,7 @@ impl<'a> RoomFit<'a> {
     }
 
     /// The distance of a path from a bearing that has the shift, in beam widths.
-    fn beams_apart(&self, (place, path): PathId, [u, v, _]: Bearing) -> f64 {
+    fn beams_apart(&self, (place, path): PathId, [u, v, _]: SourceBearing) -> f64 {
         let own = self.heard[place].paths[path].bearing;
         let [across, up] = beam_widths(self.layout);
         ((own[0] - u) / across).hypot((own[1] - v) / up)

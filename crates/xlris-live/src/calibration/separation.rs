@@ -23,14 +23,14 @@ const LAST_SWEEPS: usize = 40;
 const MAX_SQUARED_SINE: f64 = 1.1;
 
 /// The x and z of the unit vector towards a source, u and v, and κ = 1/range in 1/m.
-pub(super) type Bearing = [f64; 3];
+pub(super) type SourceBearing = [f64; 3];
 
-pub(super) fn bearing_of(source: Point) -> Bearing {
+pub(super) fn bearing_of(source: Point) -> SourceBearing {
     [source.x, source.z, 1.0].map(|value| value / source.norm())
 }
 
 /// aₙ = (r/rₙ)^1.5 · exp(−j·2π·(rₙ − r)/λ), in a form that holds for any bearing, also past the horizon.
-pub(super) fn wave(surface: &Surface, [u, v, curvature]: Bearing) -> Vec<Complex32> {
+pub(super) fn wave(surface: &Surface, [u, v, curvature]: SourceBearing) -> Vec<Complex32> {
     let direction = Point::new(u, (1.0 - u * u - v * v).max(0.0).sqrt(), v);
     let at = |element: Point| {
         let excess = curvature * element.dot(element) - 2.0 * element.dot(direction);
@@ -49,15 +49,15 @@ pub(super) fn product(values: &[Complex32], factors: &[Complex32]) -> Vec<Comple
 
 /// One path at one place.
 pub(super) struct HeardPath {
-    pub bearing: Bearing,
+    pub bearing: SourceBearing,
     /// The bearing's standard deviations, by the Cramér–Rao bound.
-    pub deviations: Bearing,
+    pub deviations: SourceBearing,
     pub gain: Complex32,
     wave: Vec<Complex32>,
 }
 
 impl HeardPath {
-    fn new(surface: &Surface, bearing: Bearing, gain: Complex32) -> Self {
+    fn new(surface: &Surface, bearing: SourceBearing, gain: Complex32) -> Self {
         Self { bearing, deviations: [1.0; 3], gain, wave: wave(surface, bearing) }
     }
 
@@ -234,7 +234,7 @@ impl<'a> Separation<'a> {
     }
 
     /// The peak of each place's residual and its |α|², in half beam widths and at twice the receiver's range.
-    fn scan(&self) -> Vec<(Bearing, f32)> {
+    fn scan(&self) -> Vec<(SourceBearing, f32)> {
         let mut peaks = Vec::new();
         let mut flattened = Vec::new();
         for place in &self.places {

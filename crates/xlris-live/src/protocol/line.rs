@@ -7,7 +7,7 @@ use serde_json::Value;
 use xlris_schemes::{Beam, BookId, Probe};
 
 use super::messages::{
-    Answer, Hello, MAX_AMPLITUDE, MAX_DBM, MIN_DBM, ProbeRequest, Reading, Ready, VERSION,
+    DriverAnswer, Hello, MAX_AMPLITUDE, MAX_DBM, MIN_DBM, ProbeRequest, Reading, Ready, VERSION,
 };
 use crate::error::{Error, Result};
 
@@ -63,7 +63,7 @@ impl Line {
 
     /// A driver's reading of the probe `number`.
     pub fn reading(&self, number: u64) -> Result<Reading> {
-        let answer: Answer = self.answer(number)?;
+        let answer: DriverAnswer = self.answer(number)?;
         self.reading_of([answer.re, answer.im, answer.dbm])
     }
 
@@ -72,7 +72,7 @@ impl Line {
         if !["re", "im", "dbm"].iter().any(|key| self.0[key].is_array()) {
             return Ok(vec![self.reading(number)?]);
         }
-        let answer: Answer<Vec<f64>> = self.answer(number)?;
+        let answer: DriverAnswer<Vec<f64>> = self.answer(number)?;
         let lists = [&answer.re, &answer.im, &answer.dbm];
         for list in lists.into_iter().flatten() {
             if list.len() != tones {
@@ -86,8 +86,8 @@ impl Line {
         (0..tones).map(|tone| self.reading_of(on_tone(tone))).collect()
     }
 
-    fn answer<T: DeserializeOwned>(&self, number: u64) -> Result<Answer<T>> {
-        let mut answer: Answer<T> = self.message(&self.0, "which is no reading")?;
+    fn answer<T: DeserializeOwned>(&self, number: u64) -> Result<DriverAnswer<T>> {
+        let mut answer: DriverAnswer<T> = self.message(&self.0, "which is no reading")?;
         check_reported(answer.error.take())?;
         if answer.probe.as_ref().and_then(Value::as_f64) != Some(number as f64) {
             let problem = format!("which is out of turn: the answer must have \"probe\": {number}");
@@ -114,7 +114,7 @@ impl Line {
 
     /// Checks a line that a driver sent when no answer was due.
     pub fn last_words(&self) -> Result<()> {
-        let answer: Answer<Value> = self.message(&self.0, "where it should end")?;
+        let answer: DriverAnswer<Value> = self.message(&self.0, "where it should end")?;
         check_reported(answer.error)?;
         if answer.probe.is_some() {
             return Err(self.refusal("which is out of turn: every probe had its answer"));

@@ -33,7 +33,7 @@ pub(super) struct Ready {
 /// A driver's answer to a probe. Each number is a `T`: one value, or a list with one for each tone.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Answer<T = f64> {
+pub(super) struct DriverAnswer<T = f64> {
     pub probe: Option<Value>,
     pub re: Option<T>,
     pub im: Option<T>,
