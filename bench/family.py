@@ -1,4 +1,4 @@
-"""`bayes` over a random family of scenarios, for `cargo xtask results family`.
+"""`bayes`, without a map, over a random family of scenarios, for `cargo xtask results family`.
 
 It prints a line for each scenario and variant. Beside the scenarios of --seed it draws --fresh new
 ones, which nobody can have tuned to, and fails if they get much less. It also fails if more pilots
@@ -17,7 +17,8 @@ import tempfile
 from pathlib import Path
 
 BUDGETS = [16, 64]
-STOPPING = "{ kind = 'bayes', name = 'stopping', budget = 64, stop_at = [0.6, 0.8, 0.95] }"
+SEARCH = "kind = 'bayes', learn = false"
+STOPPING = f"{{ {SEARCH}, name = 'stopping', budget = 64, stop_at = [0.6, 0.8, 0.95] }}"
 # Each bound is so many standard errors away that chance does not reach it.
 DEVIATIONS = 5
 SHAPES = [(16, 16), (32, 8), (32, 16), (128, 4), (8, 32), (128, 1), (8, 8)]
@@ -99,8 +100,19 @@ def run(study: str) -> list[Line]:
 
 
 def family(seed: int, scenarios: int, users: int, more_schemes: str) -> list[list[Line]]:
-    schemes = f"scheme = [{{ kind = 'bayes', budget = {BUDGETS} }}, {more_schemes}]\n"
+    schemes = f"scheme = [{{ {SEARCH}, budget = {BUDGETS} }}, {more_schemes}]\n"
     return [run(schemes + scenario(seed, number, users)) for number in range(scenarios)]
+
+
+def moving_family(seed: int, scenarios: int, users: int, steps: int) -> list[list[Line]]:
+    """The same scenarios, with users who move by 0.6 mm to 10 cm a step."""
+    runs = []
+    for number in range(scenarios):
+        pace = f"speed_mps = {[0.3, 1.5, 5][number % 3]}, step_s = {[0.002, 0.02][number % 2]}"
+        motion = f"motion = {{ {pace}, steps = {steps} }}\n"
+        scheme = f"scheme = [{{ {SEARCH}, first_budget = 32, budget = 4 }}]\n"
+        runs.append(run(motion + scheme + scenario(seed, number, users)))
+    return runs
 
 
 def mean(lines: list[Line], metric: str) -> float:
@@ -129,7 +141,7 @@ def print_trials(runs: list[list[Line]]) -> None:
             stopped = [line for line in own if float(line["pilots"]) < float(line["budget"])]
             got = mean(own, "efficiency")
             expected = mean(own, "expected_efficiency")
-            cells = [own[0]["budget"], own[0]["stop_at"], number, got, expected]
+            cells = [own[0]["budget"], own[0].get("stop_at", ""), number, got, expected]
             cells += [int(abs(expected - got) <= 0.1), mean(own, "pilots"), len(stopped) / len(own)]
             print(*cells, mean(stopped, "efficiency") if stopped else "", sep=",")
 
@@ -156,7 +168,11 @@ def main() -> None:
     parser.add_argument("--users", type=int, default=8, help="in each scenario")
     parser.add_argument("--fresh", type=int, default=32, help="the number of new scenarios")
     parser.add_argument("--fresh-seed", type=int, default=random.randrange(10**9))
+    parser.add_argument("--steps", type=int, help="track the users of --seed for so many steps")
     options = parser.parse_args()
+    if options.steps:
+        print_trials(moving_family(options.seed, options.scenarios, options.users, options.steps))
+        return
     fixed = family(options.seed, options.scenarios, options.users, STOPPING)
     print_trials(fixed)
     print(f"  the fresh scenarios have --fresh-seed={options.fresh_seed}", file=sys.stderr)

@@ -43,7 +43,7 @@ pub(crate) trait Posterior {
     fn has_reached(&self, efficiency: f64) -> bool;
 
     /// Its answer to the readings so far.
-    fn answer(&mut self) -> Answer;
+    fn answer(&mut self) -> Conclusion;
 
     /// About `count` samples of where the user is, for a picture.
     fn places(&self, _count: usize) -> Vec<Point> {
@@ -52,7 +52,7 @@ pub(crate) trait Posterior {
 }
 
 /// What a posterior calls for.
-pub(crate) struct Answer {
+pub(crate) struct Conclusion {
     /// The best probe, and after a codeword the next best ones.
     pub shortlist: Vec<Probe>,
     pub belief: Belief,
@@ -136,7 +136,7 @@ fn search<P: Posterior>(
 
     let mut beams = Vec::with_capacity(users.len());
     for (user, link) in users.iter_mut().zip(links) {
-        let Answer { mut shortlist, belief, estimate } = user.answer();
+        let Conclusion { mut shortlist, belief, estimate } = user.answer();
         link.show(true, &|count| user.places(count));
         link.report(belief);
         if let Some(estimate) = estimate {

@@ -15,7 +15,7 @@ use xlris_base::{Matrix, add_scaled, dot, inner, power, ranked, strongest, widen
 use xlris_codebook::{Beam, best_beam, best_power};
 use xlris_link::{Belief, Estimate, Geometric, PosteriorKind, Probe, ReadingKind, Readings};
 
-use crate::adaptive::{Answer, CONVINCING, Posterior, SHORTLIST};
+use crate::adaptive::{CONVINCING, Conclusion, Posterior, SHORTLIST};
 use crate::hypotheses::Hypotheses;
 use crate::paths::kept_beside;
 
@@ -155,7 +155,7 @@ impl Posterior for ExamplePosterior<'_> {
         self.log_evidence > CONVINCING && self.efficiency() >= efficiency
     }
 
-    fn answer(&mut self) -> Answer {
+    fn answer(&mut self) -> Conclusion {
         self.update();
         let alphabet = self.site.alphabet();
         let mean = self.mean();
@@ -173,7 +173,7 @@ impl Posterior for ExamplePosterior<'_> {
         let belief = Belief::new(efficiency, self.log_evidence > CONVINCING, self.log_evidence);
         let channel =
             Matrix::new(mean.len(), mean.iter().map(|value| value * self.unit as f32).collect());
-        Answer {
+        Conclusion {
             shortlist,
             belief: belief.by(PosteriorKind::Examples),
             estimate: Some(Estimate::new(channel, true)),

@@ -7,7 +7,7 @@ use rand::rngs::ChaCha8Rng;
 use xlris_geometry::Point;
 use xlris_link::{PosteriorKind, Probe, Readings};
 
-use crate::adaptive::{Answer, CONVINCING, Posterior};
+use crate::adaptive::{CONVINCING, Conclusion, Posterior};
 use crate::config::BayesConfig;
 use crate::hypotheses::Hypotheses;
 use crate::paths::{
@@ -98,7 +98,7 @@ impl<'a> PathPosterior<'a> {
     }
 
     /// Where the paths leave much more than they should, goes on under a model that makes the readings
-    /// far likelier. That drops a map which they contradict.
+    /// far likelier.
     fn challenge(&mut self) {
         let PathStage::Searching(search) = &mut self.stage else { return };
         let state = &search.state;
@@ -211,17 +211,21 @@ impl Posterior for PathPosterior<'_> {
             }
     }
 
-    fn answer(&mut self) -> Answer {
+    fn answer(&mut self) -> Conclusion {
+        let mut is_dropped = self.state().model.places.is_none();
         let mut answer = match &mut self.stage {
-            PathStage::Searching(search) => search.answer(self.config.off_grid),
+            PathStage::Searching(search) => {
+                let answer = search.answer(self.config.off_grid);
+                is_dropped |= search.contradicts_map();
+                answer
+            }
             PathStage::Tracking(tracker) => tracker.answer(self.config.off_grid),
         };
-        answer.belief =
-            answer.belief.by(match (&self.prior.model.places, &self.state().model.places) {
-                (None, _) => PosteriorKind::Paths,
-                (Some(_), Some(_)) => PosteriorKind::Map,
-                (Some(_), None) => PosteriorKind::MapDropped,
-            });
+        answer.belief = answer.belief.by(match self.prior.model.places {
+            None => PosteriorKind::Paths,
+            Some(_) if is_dropped => PosteriorKind::MapDropped,
+            Some(_) => PosteriorKind::Map,
+        });
         answer
     }
 

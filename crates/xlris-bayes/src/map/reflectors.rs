@@ -17,7 +17,7 @@ pub const MOST_REFLECTORS: usize = 64;
 /// A flat reflector: the plane `normal` · p = `offset_m`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mirror {
-    /// The plane's normal `[x, y, z]`, which may point either way.
+    /// The plane's normal `[x, y, z]`, of length 1. The opposite one needs the opposite `offset_m`.
     pub normal: [f64; 3],
     /// The plane is where `normal` · p has this value, in metres.
     pub offset_m: f64,

@@ -21,7 +21,7 @@ const ECHO_DRAWS: usize = 40;
 pub(crate) const MOST_WAVE_VALUES: usize = 1 << 21;
 
 /// One of the channels that a probe should tell apart.
-pub(crate) struct Target {
+pub(crate) struct ProbeTarget {
     pub source: Source,
     /// The targets' weights sum to 1.
     pub weight: f32,
@@ -50,7 +50,7 @@ pub(crate) struct Aim<'a> {
     pub kind: AimKind,
     /// The share of the user's power that is at stake.
     pub need: f32,
-    pub targets: Vec<Target>,
+    pub targets: Vec<ProbeTarget>,
     pub is_coherent: bool,
     /// The paths that a target beats with, where only the amplitude of the sum is read.
     pub beside: Option<&'a PathFit>,
@@ -103,11 +103,27 @@ impl PathState<'_> {
         let draws = draws.min(most.max(8));
         let need = need.clamp(1e-6, 1.0) as f32;
         let mut targets = Vec::new();
-        for draw in self.scan.draws(draws, rng.random()) {
+        // A place of the map stands for a whole channel, so the probe parts places by their echoes too.
+        if let Some(places) = &self.places {
+            let count = (places.share * draws as f32).round() as usize;
+            for draw in places.draws(&self.scan, count, rng) {
+                targets.push(ProbeTarget {
+                    source: draw.strongest(model),
+                    weight: (draws as f32).recip(),
+                    gain: Complex32::ONE,
+                    gain_variance: 0.0,
+                    direct: Complex32::ZERO,
+                    noise: draw.noise,
+                    waves: draw.waves(model, window, 1.0),
+                });
+            }
+        }
+        let cells = (draws - targets.len()).max(1);
+        for draw in self.scan.draws(cells, rng.random()) {
             let source = model.hypotheses.cell(draw.cell).source;
-            targets.push(Target {
+            targets.push(ProbeTarget {
                 source,
-                weight: draw.weight,
+                weight: draw.weight * cells as f32 / draws as f32,
                 gain: draw.gain,
                 gain_variance: tuning::GAIN_INTEREST * draw.gain_variance,
                 direct: draw.direct,
@@ -177,7 +193,7 @@ impl Aim<'_> {
         for value in &mut wave {
             *value *= scale;
         }
-        let target = Target {
+        let target = ProbeTarget {
             source,
             weight: 1.0,
             gain: Complex32::ZERO,

@@ -15,7 +15,7 @@ use super::noise::Phases;
 use super::place_scan::PlaceScan;
 use super::record::SentProbe;
 use super::state::{KnownPaths, PathState};
-use crate::adaptive::{Answer, SHORTLIST};
+use crate::adaptive::{Conclusion, SHORTLIST};
 use crate::source::Source;
 use crate::tones::Comb;
 
@@ -203,7 +203,7 @@ impl<'a> ChannelGuess<'a> {
 
     /// The best beam that the hardware has for it, or unless `off_grid` the best codewords. The
     /// `belief` is of a beam that matches the channel, and the readings' `unit` is the estimate's.
-    pub fn answer(mut self, off_grid: bool, mut belief: Belief, unit: f64) -> Answer {
+    pub fn answer(mut self, off_grid: bool, mut belief: Belief, unit: f64) -> Conclusion {
         let aperture = self.model.aperture();
         let mut cascaded = Matrix::zeros(0, aperture.len());
         for (response, direct) in self.responses.rows().zip(&mut self.direct) {
@@ -235,8 +235,8 @@ impl<'a> ChannelGuess<'a> {
         let turn = Complex32::from_polar(scale, self.shrinkage.arg());
         let direct = self.direct.iter().map(|value| value * turn).collect();
         let estimate = Estimate::new(cascaded, self.has_phase).with_direct(direct);
-        let is_whole = channel_tones(self.model) == estimate.cascaded.height();
-        Answer { shortlist, belief, estimate: if is_whole { Some(estimate) } else { None } }
+        let is_whole = self.model.hypotheses.site.band().tones() == estimate.cascaded.height();
+        Conclusion { shortlist, belief, estimate: if is_whole { Some(estimate) } else { None } }
     }
 
     /// A `beam` after it has climbed the mean rate over the places that the path may come from. A rate
@@ -323,10 +323,6 @@ impl<'a> ChannelGuess<'a> {
         }
         ranked(&values, SHORTLIST).into_iter().map(|slot| Probe::near(candidates[slot])).collect()
     }
-}
-
-fn channel_tones(model: &PathModel) -> usize {
-    model.hypotheses.site.band().tones()
 }
 
 /// The response of norm 1 whose beam gains most on average, and that mean as a share of a perfect focus.

@@ -19,10 +19,11 @@ use crate::tuning;
 pub(crate) struct Expectation<'a> {
     /// Where one more path comes from.
     pub prior: CellPrior,
-    /// With a map, the places that the paths allow, and the power that is
-    /// missing over theirs.
+    /// With a map, the places that the paths allow, and the power that is missing over theirs.
     pub matches: Vec<PlaceMatch<'a>>,
     pub missing: Option<f64>,
+    /// Whether the paths' directions are far likelier without the map's reflectors, which then go unused.
+    pub contradicts_map: bool,
 }
 
 impl<'a> Expectation<'a> {
@@ -30,29 +31,33 @@ impl<'a> Expectation<'a> {
     pub fn new(model: &'a PathModel, fit: &PathFit) -> Self {
         let hypotheses = &model.hypotheses;
         let found = fit.paths.iter().filter(|path| !matches!(path.gain.origin, GainOrigin::Map(_)));
-        let anywhere = CellPrior::shares_of_echo(
-            hypotheses,
-            &found.map(|path| path.source).collect::<Vec<_>>(),
-        );
+        let sources: Vec<Source> = found.map(|path| path.source).collect();
+        let anywhere = CellPrior::shares_of_echo(hypotheses, &sources);
         let (Some(places), Some(map)) = (&model.places, &hypotheses.map) else {
-            return Self { prior: CellPrior::new(anywhere), matches: Vec::new(), missing: None };
+            return Self::unmapped(anywhere, false);
         };
         let matches = place_scan::matches(model, fit).unwrap_or_default();
-        let bearings = place_scan::lacking_bearings(model, &matches);
-        let lacking = bearings.iter().map(|bearing| bearing.share).sum::<f32>().min(1.0);
+        let is_refuted =
+            matches.is_empty() || place_scan::log_support(&matches) < tuning::STRAY_SHARE.ln();
+        // A map without reflectors says nothing that an echo could contradict.
+        if is_refuted && map.images().len() > 1 {
+            return Self::unmapped(anywhere, true);
+        }
+        let lobes = place_scan::lacking_lobes(model, &matches);
+        let lacking = lobes.iter().map(|lobe| lobe.share).sum::<f32>().min(1.0);
         let unexplained = map.unexplained().max(0.01) as f32;
         let prior = CellPrior::new(mixture([
             (unexplained / 2.0 + tuning::STRAY_SHARE * lacking, anywhere),
             (unexplained / 2.0, places.arrivals.clone()),
-            (lacking, density(hypotheses, &bearings)),
+            (lacking, density(hypotheses, &lobes)),
         ]));
         let kept = (1.0 - f64::from(lacking)) * (1.0 - map.unexplained());
-        let is_placed = !matches.is_empty();
-        Self {
-            prior,
-            matches,
-            missing: if is_placed { Some((1.0 - kept) / kept.max(0.1)) } else { None },
-        }
+        let missing = if matches.is_empty() { None } else { Some((1.0 - kept) / kept.max(0.1)) };
+        Self { prior, matches, missing, contradicts_map: false }
+    }
+
+    fn unmapped(shares: Vec<f32>, contradicts_map: bool) -> Self {
+        Self { prior: CellPrior::new(shares), matches: Vec::new(), missing: None, contradicts_map }
     }
 }
 

@@ -26,7 +26,7 @@ mod tie;
 mod uncertainty;
 mod views;
 
-pub(crate) use aim::{Aim, AimKind, MOST_WAVE_VALUES, Target};
+pub(crate) use aim::{Aim, AimKind, MOST_WAVE_VALUES, ProbeTarget};
 pub(crate) use answer::ChannelGuess;
 pub(crate) use candidate::{is_sure, loosen, path as path_of_scan};
 pub(crate) use design::serving;

@@ -89,14 +89,15 @@ impl PathModel {
 
     /// Other accounts of the site, for readings that this one does not explain.
     ///
-    /// One is the site without its map. Over a band, others have the base station's direction moved by
-    /// a period of the lattice. A base station that is not where it was said to be shifts every path's
-    /// direction, at times beyond ±1, which is some cell's grating lobe at the carrier but splits otherwise.
+    /// One is the site without its map's BS–RIS channel. Over a band, others have the base station's
+    /// direction moved by a period of the lattice. A base station that is not where it was said to be
+    /// shifts every path's direction, at times beyond ±1. That is some cell's grating lobe at the
+    /// carrier, but splits otherwise.
     pub fn rivals(&self) -> Vec<Self> {
         let site = &self.hypotheses.site;
         let layout = site.layout();
         let mut rivals = Vec::new();
-        if self.places.is_some() {
+        if self.hypotheses.map.as_ref().is_some_and(|map| map.illumination().is_some()) {
             rivals.push(Self::new(Arc::new(Hypotheses::new(site))));
         } else if let (Some(lattice), Some(_)) = (layout.array().lattice(), layout.base_station()) {
             let elements = &self.aperture().elements;

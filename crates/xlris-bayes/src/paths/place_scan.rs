@@ -11,11 +11,11 @@ use super::joint::{self, Features};
 use super::model::PathModel;
 use super::path::FittedPath;
 use super::places::{MapPlace, PLACE_VARIANCE, PlaceImage, SAME_IMAGE};
-use super::prior::{Bearing, CellPrior};
+use super::prior::{CellPrior, PriorLobe};
 use super::regression::RegressionForm;
 use super::scan::Scan;
 use super::tie::{image_slopes, image_source, shares_at};
-use crate::source::{Covariance, add_outer};
+use crate::source::{Covariance, Source, add_outer};
 use crate::tuning;
 
 /// The places whose evidence is worked out, of all that the map has.
@@ -74,6 +74,11 @@ pub(crate) struct PlaceDraw {
 }
 
 impl PlaceDraw {
+    /// The source of its first image, which the map expects to be the strongest.
+    pub fn strongest(&self, model: &PathModel) -> Source {
+        model.hypotheses.cell(self.images[0].0).source
+    }
+
     /// Its response at `count` elements in each part of the band, with this `share` of its errors.
     pub fn waves(&self, model: &PathModel, count: usize, share: f32) -> Vec<Vec<Complex32>> {
         let mut sums = vec![vec![Complex32::ZERO; count]; model.tones.parts.count];
@@ -106,8 +111,8 @@ impl<'a> PlaceScan<'a> {
         });
         let strong = tuning::STRONG_PATH_POWER;
         let scales = [tuning::PATH_POWER, strong, 4.0 * strong];
-        Some(Self::new(matches, scan, |place| place.level, &scales))
-            .filter(|own| own.model.is_some())
+        let places = Self::new(matches, scan, |place| place.level, &scales);
+        if places.model.is_some() { Some(places) } else { None }
     }
 
     /// Beside the paths of a `fit`, which allow these `matches`.
@@ -312,6 +317,11 @@ pub(crate) fn matches<'a>(model: &'a PathModel, fit: &PathFit) -> Option<Vec<Pla
     if matches.is_empty() { None } else { Some(matches) }
 }
 
+/// ln of how much likelier the known paths' directions are under the map than from anywhere.
+pub(crate) fn log_support(matches: &[PlaceMatch]) -> f32 {
+    log_sum(&matches.iter().map(|own| own.log_prior).collect::<Vec<_>>())
+}
+
 /// The share of the power in the images that the known paths lack.
 pub(crate) fn lacking_share(matches: &[PlaceMatch]) -> f32 {
     let weights = normalised(&matches.iter().map(|own| own.log_prior).collect::<Vec<_>>());
@@ -320,7 +330,7 @@ pub(crate) fn lacking_share(matches: &[PlaceMatch]) -> f32 {
 }
 
 /// Samples of where those images lie.
-pub(crate) fn lacking_bearings(model: &PathModel, matches: &[PlaceMatch]) -> Vec<Bearing> {
+pub(crate) fn lacking_lobes(model: &PathModel, matches: &[PlaceMatch]) -> Vec<PriorLobe> {
     const COUNT: usize = 96;
     let weights = normalised(&matches.iter().map(|own| own.log_prior).collect::<Vec<_>>());
     let mut images: Vec<&PlaceImage> = Vec::new();
@@ -330,15 +340,15 @@ pub(crate) fn lacking_bearings(model: &PathModel, matches: &[PlaceMatch]) -> Vec
         shares.extend(own.lacking().map(|image| weight * f64::from(image.share)));
     }
     let share = shares.iter().sum::<f64>() / COUNT as f64;
-    let mut bearings = Vec::new();
+    let mut lobes = Vec::new();
     for same in resample(&shares, COUNT, 0.5).chunk_by(|a, b| a == b) {
         let image = images[same[0]];
         // Few draws of one image stand for a whole stretch of it.
         let variance = PLACE_VARIANCE + f64::from(image.error) + 0.5 / same.len() as f64;
         let source = model.hypotheses.cell(image.cell as usize).source;
-        bearings.push(Bearing { source, share: (share * same.len() as f64) as f32, variance });
+        lobes.push(PriorLobe { source, share: (share * same.len() as f64) as f32, variance });
     }
-    bearings
+    lobes
 }
 
 fn normalised(logs: &[f32]) -> Vec<f64> {

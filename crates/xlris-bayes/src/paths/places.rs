@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use xlris_geometry::Point;
 
-use super::prior::{Bearing, CellPrior, density, mixture};
+use super::prior::{CellPrior, PriorLobe, density, mixture};
 use crate::hypotheses::Hypotheses;
 use crate::map::SiteMap;
 use crate::source::Source;
@@ -67,13 +67,13 @@ impl MapPlaces {
         }
 
         let shares: Vec<f64> = map.arrivals().iter().map(|own| own.share.into()).collect();
-        let mut bearings = Vec::new();
+        let mut lobes = Vec::new();
         for number in xlris_base::resample(&shares, MOST_ARRIVALS.min(4 * shares.len()), 0.5) {
             let source = hypotheses.aperture.source_at(map.arrivals()[number].source);
-            bearings.push(Bearing { source, share: 1.0, variance: 1.0 });
+            lobes.push(PriorLobe { source, share: 1.0, variance: 1.0 });
         }
         let arrivals_share = shares.iter().sum::<f64>().min(1.0) as f32;
-        Self { all, arrivals: density(hypotheses, &bearings), arrivals_share }
+        Self { all, arrivals: density(hypotheses, &lobes), arrivals_share }
     }
 
     /// Where the strongest path comes from. An image is that about as often as its squared share says.

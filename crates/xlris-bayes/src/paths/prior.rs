@@ -96,20 +96,20 @@ fn band(hypotheses: &Hypotheses, normal: Point, shares: &[f32]) -> Vec<f32> {
 }
 
 /// A direction that paths are expected from.
-pub(crate) struct Bearing {
+pub(crate) struct PriorLobe {
     pub source: Source,
     pub share: f32,
     /// The variance of a path about it along each axis, in squared radians of rms phase.
     pub variance: f64,
 }
 
-/// Each cell's share of some `bearings`, each of which is spread by (1 + distance²/6)⁻³.
-pub(crate) fn density(hypotheses: &Hypotheses, bearings: &[Bearing]) -> Vec<f32> {
+/// Each cell's share of some `lobes`, each of which is spread by (1 + distance²/6)⁻³.
+pub(crate) fn density(hypotheses: &Hypotheses, lobes: &[PriorLobe]) -> Vec<f32> {
     let sizes = hypotheses.shares(0.5);
     let [across, _, up] = &hypotheses.directions;
     let mut density = vec![0.0; sizes.len()];
     let mut around = sizes.clone();
-    for Bearing { source, share, variance } in bearings {
+    for PriorLobe { source, share, variance } in lobes {
         let [u, v, _] = source.coordinates.map(|coordinate| coordinate as f32);
         let scales = hypotheses.aperture.resolution.scales(source);
         let [by_u, by_v, _] = scales.map(|scale| (scale / (6.0 * variance).sqrt()) as f32);

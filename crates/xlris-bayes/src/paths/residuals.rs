@@ -44,7 +44,7 @@ impl Residuals {
     /// Some `values` on each tone of each pilot, gated at a `delay`.
     pub fn of_values(data: Evidence, values: &[Complex32], delay: f64) -> Self {
         let floor = data.model.tones.noise_floor(values);
-        Self::gated(data, delay, floor, |_, tones| {
+        Self::gated(data, delay, floor, |tones| {
             let gated = data.model.tones.gate(&values[tones], delay);
             Some(gated.into_iter().map(|reading| ([reading, Complex32::ZERO], [1.0; 2])).collect())
         })
@@ -86,7 +86,7 @@ impl Residuals {
         let scale = if is_absent && as_beats { 2.0 } else { 1.0 };
         let floor =
             tones.noise_floor(&data.record.readings).map(|_| scale * fit.noise.floor as f32);
-        let mut residuals = Self::gated(data, delay, floor, |_, pilot| {
+        let mut residuals = Self::gated(data, delay, floor, |pilot| {
             let reading = pilot.start + tap;
             let free = fit.freedoms[reading] as f32 / fit.phases.dimensions() as f32;
             let weight = (fit.noise.taps[tap] / fit.noise.variance(misfit, reading)) as f32;
@@ -119,20 +119,19 @@ impl Residuals {
         residuals
     }
 
-    /// `parts_of` gives a pilot's reading, prediction, free share and weight in each part, from its
-    /// number and the positions of its tones.
+    /// `parts_of` gives a pilot's reading, prediction, free share and weight in each part, from the
+    /// positions of its tones.
     fn gated(
         data: Evidence,
         delay: f64,
         floor: Option<f32>,
-        parts_of: impl Fn(usize, std::ops::Range<usize>) -> Option<Vec<([Complex32; 2], [f32; 2])>>,
+        parts_of: impl Fn(std::ops::Range<usize>) -> Option<Vec<([Complex32; 2], [f32; 2])>>,
     ) -> Self {
         let tones = &data.model.tones;
         let mut all = Vec::new();
         for (pilot, probe) in data.record.probes.iter().enumerate().skip(data.record.first_scanned)
         {
-            let Some(parts) = parts_of(pilot, pilot * tones.len()..(pilot + 1) * tones.len())
-            else {
+            let Some(parts) = parts_of(pilot * tones.len()..(pilot + 1) * tones.len()) else {
                 continue;
             };
             for (block, (row, part)) in probe.rows(data.model).iter().zip(parts).enumerate() {

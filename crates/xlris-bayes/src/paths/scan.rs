@@ -6,7 +6,6 @@ use xlris_base::{argmax, log_sum};
 
 use super::noise::Phases;
 use super::regression::{Regression, RegressionForm};
-use super::views::ReadingView;
 use crate::pack::{LANES, Lanes};
 use crate::tuning;
 
@@ -14,6 +13,30 @@ use crate::tuning;
 const SUMMARY_DRAWS: usize = 24;
 /// Steps of this size cover 0 … 1 evenly.
 const GOLDEN_SHARE: f32 = 0.618_034;
+
+/// What the readings may be like.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct ReadingView {
+    /// Whether their phase means anything.
+    pub is_coherent: bool,
+    pub has_direct: bool,
+    /// Whether the path stands far above the noise, even in probes that are not aimed at it.
+    pub is_strong: bool,
+}
+
+impl ReadingView {
+    /// The usual views of a receiver, and if `with_unusual` all others that it allows.
+    pub fn all(has_phase: bool, with_unusual: bool) -> Vec<Self> {
+        let mut kinds = vec![(has_phase, false), (has_phase, true)];
+        if with_unusual {
+            kinds.extend(has_phase.then_some((false, false)));
+        }
+        let pair = |(is_coherent, is_strong)| {
+            [false, true].map(|has_direct| Self { is_coherent, has_direct, is_strong })
+        };
+        kinds.into_iter().flat_map(pair).collect()
+    }
+}
 
 /// One way in which the readings may have come about.
 pub(crate) struct ScanModel {

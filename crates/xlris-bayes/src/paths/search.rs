@@ -17,12 +17,12 @@ use super::path::{GainOrigin, PathGain};
 use super::place_scan::PlaceScan;
 use super::prior::CellPrior;
 use super::record::{Observations, SentProbe};
-use super::scan::{CellDraw, DirectGuess, Scan, ScanModel};
+use super::scan::{CellDraw, DirectGuess, ReadingView, Scan, ScanModel};
 use super::state::{KnownPaths, PathState, kept_beside};
 use super::uncertainty::{Gram, Uncertainty};
-use super::views::{ReadingView, first_models, models_beside, next_models};
+use super::views::{first_models, models_beside, next_models};
 use super::{candidate, position};
-use crate::adaptive::{Answer, CONVINCING};
+use crate::adaptive::{CONVINCING, Conclusion};
 use crate::tuning;
 
 /// More paths from scans, and more direct paths, cost more time than they bring power.
@@ -219,6 +219,11 @@ impl<'a> PathSearch<'a> {
                 .map_or(self.state.scan.log_odds, |places| places.log_odds)
                 .into(),
         }
+    }
+
+    /// Whether its paths come from elsewhere than the map's images would.
+    pub fn contradicts_map(&self) -> bool {
+        self.state.known.is_some() && self.next.as_ref().is_some_and(|next| next.contradicts_map)
     }
 
     /// Whether its paths are more than noise.
@@ -441,7 +446,7 @@ impl<'a> PathSearch<'a> {
         }
     }
 
-    pub fn answer(&mut self, off_grid: bool) -> Answer {
+    pub fn answer(&mut self, off_grid: bool) -> Conclusion {
         self.update();
         let state = &self.state;
         let log_evidence = self.log_evidence();

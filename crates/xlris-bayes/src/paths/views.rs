@@ -9,7 +9,7 @@ use super::fit::{Evidence, PathFit};
 use super::noise::Phases;
 use super::regression::{Priors, Regression, RegressionForm, RegressionTerm};
 use super::residuals::{Residual, Residuals};
-use super::scan::{DirectGuess, Scan, ScanModel};
+use super::scan::{DirectGuess, ReadingView, Scan, ScanModel};
 use crate::tones::{STEPS_A_TAP, Tones};
 use crate::tuning;
 
@@ -17,30 +17,6 @@ use crate::tuning;
 const DIRECT_PRIOR: f32 = 30.0;
 /// Powers below this, in units of the first reading's, count as this.
 const TINY: f32 = 1e-14;
-
-/// What the readings may be like.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct ReadingView {
-    /// Whether their phase means anything.
-    pub is_coherent: bool,
-    pub has_direct: bool,
-    /// Whether the path stands far above the noise, even in probes that are not aimed at it.
-    pub is_strong: bool,
-}
-
-impl ReadingView {
-    /// The usual views of a receiver, and if `with_unusual` all others that it allows.
-    pub fn all(has_phase: bool, with_unusual: bool) -> Vec<Self> {
-        let mut kinds = vec![(has_phase, false), (has_phase, true)];
-        if with_unusual {
-            kinds.extend(has_phase.then_some((false, false)));
-        }
-        let pair = |(is_coherent, is_strong)| {
-            [false, true].map(|has_direct| Self { is_coherent, has_direct, is_strong })
-        };
-        kinds.into_iter().flat_map(pair).collect()
-    }
-}
 
 /// The models of a first path under some `views`, after so many `rounds` and the `last` scan for it.
 pub(crate) fn first_models(

@@ -12,7 +12,7 @@ use super::atlas::Atlas;
 use super::mixture::RecordedPrior;
 use super::particles::{Outlook, SweepFilter};
 use super::prior::{Assessment, SweepPrior};
-use crate::adaptive::{Answer, Posterior};
+use crate::adaptive::{Conclusion, Posterior};
 
 /// The weight of a training sweep that a user's previous beam does not serve, against 1 for one that it
 /// serves best.
@@ -241,12 +241,12 @@ impl Posterior for SweepPosterior<'_> {
         can_tell && self.best().1 >= efficiency as f32
     }
 
-    fn answer(&mut self) -> Answer {
+    fn answer(&mut self) -> Conclusion {
         let (column, expected) = self.best();
         // Sweeps have no account of mere noise to be set against.
         let belief =
             Belief::new(f64::from(expected).clamp(0.0, 1.0), true, 0.0).by(PosteriorKind::Sweeps);
-        Answer {
+        Conclusion {
             shortlist: vec![Probe::near(self.sweeps.sweeps.codewords()[column])],
             belief,
             estimate: None,

@@ -169,8 +169,9 @@ impl<'a> Cloud<'a> {
             self.particles.iter().map(|particle| particle.weight.sqrt()).collect();
         let mut drawn = Vec::with_capacity(count);
         for number in resample(&roots, count, uniform(rng)) {
-            drawn.push(self.particles[number].clone());
-            drawn.last_mut().into_iter().for_each(|child| child.weight = roots[number]);
+            let mut child = self.particles[number].clone();
+            child.weight = roots[number];
+            drawn.push(child);
         }
         drawn
     }

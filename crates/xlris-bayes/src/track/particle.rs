@@ -24,7 +24,7 @@ pub(super) struct Particle {
 }
 
 /// A place drawn from a particle, one axis after another.
-pub(super) struct PlaceDraw {
+pub(super) struct ParticleDraw {
     pub place: Point,
     axes: [AxisDraw; 3],
 }
@@ -77,7 +77,7 @@ impl Particle {
     }
 
     /// Draws its place along three perpendicular `axes`.
-    pub fn draw(&self, axes: [Point; 3], rng: &mut ChaCha8Rng) -> PlaceDraw {
+    pub fn draw(&self, axes: [Point; 3], rng: &mut ChaCha8Rng) -> ParticleDraw {
         /// Keeps what rounding leaves of a variance from being divided by.
         const LEAST_VARIANCE: f64 = 1e-8;
         let mut covariance = self.covariance;
@@ -93,7 +93,7 @@ impl Particle {
             place = place + Point::new(shift[0], shift[1], shift[2]) * deviations;
             AxisDraw { variance, shift, deviations }
         });
-        PlaceDraw { place, axes }
+        ParticleDraw { place, axes }
     }
 
     /// Shrinks about a draw, to less than `sizes` along its axes, and takes the velocity along.
@@ -101,7 +101,7 @@ impl Particle {
     /// With k² = variance/(variance + size²), the mean moves by k times the draw and the covariance loses
     /// k² of that axis. So the particles that come of many draws make up the old one exactly, and an
     /// axis that is already narrow stays as it is.
-    pub fn narrow(&mut self, draw: &PlaceDraw, sizes: [f64; 3]) {
+    pub fn narrow(&mut self, draw: &ParticleDraw, sizes: [f64; 3]) {
         for (axis, size) in draw.axes.iter().zip(sizes) {
             let share = axis.variance / (axis.variance + size * size);
             for (mean, shift) in self.mean.iter_mut().zip(axis.shift) {

@@ -10,7 +10,7 @@ use xlris_base::{argmax, dot, narrow, resample, widen};
 use xlris_geometry::Point;
 
 use super::cloud::Cloud;
-use crate::paths::{PathModel, SentProbe, Target};
+use crate::paths::{PathModel, ProbeTarget, SentProbe};
 use crate::source::{Covariance, Source, add_outer};
 use crate::tuning;
 
@@ -217,13 +217,13 @@ impl PlaceSamples {
         lead: LeadForecast,
         noise: f64,
         rng: &mut ChaCha8Rng,
-    ) -> Vec<Target> {
+    ) -> Vec<ProbeTarget> {
         let weights: Vec<f64> =
             self.all.iter().map(|own| own.weight * (1.0 + 1e-12 - own.blocked)).collect();
         let mut targets = Vec::new();
         for same in resample(&weights, count, uniform(rng)).chunk_by(|a, b| a == b) {
             let sample = &self.all[same[0]];
-            targets.push(Target {
+            targets.push(ProbeTarget {
                 source: sample.source,
                 weight: same.len() as f32 / count as f32,
                 gain: narrow(lead.gain) * sample.turn,

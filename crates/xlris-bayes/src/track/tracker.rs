@@ -16,7 +16,7 @@ use xlris_link::{Belief, Readings};
 use super::cloud::Cloud;
 use super::doppler::{GainFilter, GainMoments};
 use super::samples::{Focus, LeadForecast, LeadReading, PlaceSamples};
-use crate::adaptive::Answer;
+use crate::adaptive::Conclusion;
 use crate::paths::{
     Aim, AimKind, Anchor, CellPrior, ChannelGuess, Expectation, FittedPath, GainOrigin, Gram,
     KnownPaths, Leftover, MOST_PATHS, Missing, MissingPrior, NoiseModel, Outcomes, PathFit,
@@ -320,7 +320,7 @@ impl<'a> PathTracker<'a> {
         true
     }
 
-    /// Starts the scan anew beside other paths. With a map, images that they imply join them.
+    /// Starts the scan anew beside other paths. With a map, it looks for the images that they imply.
     fn renew_scan(&mut self) {
         let Some(known) = &self.state.known else { return };
         let model = self.state.model;
@@ -584,7 +584,7 @@ impl<'a> PathTracker<'a> {
         }
     }
 
-    pub fn answer(&mut self, off_grid: bool) -> Answer {
+    pub fn answer(&mut self, off_grid: bool) -> Conclusion {
         if let Some(search) = self.finder() {
             return search.answer(off_grid);
         }
