@@ -17,7 +17,7 @@ pub struct BayesConfig {
     pub probes_per_round: usize,
     /// Stop once this share of the best beam's power is expected.
     pub stop_at: Option<f64>,
-    /// Conclusion with the best beam that the hardware can take, and not with a codeword.
+    /// Answer with the best beam that the hardware can take, and not with a codeword.
     pub off_grid: bool,
     /// Aim each probe at the uncertainty of all users who share the surface.
     pub together: bool,
