@@ -74,12 +74,7 @@ impl<'a> PathPosterior<'a> {
             return false;
         }
         let is_ending = left as f64 * tuning::PILOTS_A_REPEAT <= (state.record.len() + left) as f64;
-        if !is_ending && self.config.stop_at.is_none() {
-            return false;
-        }
-        let efficiency = self.efficiency();
-        let could_stop = self.config.stop_at.is_some_and(|enough| efficiency.mean() >= enough);
-        could_stop || (is_ending && efficiency.deviation() > tuning::DOUBT)
+        is_ending || self.config.stop_at.is_some_and(|enough| self.efficiency().mean() >= enough)
     }
 
     /// A probe to read again, where no empty taps show the noise and it is the less well known.

@@ -47,8 +47,6 @@ pub(crate) const GAIN_INTEREST: f32 = 0.2;
 pub(crate) const FLANK: f32 = 0.7;
 /// The probability that nothing is missing beside the known paths.
 pub(crate) const CLEAN_SHARE: f64 = 0.33;
-/// A probe is repeated while the expected efficiency has a deviation above this.
-pub(crate) const DOUBT: f64 = 0.07;
 /// Unless a stop waits for them, at most one probe in so many is a repeat.
 pub(crate) const PILOTS_A_REPEAT: f64 = 16.0;
 /// The search stops once it expects to fall short of `stop_at` by no more than this.

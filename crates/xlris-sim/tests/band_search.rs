@@ -8,7 +8,7 @@ use xlris_schemes::{Connect, Link, Probe, Readings, Scheme, SoundError, Sounder}
 use xlris_sim::{PerfectBeam, Scenario, Simulator};
 
 /// Each bound on a mean share leaves room for one more of them to be lost on another CPU.
-const USERS: usize = 24;
+const USERS: usize = 64;
 /// For what must hold of each user.
 const FEW_USERS: usize = 8;
 

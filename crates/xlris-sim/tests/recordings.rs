@@ -147,8 +147,13 @@ fn mean(values: &[f64]) -> f64 {
 fn two_probes_a_step_follow_a_drive_at_a_new_speed() {
     for beams in [Beams::Broad, Beams::Echoing] {
         for jitter_db in [0.0, 1.0] {
-            let training = drives(beams, 1, &[(2.0, 1.5), (61.0, -1.5), (5.0, 1.3), (58.0, -1.3)]);
-            let efficiency = mean(&follow(training, drives(beams, 2, &[(20.0, 0.6)]), jitter_db));
+            let mut efficiency = 0.0;
+            // Each seed puts the drives' echoes elsewhere.
+            for seed in (1..24).step_by(2) {
+                let ways = [(2.0, 1.5), (61.0, -1.5), (5.0, 1.3), (58.0, -1.3)];
+                let test = drives(beams, seed + 1, &[(20.0, 0.6)]);
+                efficiency += mean(&follow(drives(beams, seed, &ways), test, jitter_db)) / 12.0;
+            }
             assert!(efficiency > 0.85, "{beams:?} with {jitter_db} dB: {efficiency}");
         }
     }

@@ -9,7 +9,7 @@ use xlris_sim::{
     Fading, Scenario, ScenarioConfig, Simulator, SurfaceConfig, Trials, Users, UsersConfig,
 };
 
-const EPISODES: usize = 4;
+const EPISODES: usize = 16;
 
 /// 64 × 2 elements, with a beam 0.15 to 0.3 m wide where the users are.
 fn street() -> ScenarioConfig {
@@ -115,7 +115,8 @@ fn it_notices_a_blockage_and_finds_the_user_again() {
         }
     }
     assert!(recovered.len() >= 4);
-    assert!(mean(recovered.into_iter(), |step| step.efficiency) > 0.85);
+    let got = mean(recovered.into_iter(), |step| step.efficiency);
+    assert!(got > 0.85, "{got}");
 }
 
 #[test]
@@ -123,7 +124,8 @@ fn it_finds_a_user_whom_the_first_step_has_missed() {
     let simulator = simulator(&street(), Impairments::default(), 3.0);
     let episodes = follow(&simulator, &tracker(&simulator, 2, 1), 60);
     assert!(mean(episodes.iter().map(|steps| &steps[0]), |step| step.efficiency) < 0.4);
-    assert!(mean(episodes.iter().flat_map(|steps| &steps[40..]), |step| step.efficiency) > 0.9);
+    let got = mean(episodes.iter().flat_map(|steps| &steps[40..]), |step| step.efficiency);
+    assert!(got > 0.9, "{got}");
 }
 
 /// The street between two walls, whose echoes are nearly as strong as the line of sight.

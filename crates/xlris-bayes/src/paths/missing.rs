@@ -281,11 +281,6 @@ impl Outcomes {
         self.expect(|value| value)
     }
 
-    pub fn deviation(&self) -> f64 {
-        let mean = self.mean();
-        self.expect(|value| (value - mean).powi(2)).sqrt()
-    }
-
     /// How far it is expected to fall short of a `target`.
     pub fn shortfall(&self, target: f64) -> f64 {
         self.expect(|value| (target - value).max(0.0))

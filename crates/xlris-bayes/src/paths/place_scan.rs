@@ -306,8 +306,8 @@ pub(crate) fn matches<'a>(model: &'a PathModel, fit: &PathFit) -> Option<Vec<Pla
                 sum += f64::from(image.share) * own;
                 *found |= u8::from(own > 1.0 && image.share > 0.0) << slot;
             }
-            // An image that has not been heard says nothing of the place.
-            if is_heard[number] {
+            // An image says nothing of the place if it is not heard, or is none of the place's strongest.
+            if is_heard[number] && (sum > 1.0 || path.image.is_none()) {
                 *log_prior += (stray + (1.0 - stray) * sum).ln() as f32;
             }
         }

@@ -97,8 +97,8 @@ impl Runner {
 
 /// A warning of the row in which most users dropped their map, unless chance explains it.
 fn dropped_maps(rows: &[Row]) -> Option<String> {
-    /// A few users in a hundred drop a map that is right.
-    const BY_CHANCE: f64 = 0.1;
+    /// Up to this share of the users drop a map that is right.
+    const BY_CHANCE: f64 = 0.02;
     let counts = rows.iter().filter_map(|row| {
         let posteriors = &row.outcome.posteriors;
         let dropped = *posteriors.get(&PosteriorKind::MapDropped)?;
