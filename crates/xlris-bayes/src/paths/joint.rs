@@ -43,30 +43,47 @@ pub(crate) fn log_odds(
     odds
 }
 
-/// The posterior of one place's gains: their mean, a draw of their error, and σ².
+/// The posterior of one place's gains: each one's mean with a draw of its error, and σ².
+pub(crate) struct ImageGains {
+    pub gains: [[Complex32; 2]; IMAGES],
+    pub noise: f32,
+}
+
+/// That of each of some `places`, unless its numbers break down.
 pub(crate) fn gains(
     regression: &Regression,
-    place: &Features,
+    places: &[Features],
     rng: &mut ChaCha8Rng,
-) -> Option<([[Complex32; 2]; IMAGES], f32)> {
-    let (gram, cross) = vectorised(
-        #[inline(always)]
-        || moments(regression, &[*place]),
-    );
-    let entry =
-        |row: usize, column: usize| widen(gram[row][column].get(0)) + f64::from(row == column);
-    let factor = Mat::from_fn(IMAGES, IMAGES, entry).llt(Side::Lower).ok()?;
-    let mut both = Mat::from_fn(IMAGES, 2, |row, _| widen(cross[row].get(0)));
-    factor.L().solve_lower_triangular_in_place(&mut both);
-    let noise = regression.noise(1.0 - both.col(0).squared_norm_l2() as f32 / regression.energy);
-    for row in 0..IMAGES {
-        both[(row, 1)] = widen(complex_normal(rng) * noise.sqrt());
+) -> Vec<Option<ImageGains>> {
+    let mut all = Vec::with_capacity(places.len());
+    for group in places.chunks(LANES) {
+        let (gram, cross) = vectorised(
+            #[inline(always)]
+            || moments(regression, group),
+        );
+        for (lane, place) in group.iter().enumerate() {
+            let entry = |row: usize, column: usize| {
+                widen(gram[row][column].get(lane)) + f64::from(row == column)
+            };
+            let Ok(factor) = Mat::from_fn(IMAGES, IMAGES, entry).llt(Side::Lower) else {
+                all.push(None);
+                continue;
+            };
+            let mut both = Mat::from_fn(IMAGES, 2, |row, _| widen(cross[row].get(lane)));
+            factor.L().solve_lower_triangular_in_place(&mut both);
+            let explained = both.col(0).squared_norm_l2() as f32 / regression.energy;
+            let noise = regression.noise(1.0 - explained);
+            for row in 0..IMAGES {
+                both[(row, 1)] = widen(complex_normal(rng) * noise.sqrt());
+            }
+            factor.L().adjoint().solve_upper_triangular_in_place(&mut both);
+            let gains = std::array::from_fn(|row| {
+                [0, 1].map(|part| narrow(both[(row, part)]) * place[row].1.sqrt())
+            });
+            all.push(Some(ImageGains { gains, noise }));
+        }
     }
-    factor.L().adjoint().solve_upper_triangular_in_place(&mut both);
-    let gains = std::array::from_fn(|row| {
-        [0, 1].map(|part| narrow(both[(row, part)]) * place[row].1.sqrt())
-    });
-    Some((gains, noise))
+    all
 }
 
 type Vector = [ComplexLanes; IMAGES];
@@ -84,15 +101,20 @@ fn moments(regression: &Regression, places: &[Features]) -> ([Vector; IMAGES], V
             amplitudes[image][lane] = power.sqrt();
         }
     }
+    // An image that all these places have found has no power, and needs no responses.
+    let lacking: Vec<usize> =
+        (0..IMAGES).filter(|&image| amplitudes[image] != [0.0; LANES]).collect();
     for block in &regression.blocks {
         let mut sums = Vector::default();
         for term in &block.terms {
             let mut features = Vector::default();
-            for image in 0..IMAGES {
-                for (lane, cell) in cells[image].into_iter().enumerate() {
-                    let response = term.row[cell / LANES].get(cell % LANES);
-                    features[image].set(lane, response * amplitudes[image][lane]);
+            for &image in &lacking {
+                let mut responses = ComplexLanes::default();
+                for (lane, &cell) in cells[image].iter().enumerate() {
+                    responses.set(lane, term.row[cell / LANES].get(cell % LANES));
                 }
+                features[image] =
+                    responses.times(&ComplexLanes { re: amplitudes[image], im: [0.0; LANES] });
                 sums[image] = sums[image].plus(term.weight.into(), &features[image]);
                 cross[image] =
                     cross[image].plus(term.target * term.weight, &features[image].conj());

@@ -7,7 +7,7 @@ use xlris_base::{add_scaled, argmax, log_sum, ranked, resample};
 use xlris_geometry::Point;
 
 use super::fit::PathFit;
-use super::joint::{self, Features};
+use super::joint::{self, Features, ImageGains};
 use super::model::PathModel;
 use super::path::FittedPath;
 use super::places::{MapPlace, PLACE_VARIANCE, PlaceImage, SAME_IMAGE};
@@ -18,8 +18,8 @@ use super::tie::{image_slopes, image_source, shares_at};
 use crate::source::{Covariance, Source, add_outer};
 use crate::tuning;
 
-/// The places whose evidence is worked out, of all that the map has.
-const PICKS: usize = 2048;
+/// The places whose evidence is worked out, of all that the map has. More gain nothing.
+const PICKS: usize = 512;
 /// The most images in a fit, and the least share of the power that one is worth.
 const MOST_IMAGES: usize = 20;
 const LEAST_IMAGE_SHARE: f64 = 0.003;
@@ -158,12 +158,15 @@ impl<'a> PlaceScan<'a> {
     /// was made with.
     pub fn draws(&self, scan: &Scan, count: usize, rng: &mut ChaCha8Rng) -> Vec<PlaceDraw> {
         let Some(model) = self.model else { return Vec::new() };
+        let numbers = resample(&self.weights, count, uniform(rng));
+        let places: Vec<Features> = numbers
+            .iter()
+            .map(|&number| self.matches[number].features(self.levels[number]))
+            .collect();
+        let posteriors = joint::gains(&scan.models[model].0.regression, &places, rng);
         let mut draws = Vec::with_capacity(count);
-        for number in resample(&self.weights, count, uniform(rng)) {
-            let features = self.matches[number].features(self.levels[number]);
-            if let Some((gains, noise)) =
-                joint::gains(&scan.models[model].0.regression, &features, rng)
-            {
+        for (features, posterior) in places.iter().zip(posteriors) {
+            if let Some(ImageGains { gains, noise }) = posterior {
                 let images = features.iter().map(|(cell, _)| *cell as usize).zip(gains).collect();
                 draws.push(PlaceDraw { weight: (count as f32).recip(), images, noise });
             }
