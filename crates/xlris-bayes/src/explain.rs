@@ -50,6 +50,6 @@ pub fn explain(
         search
             .observe(&[sent], &[Readings::of(readings.kind(), vec![readings.amplitude(position)])]);
     }
-    let mut answer = search.answer(true);
+    let mut answer = search.answer(true, 1.0);
     Ok(Explanation { belief: answer.belief, beam: answer.shortlist.swap_remove(0) })
 }

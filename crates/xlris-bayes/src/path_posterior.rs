@@ -61,7 +61,7 @@ impl<'a> PathPosterior<'a> {
     /// The efficiency of a beam for the known paths.
     fn efficiency(&self) -> Outcomes {
         match &self.stage {
-            PathStage::Searching(search) => search.efficiency(),
+            PathStage::Searching(search) => search.efficiency(1.0),
             PathStage::Tracking(tracker) => tracker.efficiency(),
         }
     }
@@ -210,7 +210,8 @@ impl Posterior for PathPosterior<'_> {
         let mut is_dropped = self.state().model.places.is_none();
         let mut answer = match &mut self.stage {
             PathStage::Searching(search) => {
-                let answer = search.answer(self.config.off_grid);
+                let steady = if self.lead > 0.0 { tuning::SLOW_SHARE } else { 1.0 };
+                let answer = search.answer(self.config.off_grid, steady);
                 is_dropped |= search.contradicts_map();
                 answer
             }

@@ -49,7 +49,7 @@ impl Scheme for RandomProbes {
     fn align(&self, link: &mut Link) -> Result<Probe> {
         let mut search = PathSearch::new(&self.model, Cow::Borrowed(&self.model.prior));
         search.observe(&self.sent, &link.sound(&self.probes)?.by_probe(1));
-        let mut answer = search.answer(false);
+        let mut answer = search.answer(false, 1.0);
         link.report(answer.belief);
         Ok(answer.shortlist.swap_remove(0))
     }

@@ -47,7 +47,7 @@ pub(crate) const GAIN_INTEREST: f32 = 0.2;
 pub(crate) const FLANK: f32 = 0.7;
 /// The probability that nothing is missing beside the known paths.
 pub(crate) const CLEAN_SHARE: f64 = 0.33;
-/// Unless a stop waits for them, at most one probe in so many is a repeat.
+/// One probe in so many is a repeat, and more while a stop waits for them.
 pub(crate) const PILOTS_A_REPEAT: f64 = 16.0;
 /// The search stops once it expects to fall short of `stop_at` by no more than this.
 pub(crate) const SHORTFALL: f64 = 0.004;
@@ -55,6 +55,8 @@ pub(crate) const SHORTFALL: f64 = 0.004;
 pub(crate) const STRAY_SHARE: f32 = 0.1;
 /// An image of the map joins the fit once its mean squared phase is below this.
 pub(crate) const SURE_IMAGE: f64 = 1.0;
+/// The probability that a user of unknown speed moves by less than a wavelength a step.
+pub(crate) const SLOW_SHARE: f64 = 0.4;
 /// The probabilities in a step of a sharp turn, and of a user who is somewhere else altogether.
 pub(crate) const TURN: f64 = 0.02;
 pub(crate) const JUMP: f64 = 0.003;
@@ -63,6 +65,10 @@ pub(crate) const BLOCK: f64 = 0.02;
 pub(crate) const CLEAR: f64 = 0.1;
 /// The probability in a step that a gain leaps, or changes its Doppler.
 pub(crate) const FADE: f64 = 0.03;
+/// Below this share of its usual power, a path is blocked or heard on a side lobe, and has not faded.
+pub(crate) const FAINTEST: f64 = 0.4;
+/// The share of a step's power that the usual power takes in.
+pub(crate) const LEVEL_RATE: f64 = 0.02;
 /// The deviation of the logarithm of a user's acceleration in a step.
 pub(crate) const ACCELERATION_WALK: f64 = 0.15;
 /// The least acceleration, so that a user who stands still can set out.

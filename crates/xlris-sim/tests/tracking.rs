@@ -128,6 +128,17 @@ fn it_finds_a_user_whom_the_first_step_has_missed() {
     assert!(got > 0.9, "{got}");
 }
 
+#[test]
+fn it_is_not_sure_of_a_direct_paths_phase_for_a_fast_user() {
+    let direct = Impairments { direct_path_db: Some(0.0), ..Default::default() };
+    // Three wavelengths a step, so that no beam can be in phase with the direct path.
+    let simulator = simulator(&street(), direct, 1.5);
+    let episodes = follow(&simulator, &tracker(&simulator, 2, 24), 60);
+    let is_sure_and_wrong = |step: &Step| f64::from(step.expected > 0.9 && step.efficiency < 0.5);
+    let share = mean(episodes.iter().flatten(), is_sure_and_wrong);
+    assert!(share < 0.02, "{share}");
+}
+
 /// The street between two walls, whose echoes are nearly as strong as the line of sight.
 fn canyon() -> ScenarioConfig {
     let mut room = street();

@@ -100,6 +100,11 @@ impl PathFit {
         argmax(self.paths.iter().map(|path| (path.power() / power) as f32))
     }
 
+    /// The share of the power in all the others.
+    pub fn echo_share(&self) -> f64 {
+        1.0 - self.paths[self.strongest()].power() / self.power()
+    }
+
     /// The signal at the carrier under a new excitation.
     pub fn signal(&self, excitation: &[Complex32]) -> Complex32 {
         let direct: Complex64 = self.directs.iter().map(|direct| direct.value).sum();

@@ -263,7 +263,7 @@ impl<'a> PathSearch<'a> {
         let leftover;
         if let (Some(KnownPaths { fit, uncertainty }), Some(next)) = (&state.known, &self.next) {
             state.scan = Scan::new(&next.prior.logs, next_models(data, fit, last));
-            prior.echoes = 1.0 - fit.paths[fit.strongest()].power() / fit.power();
+            prior.echoes = fit.echo_share();
             state.places = None;
             if !next.matches.is_empty() {
                 state.places = Some(PlaceScan::of_next(&next.matches, fit, &state.scan));
@@ -438,19 +438,21 @@ impl<'a> PathSearch<'a> {
         best
     }
 
-    /// The efficiency of a beam for the paths that are known or likely.
-    pub fn efficiency(&self) -> Outcomes {
-        match &self.state.known {
-            Some(known) => self.state.efficiency(known, self.state.losses(known)),
-            None => self.state.missing.of(kept_beside),
-        }
+    /// The efficiency of a beam for the paths that are known or likely, if their phases hold until it
+    /// is used with the probability `steady`.
+    pub fn efficiency(&self, steady: f64) -> Outcomes {
+        let Some(known) = &self.state.known else { return self.state.missing.of(kept_beside) };
+        let mut losses = self.state.losses(known);
+        losses.phased_direct *= steady;
+        losses.scattered += (1.0 - steady) * known.fit.echo_share();
+        self.state.efficiency(known, losses)
     }
 
-    pub fn answer(&mut self, off_grid: bool) -> Conclusion {
+    pub fn answer(&mut self, off_grid: bool, steady: f64) -> Conclusion {
         self.update();
         let state = &self.state;
         let log_evidence = self.log_evidence();
-        let mut efficiency = self.efficiency().mean();
+        let mut efficiency = self.efficiency(steady).mean();
         let guess = match &state.known {
             Some(known) => ChannelGuess::of_paths(state, known),
             None => {

@@ -52,6 +52,11 @@ impl Particle {
         Point::new(self.mean[3], self.mean[4], self.mean[5])
     }
 
+    /// E‖v‖².
+    pub fn squared_speed(&self) -> f64 {
+        (3..6).map(|axis| self.mean[axis].powi(2) + self.covariance[axis][axis]).sum()
+    }
+
     /// Makes its place less sure, by one deviation of `offset`.
     pub fn blur(&mut self, offset: Point) {
         add_outer(&mut self.covariance, 1.0, [offset.x, offset.y, offset.z, 0.0, 0.0, 0.0]);

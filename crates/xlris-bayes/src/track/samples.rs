@@ -70,6 +70,8 @@ pub(super) struct Focus {
     /// The source's velocity, and its deviation across the line of sight.
     pub velocity: Point,
     pub speed_deviation: f64,
+    /// About the probability that it moves by less than a wavelength a step.
+    pub slow: f64,
 }
 
 impl Focus {
@@ -202,6 +204,7 @@ impl PlaceSamples {
         for ((other, share), particle) in ahead.iter().zip(&shares).zip(&cloud.particles) {
             add_outer(&mut focus.covariance, share / total, other.offset_from(&focus.source));
             focus.velocity = focus.velocity + particle.velocity() * (share / total);
+            focus.slow += share / total / (1.0 + particle.squared_speed().powi(2));
             squares += share / total * particle.velocity().dot(particle.velocity());
         }
         focus.speed_deviation = (squares - focus.velocity.dot(focus.velocity)).max(0.0).sqrt();

@@ -51,6 +51,8 @@ pub(crate) struct PathTracker<'a> {
     forecast: PathFit,
     /// One for each direct path and then for each other, as [`PathFit::gains`] has them.
     filters: Vec<GainFilter>,
+    /// The leading path's power over many steps.
+    usual_power: f64,
     cloud: Cloud<'a>,
     samples: PlaceSamples,
     focus: Focus,
@@ -100,6 +102,7 @@ impl<'a> PathTracker<'a> {
             },
             next_prior: model.prior.clone(),
             forecast: fit,
+            usual_power: filters[first].power,
             filters,
             focus: samples.focus(&cloud, 0.0),
             cloud,
@@ -192,7 +195,8 @@ impl<'a> PathTracker<'a> {
             let mut posterior =
                 GainMoments { mean: gain.value, variance: fit.gain_variance(first) };
             if number == leading {
-                if !self.focus.is_in_sight() {
+                let is_faint = gain.value.norm_sqr() < tuning::FAINTEST * self.usual_power;
+                if is_faint || !self.focus.is_in_sight() {
                     continue;
                 }
                 // Its phase is the one that all others count from.
@@ -222,6 +226,9 @@ impl<'a> PathTracker<'a> {
     fn carry_over(&mut self, known: &KnownPaths, rng: &mut ChaCha8Rng) -> bool {
         let model = self.state.model;
         let fit = &known.fit;
+        if self.focus.is_in_sight() {
+            self.usual_power += tuning::LEVEL_RATE * (fit.paths[0].power() - self.usual_power);
+        }
         let radian = self.cloud.sight(self.focus.source.point()).radian();
         let wander = (self.sure_speed() / radian).hypot(tuning::WANDER);
         let mut next = fit.clone();
@@ -266,6 +273,7 @@ impl<'a> PathTracker<'a> {
                 GainMoments { mean: Complex64::ZERO, variance: self.filters[first].power / 2.0 };
             self.filters[first] = GainFilter::leading(self.filters[first + strongest].ahead(0.0));
             self.filters[first + strongest] = GainFilter::new(old);
+            self.usual_power = self.filters[first].power;
             next.paths.swap(0, strongest);
             self.cloud = cloud_about(model, &next.paths[0], 0.99, rng);
             self.contact = Contact::InSight;
@@ -399,9 +407,8 @@ impl<'a> PathTracker<'a> {
         if self.focus.is_in_sight() {
             leftover = Leftover::of_fit(self.state.data(), &fit, uncertainty.power);
         }
-        let echoes = 1.0 - fit.paths[fit.strongest()].power() / fit.power();
         let prior = MissingPrior {
-            echoes: echoes.max(self.state.dropped.min(0.5)),
+            echoes: fit.echo_share().max(self.state.dropped.min(0.5)),
             log_odds: self.next_log_odds,
             mapped: None,
         };
@@ -570,6 +577,11 @@ impl<'a> PathTracker<'a> {
         losses.phased_direct =
             fit.directs[0].value.norm().min(losses.direct) * known.uncertainty.direct.overlap;
         losses.steered = 1.0 - (1.0 - ahead.served) * power / fit.power();
+        if self.lead > 0.0 {
+            // Few pilots can trade the direct path's phase against the leading path's direction, so
+            // only a slow user vouches for that phase.
+            losses.phased_direct *= ahead.slow;
+        }
         if !self.focus.is_in_sight() && fit.paths.len() == 1 {
             return Some((fit, self.state.missing.of(|share| ahead.served * kept_beside(share))));
         }
@@ -585,8 +597,9 @@ impl<'a> PathTracker<'a> {
     }
 
     pub fn answer(&mut self, off_grid: bool) -> Conclusion {
+        let steady = if self.lead > 0.0 { tuning::SLOW_SHARE } else { 1.0 };
         if let Some(search) = self.finder() {
-            return search.answer(off_grid);
+            return search.answer(off_grid, steady);
         }
         let (fit, efficiency) =
             self.outlook().unwrap_or_else(|| (self.forecast.clone(), self.efficiency()));
