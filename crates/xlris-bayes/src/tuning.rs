@@ -41,6 +41,8 @@ pub(crate) const MIRROR_SHARE: f32 = 0.5;
 pub(crate) const LEADING_ECHO: f64 = 0.2;
 /// A probe refines the fit if that removes this share of the loss that the next path would.
 pub(crate) const REFINING_WORTH: f64 = 0.15;
+/// Once one more path would win less than this share, half of the probes serve the estimate.
+pub(crate) const SETTLED: f64 = 0.005;
 /// The weight of a gain's variance against that of a cell's, in what a probe tries to learn.
 pub(crate) const GAIN_INTEREST: f32 = 0.2;
 /// How much of an error a probe mixes into the channel's own beam, where it reads only an amplitude.

@@ -117,6 +117,14 @@ fn a_base_station_may_stand_anywhere() {
 }
 
 #[test]
+fn strong_echoes_at_other_delays_are_not_taken_for_direct_paths() {
+    let echoes = json!({"bandwidth_ghz": 0.4, "channel": {"paths": 3, "weak_path_power": 1},
+        "transmitter": "array", "base_station_m": null});
+    let share = share(&simulator(echoes), 24, 30.0);
+    assert!(share > 0.95, "{share}");
+}
+
+#[test]
 fn one_bit_tiles_are_served() {
     let surface =
         json!({"columns": 64, "rows": 2, "phase_bits": 1, "tile_columns": 16, "tile_gap_m": 0.004});

@@ -4,6 +4,7 @@
 use num_complex::Complex32;
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
+use xlris_base::random::complex_normal;
 use xlris_base::simd::phasor;
 use xlris_base::{add_scaled, power};
 
@@ -40,7 +41,7 @@ pub(crate) enum AimKind {
     Find,
     /// The same, where they are places of a path that is known.
     Locate,
-    /// It should match the only target, which is the known paths' costliest error.
+    /// It should match the only target, which is an error of the known paths.
     Refine,
     /// It should match the only target, which is random.
     Survey,
@@ -75,6 +76,9 @@ impl PathState<'_> {
         let least = if is_growing { 0.0 } else { tuning::REFINING_WORTH * need };
         if let Some(aim) = self.refining(fit, uncertainty, fit.phases.is_coherent(), least, rng) {
             return aim;
+        }
+        if need < tuning::SETTLED && rng.random() {
+            return estimating(fit, need, rng);
         }
         // After K pilots, one more finds about 1/K of the leading echo. A random one measures 1/N of all
         // that is missing, as far as it hears that.
@@ -114,7 +118,7 @@ impl PathState<'_> {
                     gain_variance: 0.0,
                     direct: Complex32::ZERO,
                     noise: draw.noise,
-                    waves: draw.waves(model, window, 1.0),
+                    waves: draw.waves(model, window, tuning::GAIN_INTEREST),
                 });
             }
         }
@@ -184,6 +188,18 @@ impl PathState<'_> {
         aim.targets[0].gain_variance = (loss * uncertainty.power / noise) as f32;
         Some(aim)
     }
+}
+
+/// The aim at the gain and the source of any one path. It serves the estimate of the channel, which
+/// also needs the paths that add nothing to the beam.
+fn estimating(fit: &PathFit, need: f64, rng: &mut ChaCha8Rng) -> Aim<'static> {
+    let path = &fit.paths[rng.random_range(0..fit.paths.len())];
+    let mut wave = vec![Complex32::ZERO; path.reach()];
+    for vector in path.basis.vectors.rows() {
+        let norm = power(vector).sqrt().max(f32::EPSILON);
+        add_scaled(&mut wave, complex_normal(rng) / norm, vector);
+    }
+    Aim::at(AimKind::Refine, need, path.source, wave)
 }
 
 impl Aim<'_> {

@@ -110,7 +110,9 @@ impl<'a> PlaceScan<'a> {
                 .sqrt()
         });
         let strong = tuning::STRONG_PATH_POWER;
-        let scales = [tuning::PATH_POWER, strong, 4.0 * strong];
+        // The scan expects an ever weaker path while it finds none.
+        let gains = scan.models.iter().map(|(own, _)| own.regression.priors.gain);
+        let scales = [gains.fold(tuning::PATH_POWER, f32::min), strong, 4.0 * strong];
         let places = Self::new(matches, scan, |place| place.level, &scales);
         if places.model.is_some() { Some(places) } else { None }
     }

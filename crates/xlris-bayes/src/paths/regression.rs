@@ -68,7 +68,7 @@ pub(crate) struct Regression {
     pub blocks: Vec<TermBlock>,
     /// What each delay or Doppler that is tried turns α by in each block. The best one counts.
     ramps: Vec<Vec<Complex32>>,
-    priors: Priors,
+    pub priors: Priors,
     /// tᴴWt and n, both with the readings that a known floor stands for.
     pub energy: f32,
     pub count: f32,

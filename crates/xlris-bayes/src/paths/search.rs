@@ -551,8 +551,13 @@ fn with_direct_path(data: Evidence, fit: &PathFit) -> Option<PathFit> {
     }
     let delay = tones.strongest_delay_of(&mean, 0.0);
     let value = widen(dot(&mean, &tones.all.ramp(-delay))) / tones.len() as f64;
-    let total = value.norm_sqr() * data.record.readings.len() as f64;
-    if total < f64::from(tuning::GLITCH) * fit.noise.floor {
+    // A path by way of the surface that has yet to be found would vary from probe to probe. By chance,
+    // the mean of K such values leaves the share s of their power with the probability s^(K − 1).
+    let ramp = tones.all.ramp(-delay);
+    let gated = fit.misfit.residuals.chunks(tones.len()).map(|pilot| dot(pilot, &ramp).norm_sqr());
+    let power = f64::from(gated.sum::<f32>()) / (pilots * tones.len().pow(2)) as f64;
+    let log_odds = -((pilots - 1) as f64) * (1.0 - value.norm_sqr() / power).max(1e-9).ln();
+    if log_odds.is_nan() || log_odds < CONVINCING {
         return None;
     }
     let mut rival = fit.clone();

@@ -35,7 +35,8 @@ struct BayesKindConfig {
     track: Option<bool>,
     /// The probes before each feedback. Default: 1.
     probes_per_round: usize,
-    /// The search stops once it expects this `efficiency`, such as 0.95.
+    /// The search stops once it expects this `efficiency`, such as 0.95. An answer that is a codeword
+    /// counts against the best codeword here, and not against the best beam.
     stop_at: Option<f64>,
     /// Whether it answers with any beam, and not with a codeword. Default: true; false with a
     /// `prior` or a recording.

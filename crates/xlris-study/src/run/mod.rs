@@ -103,7 +103,7 @@ fn dropped_maps(rows: &[Row]) -> Option<String> {
         let posteriors = &row.outcome.posteriors;
         let dropped = *posteriors.get(&PosteriorKind::MapDropped)?;
         let all: usize = posteriors.values().sum();
-        (dropped as f64 > BY_CHANCE * all as f64).then_some((dropped, all, &row.scheme))
+        (dropped as f64 > 1.0 + BY_CHANCE * all as f64).then_some((dropped, all, &row.scheme))
     });
     let (dropped, all, scheme) = counts.max_by_key(|(dropped, ..)| *dropped)?;
     Some(format!(
