@@ -110,7 +110,8 @@ def moving_family(seed: int, scenarios: int, users: int, steps: int) -> list[lis
     for number in range(scenarios):
         pace = f"speed_mps = {[0.3, 1.5, 5][number % 3]}, step_s = {[0.002, 0.02][number % 2]}"
         motion = f"motion = {{ {pace}, steps = {steps} }}\n"
-        scheme = f"scheme = [{{ {SEARCH}, first_budget = 32, budget = 4 }}]\n"
+        # As a list, the budget gets a column.
+        scheme = f"scheme = [{{ {SEARCH}, first_budget = 32, budget = [4] }}]\n"
         runs.append(run(motion + scheme + scenario(seed, number, users)))
     return runs
 

@@ -54,7 +54,7 @@ impl PlaceMatch<'_> {
 
 pub(crate) struct PlaceScan<'a> {
     matches: Vec<PlaceMatch<'a>>,
-    /// Each place's probability, and its likeliest power over the noise's.
+    /// Each place's probability, and the geometric mean of its power over the noise's.
     weights: Vec<f64>,
     levels: Vec<f32>,
     /// The number of the scan's model whose readings it has weighed, if one has a phase.
@@ -145,8 +145,11 @@ impl<'a> PlaceScan<'a> {
             for (number, (log, level)) in logs.iter_mut().zip(&mut levels).enumerate() {
                 of_place.clear();
                 of_place.extend(odds.iter().map(|odds| odds[number]));
-                *log += log_sum(&of_place) - (scales.len() as f32).ln();
-                *level *= scales[argmax(of_place.iter().copied())];
+                let total = log_sum(&of_place);
+                *log += total - (scales.len() as f32).ln();
+                for (odds, scale) in of_place.iter().zip(scales) {
+                    *level *= scale.powf((odds - total).exp());
+                }
             }
             let without: Vec<f32> = scan.models.iter().map(|(own, _)| own.log_without()).collect();
             log_odds = log_sum(&logs) - before + own.log_without() - log_sum(&without);

@@ -456,8 +456,12 @@ impl<'a> PathSearch<'a> {
         let guess = match &state.known {
             Some(known) => ChannelGuess::of_paths(state, known),
             None => {
-                let (guess, focus) = match state.likely_places() {
-                    Some(places) if state.model.tones.len() == 1 => {
+                // The cells are the finer, so the places answer only if their images explain more.
+                let (guess, focus) = match &state.places {
+                    Some(places)
+                        if state.model.tones.len() == 1
+                            && places.log_odds > state.scan.log_odds =>
+                    {
                         ChannelGuess::of_places(state, places)
                     }
                     _ => ChannelGuess::of_cells(state),
