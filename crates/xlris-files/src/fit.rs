@@ -1,4 +1,8 @@
 //! How well imported channels fit a scenario's geometry, as they were read and in other conventions.
+//!
+//! The check may miss a wrong convention where there are only a few users, where their mirror
+//! images lie in the region too, or on a surface of many thousands of elements, on which it tries
+//! fewer foci.
 
 use num_complex::Complex32;
 use xlris_base::{Matrix, power};

@@ -1,4 +1,8 @@
 //! A server that we connect to over TCP. Nothing here listens.
+//!
+//! A server should send each answer with its line break in one write, or set `TCP_NODELAY`.
+//! Otherwise Nagle's algorithm holds the line break back, and each reading waits tens of
+//! milliseconds.
 
 use std::io;
 use std::net::{Shutdown, TcpStream};

@@ -1,4 +1,8 @@
 //! Named tensors and their metadata in one safetensors file, with a version and a checksum.
+//!
+//! A model's `xlris_format` is `model 1`, and a checkpoint's is `checkpoint 1`. The metadata
+//! `xlris` is JSON. `xlris_crc32` is the CRC-32, in hexadecimal, of that JSON and then of each
+//! tensor's name and bytes, in the order of the names.
 
 use std::collections::{BTreeMap, HashMap};
 

@@ -1,4 +1,9 @@
 //! The bounds of a genie who knows where each path comes from, and none of their gains.
+//!
+//! The bound on the position knows the BS–RIS hop, the scatterers' places and a room's walls, so
+//! each echo is evidence for the position. Over a band it takes the delays to be known on a common
+//! clock. It leaves out the slight evidence of the waves' amplitudes. It holds for an unbiased
+//! estimator, so errors lie below it at a low SNR, where the region limits them, and with a map.
 
 use faer::linalg::solvers::{DenseSolveCore, Solve};
 use faer::{Mat, MatRef};

@@ -1,4 +1,16 @@
-//! The file that `scenario.map` names, and the arrays beside it. `docs/formats.md` describes both.
+//! The file that `scenario.map` names, and the arrays beside it. `docs/formats.md` has its keys.
+//!
+//! The arrays are in a .npz file, with lengths in metres. It has those of these that the map holds.
+//!
+//! - `reflector_count`: the mirrors and scatterers of the TOML file, which count from 1 in its
+//!   order, the mirrors first.
+//! - `routes`, images × 3: the reflectors that each image's path meets from the user on, padded
+//!   with 0. The first is the line of sight.
+//! - `places`, users × 3: where the training users were.
+//! - `factors`, users × images: each path's power, over what its length and `loss_db` would leave.
+//! - `arrivals`, paths × 4: the source of each path that no image explains, and its share of the
+//!   power.
+//! - `illumination`, N: the BS–RIS channel, up to one factor, in xlris's order of the elements.
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,4 @@
-//! Named arrays into .npz, .mat and .csv files. `docs/exchange.md` describes their layout.
+//! Named arrays into .npz, .mat and .csv files. `docs/formats.md` describes their layout.
 
 mod array;
 mod csv;

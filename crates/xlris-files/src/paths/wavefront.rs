@@ -1,4 +1,8 @@
 //! The curvatures of a diffracted or scattered path, as a file gives them.
+//!
+//! After two edges only the curvatures at the surface's centre are exact. As for a reflection, a
+//! path's coefficient is the same for all elements, so a shadow's boundary across the surface is
+//! not rendered.
 
 use xlris_geometry::{Point, Wavefront};
 

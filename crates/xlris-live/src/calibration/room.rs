@@ -3,6 +3,10 @@
 //! A mirror T gives the bearing of T·p at each place p, plus a shift that all bearings share. The true
 //! places are the stated ones, turned by the panel's tilt, and off by the tape measure's errors. The
 //! evidence, by Laplace's method, decides on each mirror, on its echoes and on the sizes of the errors.
+//!
+//! A mirror is kept if it has echoes at three places, amplifies nothing, and has odds of 10⁴
+//! against echoes that line up by chance. Places on one line from the panel hear nearly the same
+//! echoes, and give few mirrors and poor ones.
 
 use std::f64::consts::{PI, TAU};
 

@@ -1,4 +1,8 @@
 //! A process group.
+//!
+//! On Linux, a program that handles SIGTERM gets it just before its input closes. Any other has its
+//! input closed first, since SIGTERM would cut a `finally` short. SIGTERM and a second time-out
+//! follow if it has not ended in time, or after 1 s if it is stuck in a reading.
 
 use std::io;
 use std::os::unix::process::CommandExt;

@@ -1,4 +1,4 @@
-//! What readings of random beams say about a beam's loss. `docs/hardware.md` derives it.
+//! What readings of random beams say about a beam's loss. The parent module derives it.
 //!
 //! Amplitudes count in units of the beam's own. A random beam reads |d + w|, where d is what does not
 //! switch, and w is complex Gaussian: the surface's scatter c² and the receiver's noise σ². The beam

@@ -1,4 +1,9 @@
 //! Whether another wiring, or a late meter, explains a scheme's readings better than the study does.
+//!
+//! With the transmitter at x = 0 and a symmetric region, reversed columns only mirror the position,
+//! and so do reversed rows at z = 0. With two states the phase's sign changes nothing. Over a band
+//! the rivals are tried only where no focus moves by more than a beam width, and no probe has
+//! delays.
 
 use std::sync::Arc;
 

@@ -1,4 +1,8 @@
 //! The networks on the CPU, with kernels of their own and gradients by hand.
+//!
+//! Products take most of a step, and the rest waits for the memory. So batch norm takes its sums,
+//! and Adam its step, on each piece while that is in the cache, and no whole gradient is ever
+//! stored. A layer of ResNet-18 has as few as 8 pieces, which bounds what more threads can gain.
 
 mod backward;
 mod bf16;

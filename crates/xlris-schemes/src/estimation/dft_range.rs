@@ -1,4 +1,8 @@
 //! Direction and range from the pattern of one DFT sweep.
+//!
+//! The authors match ratios of powers. This fits the amplitudes as a·|u(p)| + b, with a free scale
+//! and floor, over the support and three beams on each side, and lets the direction leave the grid
+//! too. One pilot on each candidate then picks the answer.
 
 use num_complex::Complex32;
 use xlris_base::{Invalid, argmax, within};

@@ -1,4 +1,6 @@
 //! The whole channel, element by element, with no model of it.
+//!
+//! With N + 1 pilots any readings fit some channel, so it cannot notice a phase that wanders.
 
 use num_complex::Complex32;
 use xlris_base::simd::wrapped_phasor;

@@ -1,4 +1,12 @@
 //! Compressed sensing: random probes, and the few paths that explain their readings.
+//!
+//! Unlike its source, it is not told the number of paths, moves each path off the grid, and takes a
+//! direct path as one more atom. At a low SNR or with few pilots it can miss that the receiver's
+//! phase wanders, so a study that knows this should ask for power readings.
+//!
+//! The default dictionary is the half space, with two directions to a beam width. Past 2²⁹ atoms ×
+//! elements × parts of the band it shrinks to the users' directions, and then to one direction to a
+//! beam width.
 
 use num_complex::Complex32;
 use rand::rngs::ChaCha8Rng;

@@ -1,4 +1,7 @@
 //! The conditional sample mean: each element takes the state under which random beams read best.
+//!
+//! Ren's scheme needs a direct path, and is the case of one group. Unlike Lai's, the groups here
+//! are drawn at random, and each is randomised once while the others hold still.
 
 use num_complex::Complex32;
 use rand::rngs::ChaCha8Rng;

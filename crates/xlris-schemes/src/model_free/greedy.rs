@@ -1,4 +1,7 @@
 //! Columns and rows, then elements: keep each change that raises the power.
+//!
+//! The authors invert the groups of a 1-bit surface. The turns for more states, and the passes over
+//! single elements, are additions.
 
 use std::f32::consts::TAU;
 

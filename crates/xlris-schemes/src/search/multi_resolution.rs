@@ -1,4 +1,10 @@
 //! A binary search with ever narrower beams.
+//!
+//! The authors' halves do not overlap, they cut both directions at once, and they find the range by
+//! focused beams alone. Here the range is first cut like the directions.
+//!
+//! One wrong turn loses the user. That is common beside a direct path, on a 1-bit array with no
+//! base station, and on a hollow layout such as a ring, which a chirp does not widen.
 
 use xlris_base::{Invalid, argmax, within};
 use xlris_codebook::PolarPoint;

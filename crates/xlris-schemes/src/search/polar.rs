@@ -1,4 +1,8 @@
 //! Beams by direction and range, as the near-field literature samples them.
+//!
+//! The rule for the rings is that of a line of antennas. On a plane the directions are a grid in
+//! x/r and z/r, and the side that looks longer sets the rings. With one direction to a beam width,
+//! the best beam loses about a quarter of the power.
 
 use serde::{Deserialize, Serialize};
 use xlris_base::{Invalid, within};

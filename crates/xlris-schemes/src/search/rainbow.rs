@@ -1,4 +1,14 @@
 //! The near-field rainbow: true time delays point each tone of a pilot in another direction.
+//!
+//! The formulas and β are those of the authors' public MATLAB code. It departs from that code as
+//! follows.
+//!
+//! - Several pilots may share a ring's directions, because 32 tones cannot cover 128 beam widths
+//!   and a wide fan needs long delays.
+//! - Delays lie within the hardware's range, and phases take the nearest state at the carrier.
+//! - Delays and phases also undo the base station's hop.
+//! - A plane of elements has the same curvature along z, and a set of pilots for each elevation.
+//! - The directions and the nearest range are those of the users' region, and not ±60° and 5 m.
 
 use serde::{Deserialize, Serialize};
 use xlris_base::simd::wrapped_phasor;

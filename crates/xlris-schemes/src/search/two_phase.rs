@@ -1,4 +1,7 @@
 //! Direction first, then range.
+//!
+//! On a planar surface it takes a median along each axis. The first round's strongest beam competes
+//! in place of the authors' ring at the Rayleigh distance.
 
 use xlris_base::{Invalid, within};
 use xlris_geometry::directions::{Directions, middle_index};

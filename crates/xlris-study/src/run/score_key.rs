@@ -1,6 +1,10 @@
 //! The names of scores in the cache: hashes of all that they depend on.
 //!
 //! Every key of a study counts unless it is named here, so a new one can never be overlooked.
+//!
+//! A name also holds the build, the machine's arithmetic, the digests of data files and models, the
+//! SNR and the trials' numbers. It cannot hold what a closure has captured or what another program
+//! does, so an outside kind is cached only once it is declared repeatable.
 
 use serde_json::json;
 

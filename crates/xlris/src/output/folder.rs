@@ -1,4 +1,8 @@
 //! A folder of results, in which a command replaces only what the same command wrote.
+//!
+//! `results.csv` is removed first and written last, so the results are complete exactly when it is
+//! there. A study is the same if its file has the same path as seen from the folder, or if its
+//! resolved text is the same. One that Python makes without a file is known by its name.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek};

@@ -1,6 +1,10 @@
 //! How long studies will take, from timing a small sample of their own work.
 //!
 //! Nothing here knows one scheme from another, so a new kind is forecast as it stands.
+//!
+//! It never starts another program or opens a GPU, and counts all `epochs` of a schedule that may
+//! stop sooner. Of many variants it times the first, the middle and the last. It leaves out the
+//! drawing.
 
 mod training;
 mod trials;
