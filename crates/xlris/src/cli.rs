@@ -18,7 +18,7 @@ use crate::{cache, cluster, describe, export, lab, reproduce, run, templates, ti
 const EXAMPLES: &str = "\
 Examples:
   xlris init --out study.toml       write a study to edit
-  xlris describe study.toml         see what it means and costs
+  xlris describe study.toml         check it, and forecast its cost
   xlris run study.toml              run it into results/study/
   xlris reproduce --figure 7        redraw the paper's figure 7
   xlris export study.toml near-codebook --out codebook.npz
@@ -27,7 +27,7 @@ Examples:
 const REPRODUCE_EXAMPLES: &str = "\
 Examples:
   xlris reproduce --profile smoke
-  xlris reproduce --preset paper-metres --figure 7";
+  xlris reproduce --reading paper-metres --figure 7";
 
 const EXPORT_EXAMPLES: &str = "\
 Examples:
@@ -41,16 +41,22 @@ Example:
   xlris align lab.toml --scheme bayes --out beam.csv -- python3 surface.py
   xlris align lab.toml --scheme bayes --out beam.csv --track -- python3 surface.py -0.4 1.1 2
 
-The exit status is 3 if it finds no beam that it trusts.";
+After the search, further readings measure the beam's loss. If they do not bear the beam out, it is
+neither applied nor written, the likely cause is named, and the exit status is 3. With --track, that
+is also the status if the last step was not trusted.";
 
 const RECORD_EXAMPLE: &str = "\
 Example:
-  xlris record lab.toml --sweeps 20 --out sweeps.csv -- python3 surface.py";
+  xlris record lab.toml --sweeps 20 --out sweeps.csv -- python3 surface.py
+
+An interruption loses no finished sweep. At the end it prints the tables that a study needs to read
+the file.";
 
 const CALIBRATE_EXAMPLE: &str = "\
 Example:
   xlris calibrate lab.toml --receiver-m -0.42,1.13,0 --out calibration.csv -- python3 surface.py
 
+Beside the table it writes a picture of the panel, every reading, and any walls that it has found.
 The exit status is 3 if the readings give no calibration that it trusts.";
 
 const SBATCH_EXAMPLE: &str = "\
@@ -72,10 +78,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Write a commented study file
+    /// Write a study, a driver or a scheme from a template
     #[command(after_help = templates::listing())]
     Init {
-        /// Which one
+        /// The template's name, from the list below
         #[arg(default_value = templates::DEFAULT, value_parser = templates::names())]
         #[arg(hide_possible_values = true)]
         template: String,
@@ -83,7 +89,7 @@ enum Command {
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
-    /// Say what a study means and costs, and run nothing
+    /// Check a study, sketch its site, and forecast its time and memory
     #[command(after_help = "Example:\n  xlris describe study.toml --out site.png")]
     Describe {
         /// The study file
@@ -91,11 +97,11 @@ enum Command {
         /// A .svg or .png file to draw the site into [default: sketch it in text]
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
-        /// Threads to reckon with [default: every core]
+        /// The threads that the forecast assumes [default: every core]
         #[arg(long, value_parser = parse_threads)]
         threads: Option<NonZero<usize>>,
     },
-    /// Run a study into tables, figures and a report
+    /// Run a study, and write its tables, figures and report
     #[command(after_help = "Example:\n  xlris run study.toml --out results/first --threads 2")]
     Run {
         /// The study file
@@ -109,7 +115,7 @@ enum Command {
     /// Redraw the paper's figures and judge its claims
     #[command(after_help = REPRODUCE_EXAMPLES)]
     Reproduce(reproduce::ReproduceOptions),
-    /// Write a study's codebook, channels, dataset or models for other programs
+    /// Write a study's codebook, channels, dataset, models or map for other programs
     #[command(after_help = EXPORT_EXAMPLES)]
     Export(export::ExportOptions),
     /// Point a real surface through your own driver program
@@ -121,7 +127,7 @@ enum Command {
     /// Measure the phase and gain of each element of a real surface
     #[command(after_help = CALIBRATE_EXAMPLE)]
     Calibrate(lab::CalibrateOptions),
-    /// List a study's trainings by index
+    /// List the networks that a study trains, each with its index
     Jobs {
         /// The study file
         study: PathBuf,
@@ -132,7 +138,7 @@ enum Command {
     Train {
         /// The study file
         study: PathBuf,
-        /// Only this one, as `xlris jobs` numbers them
+        /// Train only the network with this index, which `xlris jobs` lists
         #[arg(long)]
         index: Option<usize>,
         #[command(flatten)]

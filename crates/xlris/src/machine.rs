@@ -18,7 +18,7 @@ pub(crate) struct Machine {
     /// The folder for datasets, models and scores, which processes may share
     #[arg(long, value_name = "DIR", env = "XLRIS_CACHE", default_value = "xlris-cache")]
     pub cache: PathBuf,
-    /// The disk that the cache's scores may take; with 0, all trials are scored anew
+    /// The disk space that cached scores may take; with 0, all trials are scored anew
     #[arg(long, value_name = "GB", env = "XLRIS_SCORES_GB", value_parser = parse_gigabytes)]
     #[arg(default_value_t = Cache::SCORE_LIMIT_BYTES as f64 / 1e9)]
     scores_gb: f64,

@@ -53,21 +53,19 @@ pub struct FigureConfig {
     pub(super) y: String,
     /// In place of `x` and `y`: a metric, `"beam"`, `"belief"` or `"track"`.
     pub(super) map: Option<String>,
-    /// The rows to draw, such as `{ every = 20, scheme = ["pnbt", "sweep"] }`. A row without the
-    /// key passes. It must leave a map at most 24 rows, and `"belief"` one.
+    /// The rows of results to draw, such as `{ snr_db = 10 }`. A row without that key is drawn too.
     #[serde(default, rename = "where")]
-    pub(super) filter: Table,
-    /// From 0 to 100: that percentile of the users in place of their mean, with no interval. `x`
-    /// must be a numeric key or a metric.
+    pub filter: Table,
+    /// Draws this percentile of the users, from 0 to 100, in place of their mean.
     pub percentile: Option<f64>,
-    /// The points against a user's place or the time. For a map, the cells along its longer side,
-    /// at most 300.
+    /// The number of points against a user's place or the time, or of cells along a map's longer
+    /// side.
     pub(super) bins: Option<usize>,
     /// The trial whose first user a map shows, or whose episode is drawn against the time. Default:
     /// 0 for a map.
     pub(super) trial: Option<usize>,
-    /// Up to 24 rising numbers, such as `[0, 4, 8]`, after which `"belief"` has a panel. Default: 0
-    /// to 22, and the last.
+    /// The pilots after which `"belief"` is drawn, such as `[0, 4, 8]`. Default: 0 to 22, and the
+    /// last.
     pub(super) after_pilots: Option<Vec<usize>>,
     /// The caption in `report.html`.
     pub title: Option<String>,
@@ -75,7 +73,7 @@ pub struct FigureConfig {
     pub(super) log_x: Option<bool>,
     /// The same for y. Default: true only for `pilots`.
     pub log_y: Option<bool>,
-    /// Plain text in any letters that DejaVu Sans has, such as `"SNR γ (dB)"`, or `""` for none.
+    /// The label of x, as plain text such as `"SNR γ (dB)"`.
     pub x_label: Option<String>,
     /// The same for y.
     pub y_label: Option<String>,
@@ -87,8 +85,8 @@ pub struct FigureConfig {
     pub y_limits: Option<Span>,
     /// The same for a map's colours. Default: the data's range, or −30 to 0 dB.
     pub colour_limits: Option<Span>,
-    /// It stands `"inside"` where it hides least, `"top-left"`, `"top-right"`, `"bottom-left"`,
-    /// `"bottom-right"` or `"outside"`, or there is `"none"`.
+    /// Where the legend stands: `"inside"`, `"top-left"`, `"top-right"`, `"bottom-left"`,
+    /// `"bottom-right"`, `"outside"` or `"none"`.
     pub legend: Option<LegendConfig>,
     /// Whether the legend gives each curve's pilots. Default: true where they differ and no axis
     /// shows them.

@@ -31,23 +31,23 @@ struct BayesKindConfig {
     budget: usize,
     /// With `[motion]`, the pilots of the first step. Default: 24, or `budget` if that is more.
     first_budget: Option<usize>,
-    /// With `[motion]`, false searches from nothing at each step, with `budget`. Default: true.
+    /// With `[motion]`, whether it keeps its posterior from step to step. Default: true.
     track: Option<bool>,
     /// The probes before each feedback. Default: 1.
     probes_per_round: usize,
-    /// The search stops once it expects this `efficiency`, such as 0.95. An answer that is a codeword
-    /// counts against the best codeword here, and not against the best beam.
+    /// The search stops once it expects this `efficiency`, such as 0.95. If it answers with a
+    /// codeword, this is a share of the best codeword's power.
     stop_at: Option<f64>,
     /// Whether it answers with any beam, and not with a codeword. Default: true; false with a
     /// `prior` or a recording.
     off_grid: Option<bool>,
     /// Whether each probe is aimed at all users who share the surface. Default: false.
     together: bool,
-    /// Whether it learns the site's map from the training users of `[paths]`, `[channels]` or a room,
-    /// where it has no `map` and makes no survey. Default: true.
+    /// Whether it learns the site's map from the training users of a room, `[paths]` or
+    /// `[channels]`. A `map` or a survey takes precedence. Default: true.
     learn: bool,
-    /// It learns from the noisy pilots of so many training users alone, and from no channel or path.
-    /// Default: no survey.
+    /// The training users of a survey, which learns the map from their noisy pilots alone. Default:
+    /// no survey.
     survey_users: Option<usize>,
     /// The random probes that each of them reads. Default: 64.
     survey_pilots: Option<usize>,

@@ -31,7 +31,8 @@ pub(crate) struct AlignOptions {
     /// Start from an earlier beam, for a user who has moved a little
     #[arg(long, value_name = "BEAM.csv")]
     previous: Option<PathBuf>,
-    /// The most readings beyond the scheme's own, which are taken only while the beam is in doubt
+    /// The most readings that check the beam after the search; it stops once the beam is out of
+    /// doubt
     #[arg(long, value_name = "N", default_value_t = MOST_CHECKS, value_parser = check_count())]
     max_checks: usize,
     /// Check with random beams even if the scheme sends only codewords, to measure the whole loss

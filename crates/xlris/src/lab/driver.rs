@@ -33,7 +33,8 @@ pub(crate) struct DriverOptions {
     #[arg(long, value_name = "N", default_value = "1")]
     #[arg(value_parser = value_parser!(u32).range(1..=MAX_REPEATS).try_map(NonZero::try_from))]
     repeats: NonZero<u32>,
-    /// Seconds for each of the driver's answers, and for it to switch the RF off after a stop
+    /// Seconds to wait for each answer, and for the driver to switch the transmitter off after a
+    /// stop
     #[arg(long, value_name = "S", default_value = "10", value_parser = parse_seconds)]
     timeout_s: Duration,
     /// The file that every exchange is added to [default: OUT.log.jsonl]

@@ -1,5 +1,6 @@
 //! `xlris run`.
 
+mod caption;
 mod page;
 mod summary;
 
@@ -8,6 +9,7 @@ use std::path::Path;
 use xlris_report::{Page, missing_letters};
 use xlris_study::{FigureConfig, Record, RecordSink, Results, Runner, Study, USUAL_RECORDS};
 
+use self::caption::caption;
 use self::page::report;
 use self::summary::RESULTS_FILE;
 use crate::error::{Result, refuse_unless};
@@ -76,10 +78,11 @@ fn run_and_write(
     let mut files = Vec::new();
     let mut figures = Vec::new();
     for (name, figure) in figure_names.into_iter().zip(study.figures()) {
-        let drawing = match figure.tracked_case() {
+        let mut drawing = match figure.tracked_case() {
             Some(case) => draw_track(name, figure, &study.cases()[case].conditions, &results)?,
             None => draw(name, figure, &results)?,
         };
+        drawing.caption = caption(figures.len() + 1, &drawing.caption, figure, &results);
         figures.push(drawing.block());
         files.extend(drawing.files()?);
     }

@@ -34,7 +34,8 @@ pub(crate) struct CalibrateOptions {
     /// The random probes to read at this place [default: 8 for each element]
     #[arg(long, value_name = "N")]
     probes: Option<usize>,
-    /// Add this place to those that were measured for the same --out; about six also give the room's mirrors
+    /// Add this place to the earlier ones of the same --out; about six places also give a map of
+    /// the walls
     #[arg(long)]
     add: bool,
     /// Carry on with the last place's readings, as the receiver has not moved since
