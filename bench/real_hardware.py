@@ -1,7 +1,7 @@
 """Compares xlris with two published measurements, whose files must lie in one folder.
 
 It prints a line for each trial, which `cargo xtask results` makes into a table. The environment
-variable XLRIS names the program. docs/measured.md says where the data comes from.
+variable XLRIS names the program. docs/results.md says where the data comes from.
 
 bochum_stage.npz  `stage_deg`, and the S21 in dB of the authors' curves `3m_SEmax` and `7m_SEmax`
 ace_array.npz     `channels` (directions x 32, of modulus 1) and their unit `directions`

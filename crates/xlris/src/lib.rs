@@ -37,6 +37,11 @@ pub use xlris_schemes as schemes;
 pub use xlris_sim as sim;
 pub use xlris_study as study;
 
+/// The program of the guide to the crates runs as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/guides/crates.md")]
+struct CratesGuide;
+
 /// Training frees and takes large buffers at every step, and this allocator keeps them.
 #[cfg(feature = "allocator")]
 #[global_allocator]

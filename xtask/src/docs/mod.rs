@@ -1,4 +1,4 @@
-//! Writes the manual's generated parts from `docs/tables` and the configs. See `docs/results.md`.
+//! Writes the manual's generated parts from `docs/tables` and the configs. See `xtask/README.md`.
 
 mod functions;
 mod keys;
@@ -50,7 +50,7 @@ pub fn docs(arguments: &[String]) -> Result<()> {
             println!("Wrote {}", page.display());
         }
     }
-    ensure!(faults.is_empty(), "see docs/results.md:\n{}", faults.join("\n"));
+    ensure!(faults.is_empty(), "see xtask/README.md:\n{}", faults.join("\n"));
     println!("The manual agrees with the stored results and the configs.");
     Ok(())
 }

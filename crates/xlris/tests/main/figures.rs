@@ -1,4 +1,4 @@
-//! The examples of `docs/figures.md`, on fewer users.
+//! The templates of figures, on fewer users, and the report that shows them.
 
 use std::collections::BTreeMap;
 
@@ -7,14 +7,11 @@ use xlris_study::SchemeStyle;
 
 use crate::Desk;
 
-const MANUAL: &str = include_str!("../../../../docs/figures.md");
-
-/// Runs a template that the manual shows, and gives each curve's x and y.
+/// Runs a template, and gives each curve's x and y.
 fn curves(template: &str, x: &str, y: &str) -> BTreeMap<String, Vec<(f64, f64)>> {
     let desk = Desk::new();
     let study = desk.ok(&format!("init {template}"));
     assert!(study.lines().count() < 20);
-    assert!(MANUAL.contains(&study), "docs/figures.md shows another `{template}`");
     let trials = study.lines().find(|line| line.starts_with("trials")).unwrap();
     desk.write("study.toml", study.replace(trials, "trials = 15"));
     desk.ok("run study.toml --out out");
@@ -263,6 +260,28 @@ fn a_report_has_what_is_drawn_and_its_sources_and_a_missing_letter_is_named() {
 
     desk.write("study.toml", format!("{WALK}scheme = [{{ kind = 'perfect' }}]"));
     assert!(desk.ok("run study.toml --out paper").contains(" gain "));
+}
+
+#[test]
+fn a_report_opens_with_its_figures_and_says_what_each_finds() {
+    let desk = Desk::new();
+    let tables = "scheme = [{ kind = 'subset', budget = 1 }, { kind = ['far-sweep', 'perfect'] }]
+        figure = [{ x = 'snr_db', y = 'rate' }, { x = 'pilots', y = 'rate', where = { snr_db = 10 } },
+            { x = 'pilots', y = 'cdf', where = { snr_db = 10 } }]";
+    run_small(&desk, tables);
+    let report = desk.read("out/report.html").replace("&#x27;", "'");
+    assert!(report.contains("</h1>\n<figure>"));
+    let rates = desk.numbers("out/results.csv", "rate");
+    let [low, high]: [f64; 2] = [1, 3].map(|row| format!("{:.2e}", rates[row]).parse().unwrap());
+    for finding in [
+        format!("At snr_db = 10, rate ranges from {low} for subset to {high} for far-sweep."),
+        format!(
+            "snr_db = 10. At the curves' ends, rate ranges from {low} for subset at pilots = 1"
+        ),
+        "The median pilots ranges from 1 for subset to 16 for far-sweep.".to_owned(),
+    ] {
+        assert!(report.contains(&finding), "{finding}");
+    }
 }
 
 #[test]

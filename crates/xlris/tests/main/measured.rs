@@ -1,4 +1,4 @@
-//! The results of `docs/measured.md`: on a look-alike of the measured surface, and on the public
+//! The results on recordings: on a look-alike of the measured surface, and on the public
 //! files in `../shared/measured` beside the repository.
 
 use std::f64::consts::PI;

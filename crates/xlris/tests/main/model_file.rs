@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use safetensors::SafeTensors;
 
-/// The weights of `model` under other metadata, with the checksum that `docs/formats.md` describes.
+/// The weights of `model` under other metadata, with the checksum that a model's file must have.
 pub fn with_metadata(model: &[u8], metadata: &str) -> Vec<u8> {
     let mut tensors = SafeTensors::deserialize(model).unwrap().tensors();
     tensors.sort_by(|(a, _), (b, _)| a.cmp(b));
