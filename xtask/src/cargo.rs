@@ -1,6 +1,6 @@
 //! Running cargo, and other programs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -41,4 +41,9 @@ pub fn output(command: &mut Command) -> Result<String> {
     let output = output.with_context(|| format!("cannot start {program:?}"))?;
     ensure!(output.status.success(), "{program:?} failed");
     Ok(String::from_utf8(output.stdout)?)
+}
+
+/// Where the reproduction keeps its datasets and networks.
+pub fn paper_cache() -> PathBuf {
+    std::env::var_os("XLRIS_CACHE").map_or(root().join("datasets"), PathBuf::from)
 }

@@ -9,7 +9,7 @@ mod tidy;
 
 use anyhow::Result;
 
-use self::cargo::{cargo, finish, root};
+use self::cargo::{cargo, finish, paper_cache};
 
 const USAGE: &str = "\
 Usage: cargo xtask COMMAND
@@ -50,8 +50,7 @@ fn main() -> Result<()> {
 }
 
 fn reproduce(own_options: &[&str], users_options: &[String]) -> Result<()> {
-    let cache = std::env::var_os("XLRIS_CACHE").unwrap_or(root().join("datasets").into());
     let mut xlris = cargo("run");
     xlris.args(["--release", "--bin", "xlris", "--", "reproduce"]);
-    finish(xlris.args(own_options).args(users_options).env("XLRIS_CACHE", cache))
+    finish(xlris.args(own_options).args(users_options).env("XLRIS_CACHE", paper_cache()))
 }

@@ -8,8 +8,10 @@ use std::sync::OnceLock;
 
 use num_complex::Complex32;
 use xlris_base::argmax;
+use xlris_base::random::{Purpose, Streams};
 use xlris_channel::Channel;
-use xlris_codebook::Selection;
+use xlris_codebook::{Codebook, Selection};
+use xlris_geometry::Span;
 use xlris_link::Words;
 use xlris_sim::{TrainingUsers, Users, add_direct, stacked};
 
@@ -18,6 +20,17 @@ use crate::stored::{Dataset, DatasetWriter, Header};
 
 /// Enough users to share the products with the codebook.
 const SAMPLES_AT_ONCE: usize = 256;
+/// The number of the random streams that only noisy labels have.
+const LABEL_NOISE_PART: u64 = 13;
+
+/// Sweeps of the near codebook, one for each training user, whose strongest readings are the labels.
+#[derive(Clone, Copy, Debug)]
+pub struct NoisySweeps {
+    /// Each sweep's SNR is drawn from this range.
+    pub snr_range_db: Span,
+    /// Decides their SNRs and their noise.
+    pub seed: u64,
+}
 
 /// Reads some codewords for each training user, and labels it with its best near codeword.
 pub struct Labeller<'a> {
@@ -25,6 +38,7 @@ pub struct Labeller<'a> {
     words: &'a Words,
     wanted: usize,
     with_gains: bool,
+    sweeps: Option<NoisySweeps>,
     /// The weights of `words`, which only users with channels need.
     probes: OnceLock<Selection>,
 }
@@ -33,7 +47,12 @@ impl<'a> Labeller<'a> {
     /// For `wanted` samples that read `words`, or as many as a file has users. With `with_gains` they
     /// hold every codeword's gain too.
     pub fn new(users: &'a dyn Users, words: &'a Words, wanted: usize, with_gains: bool) -> Self {
-        Self { users, words, wanted, with_gains, probes: OnceLock::new() }
+        Self { users, words, wanted, with_gains, sweeps: None, probes: OnceLock::new() }
+    }
+
+    /// Takes the labels of users with channels from `sweeps`, if there are any.
+    pub fn by_sweeps(self, sweeps: Option<NoisySweeps>) -> Self {
+        Self { sweeps, ..self }
     }
 
     /// The header of a dataset of all its samples, with a `description` in JSON of what made them.
@@ -62,15 +81,15 @@ impl<'a> Labeller<'a> {
 
     /// The samples `numbers`.
     pub fn samples(&self, numbers: Range<usize>) -> Vec<Sample> {
-        match self.users.training(self.wanted, numbers) {
-            TrainingUsers::Channels(channels) => self.of_channels(&channels),
+        match self.users.training(self.wanted, numbers.clone()) {
+            TrainingUsers::Channels(channels) => self.of_channels(numbers.start, &channels),
             TrainingUsers::Sweeps(sweeps) => {
                 sweeps.iter().map(|sweep| self.of_sweep(sweep)).collect()
             }
         }
     }
 
-    fn of_channels(&self, channels: &[Channel]) -> Vec<Sample> {
+    fn of_channels(&self, first: usize, channels: &[Channel]) -> Vec<Sample> {
         let site = self.users.site();
         let books = site.geometry().expect("users with channels have a geometry").books();
         let near = &books.near;
@@ -80,8 +99,13 @@ impl<'a> Labeller<'a> {
         let lines_of_sight = stacked(near.elements(), channels, Channel::line_of_sight_rows);
         let tones = site.tones();
 
+        let labels = match self.sweeps {
+            Some(sweeps) => self.swept_labels(sweeps, near, first, channels),
+            None => near.band_labels(&lines_of_sight, tones),
+        };
+
         let mut samples = Vec::with_capacity(channels.len());
-        for (user, label) in near.band_labels(&lines_of_sight, tones).into_iter().enumerate() {
+        for (user, label) in labels.into_iter().enumerate() {
             let mut readings = signals.on_tones(user, tones);
             add_direct(&mut readings, channels[user].direct_values());
             samples.push(Sample { label, readings, gains: Vec::new() });
@@ -94,6 +118,27 @@ impl<'a> Labeller<'a> {
             }
         }
         samples
+    }
+
+    /// argmax over s of |d + wₛᵀh + noise|. Noise alone chooses between two copies of a codeword.
+    fn swept_labels(
+        &self,
+        sweeps: NoisySweeps,
+        near: &Codebook,
+        first: usize,
+        channels: &[Channel],
+    ) -> Vec<u32> {
+        let streams = Streams::new(sweeps.seed, Purpose::Training);
+        let responses = near.responses(&stacked(near.elements(), channels, Channel::cascaded_rows));
+        let mut labels = Vec::with_capacity(channels.len());
+        for (user, channel) in channels.iter().enumerate() {
+            let mut signals = responses.on_tones(user, self.users.site().tones());
+            add_direct(&mut signals, channel.direct_values());
+            let mut rng = streams.stream(LABEL_NOISE_PART, 0, (first + user) as u64);
+            let readings = self.users.noise().read(&signals, sweeps.snr_range_db, &mut rng);
+            labels.push(readings.strongest() as u32);
+        }
+        labels
     }
 
     fn of_sweep(&self, sweep: &[f32]) -> Sample {

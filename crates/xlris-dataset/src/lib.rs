@@ -4,7 +4,7 @@ mod labeller;
 mod sample;
 mod stored;
 
-pub use labeller::Labeller;
+pub use labeller::{Labeller, NoisySweeps};
 pub use sample::Sample;
 pub use stored::{Dataset, DatasetWriter, Header};
 pub use xlris_link::Words;

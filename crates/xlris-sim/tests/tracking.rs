@@ -51,9 +51,18 @@ struct Step {
 
 /// Each episode's steps, at 10 dB.
 fn follow(simulator: &Simulator, scheme: &dyn Scheme, steps: usize) -> Vec<Vec<Step>> {
-    let mut batch = simulator.batch(Trials::of_one_user(EPISODES), 0..EPISODES, 0);
-    let mut episodes = Episodes::start(scheme, simulator.site(), 3, 0..EPISODES, 1);
-    let mut all: Vec<Vec<Step>> = (0..EPISODES).map(|_| Vec::new()).collect();
+    follow_many(simulator, scheme, steps, EPISODES)
+}
+
+fn follow_many(
+    simulator: &Simulator,
+    scheme: &dyn Scheme,
+    steps: usize,
+    count: usize,
+) -> Vec<Vec<Step>> {
+    let mut batch = simulator.batch(Trials::of_one_user(count), 0..count, 0);
+    let mut episodes = Episodes::start(scheme, simulator.site(), 3, 0..count, 1);
+    let mut all: Vec<Vec<Step>> = (0..count).map(|_| Vec::new()).collect();
     for step in 0..steps {
         batch.go_to(step);
         let alignments = episodes.step(&mut batch.sounders(10.0)).unwrap();
@@ -104,7 +113,8 @@ fn it_follows_with_powers_alone_on_one_bit_in_any_unit() {
 fn it_notices_a_blockage_and_finds_the_user_again() {
     let blockage = Some(Blockage { gap_s: 0.5, ..Blockage::default() });
     let simulator = simulator(&street(), Impairments { blockage, ..Default::default() }, 8.0);
-    let episodes = follow(&simulator, &tracker(&simulator, 2, 24), 80);
+    // An episode has one or two recoveries, and each succeeds or fails whole.
+    let episodes = follow_many(&simulator, &tracker(&simulator, 2, 24), 80, 6 * EPISODES);
     let blocked = episodes.iter().flatten().filter(|step| step.is_blocked);
     assert!(mean(blocked, |step| step.is_in_sight.into()) < 0.1);
 

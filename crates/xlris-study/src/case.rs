@@ -7,8 +7,8 @@ use xlris_schemes::bayes::map::SiteMap;
 use xlris_sim::{Aligner, Oracle};
 
 use crate::{
-    Conditions, Error, Experiment, MapSource, Outcome, Parameters, Recipe, Row, SchemeStyle, Sizes,
-    Told,
+    Conditions, Error, Experiment, FocusGain, MapSource, Outcome, Parameters, Recipe, Row,
+    SchemeStyle, Sizes, Told,
 };
 
 /// Users that are scored together, which makes their products with the codebook one matrix product.
@@ -127,11 +127,12 @@ impl Case {
 
     /// One of its SNRs as 1/σ², in dB. A link budget has none, and its channels are in units of the noise.
     pub fn pilot_snr_db(&self, snr_db: Option<f64>) -> f64 {
-        let is_after_gain = self.conditions.evaluation().snr_after_gain == Some(true);
-        match snr_db {
-            Some(snr_db) if is_after_gain => snr_db - 10.0 * (self.sizes.elements as f64).log10(),
-            _ => snr_db.unwrap_or(0.0),
-        }
+        let evaluation = self.conditions.evaluation();
+        let focus_gain = match evaluation.snr_after_gain {
+            Some(true) => FocusGain::One,
+            _ => evaluation.focus_gain.unwrap_or_default(),
+        };
+        snr_db.map_or(0.0, |snr_db| snr_db + focus_gain.shift_db(self.sizes.elements))
     }
 
     pub(crate) fn row(&self, variant: &Variant, snr_db: Option<f64>) -> Row {

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use xlris_base::{Invalid, within};
 use xlris_channel::{Impairments, LinkBudget, Motion, UserCounts};
+use xlris_dataset::NoisySweeps;
 use xlris_files::{LoadReport, RecordingConfig};
-use xlris_schemes::learned::Training;
+use xlris_geometry::Span;
+use xlris_schemes::learned::{Labels, Training};
 use xlris_sim::{Scenario, ScenarioConfig};
 
 use crate::channel_model::PendingModel;
@@ -21,6 +23,7 @@ pub struct Conditions {
     pub(crate) data: CaseFiles,
     pub(crate) motion: Option<Motion>,
     snrs: Vec<Option<f64>>,
+    training: Training,
     fingerprint: Fingerprint,
     has_codebook: bool,
 }
@@ -56,8 +59,14 @@ impl Conditions {
             Some(snrs) => snrs.iter().copied().map(Some).collect(),
             None => vec![None],
         };
+        let mut training = config.training.clone();
+        if let (Some(focus_gain), Some(range)) = (evaluation.focus_gain, &mut training.snr_range_db)
+        {
+            let shift_db = focus_gain.shift_db(elements);
+            *range = Span::between(range.low + shift_db, range.high + shift_db);
+        }
         let fingerprint = Fingerprint::of(scenario.as_deref(), &config, &data);
-        Ok(Self { config, data, motion, snrs, fingerprint, has_codebook })
+        Ok(Self { config, data, motion, snrs, training, fingerprint, has_codebook })
     }
 
     /// The seed of every random draw.
@@ -111,9 +120,15 @@ impl Conditions {
         &self.config.evaluation
     }
 
-    /// The `[training]`.
+    /// The `[training]`, with its SNRs as 1/σ² whatever the `focus_gain`.
     pub fn training(&self) -> &Training {
-        &self.config.training
+        &self.training
+    }
+
+    /// The sweeps that label its training users, unless the labels are found without noise.
+    pub fn labelling_sweeps(&self) -> Option<NoisySweeps> {
+        let sweeps = NoisySweeps { snr_range_db: self.training.snr_range(), seed: self.seed() };
+        (self.training.labels == Some(Labels::Sweep)).then_some(sweeps)
     }
 
     /// The trials that are run.

@@ -13,6 +13,7 @@ use xlris_geometry::Span;
 use xlris_schemes::learned::Training;
 use xlris_sim::{ChannelConfig, Precoder, RateBasis, ScenarioConfig, Transmitter, Trials};
 
+use crate::FocusGain;
 use crate::motion::{MotionConfig, resolve_split};
 
 /// The version of the study file's format.
@@ -325,6 +326,9 @@ pub struct EvaluationConfig {
     /// Whether `snr_db` is N/σ², the SNR of a focused beam. `[training]` still counts 1/σ².
     /// Default: false.
     pub snr_after_gain: Option<bool>,
+    /// What a focused beam gains over `snr_db` and over the SNRs of `[training]`: `"1"`, `"N"` or
+    /// `"N^2"`, for N elements. Default: `"N"`.
+    pub focus_gain: Option<FocusGain>,
     /// With a file, the default is all its test users, and there are never more. Default: 2,000;
     /// 100 with `[motion]`.
     pub trials: Option<usize>,
@@ -333,7 +337,8 @@ pub struct EvaluationConfig {
     /// With `"mrt"`, `"zf"`, `"rzf"` or `"wmmse"`, up to 256 users are served at once after training.
     /// Otherwise they take turns. Default: `"none"`.
     pub precoder: Precoder,
-    /// The T of the effective rate. With `[motion]`, it is the slots in a step. Default: 10,000.
+    /// The slots that pilots and data share, for `effective_rate`. With `[motion]`, they are the
+    /// slots of a step. Default: 10,000.
     pub coherence_slots: f64,
     /// What each round costs beside its pilots. Default: 0.
     pub feedback_slots: f64,
@@ -352,6 +357,7 @@ impl Default for EvaluationConfig {
         Self {
             snr_db: None,
             snr_after_gain: None,
+            focus_gain: None,
             trials: None,
             user_count: 1,
             precoder: Precoder::None,
@@ -423,12 +429,16 @@ impl EvaluationConfig {
         within("feedback_slots", self.feedback_slots, 0.0..=1e12)?;
         within("outage_below", self.outage_below, 0.0..=1000.0)?;
         if let Some(noise_source) = noise_source {
-            let key = match (&self.snr_db, self.snr_after_gain) {
-                (Some(_), _) => "snr_db",
-                (None, Some(_)) => "snr_after_gain",
-                (None, None) => return Ok(()),
-            };
-            return Err(Invalid::new(key, format!("means nothing for {noise_source}")));
+            let keys = [
+                ("snr_db", self.snr_db.is_some()),
+                ("snr_after_gain", self.snr_after_gain.is_some()),
+                ("focus_gain", self.focus_gain.is_some()),
+            ];
+            return refuse_given(&keys, &format!("means nothing for {noise_source}"));
+        }
+        if self.snr_after_gain == Some(true) && self.focus_gain.is_some() {
+            let problem = "and `snr_after_gain` both say what the SNR is: keep one";
+            return Err(Invalid::new("focus_gain", problem));
         }
         let snrs = self.snr_db.get_or_insert_with(|| DEFAULT_SNRS_DB.to_vec());
         if !(1..=MAX_SNRS).contains(&snrs.len()) {

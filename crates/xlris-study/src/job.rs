@@ -81,6 +81,9 @@ impl Job<'_> {
         {
             inputs = json!([inputs, "array gain"]);
         }
+        if let Some(sweeps) = conditions.labelling_sweeps() {
+            inputs = json!([inputs, "noisy labels", sweeps.snr_range_db]);
+        }
         digest([inputs.to_string().as_bytes()])
     }
 

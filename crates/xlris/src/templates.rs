@@ -1,16 +1,19 @@
 //! What `xlris init` writes.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use clap::builder::PossibleValuesParser;
 
 use crate::output;
 use crate::progress::say;
-use crate::reproduce::FIGURES;
+use crate::reproduce::{FIGURES, READINGS, reading_template};
 
 pub(crate) const DEFAULT: &str = "first";
 const TRACED: &str = "traced";
+/// Before the name of a reading of the paper.
+const READING: &str = "reading-";
 
 /// The name and the bytes of each file that goes with that template.
 const TRACED_FILES: &[(&str, &[u8])] = &[
@@ -85,12 +88,22 @@ fn all() -> impl Iterator<Item = (&'static str, &'static str)> {
 }
 
 pub(crate) fn names() -> PossibleValuesParser {
-    PossibleValuesParser::new(all().map(|(name, _)| name))
+    static OF_READINGS: LazyLock<Vec<String>> =
+        LazyLock::new(|| READINGS.iter().map(|own| format!("{READING}{}", own.name)).collect());
+    let names = all().map(|(name, _)| name);
+    PossibleValuesParser::new(names.chain(OF_READINGS.iter().map(String::as_str)))
+}
+
+fn text_of(name: &str) -> Result<String> {
+    match READINGS.iter().find(|reading| name.strip_prefix(READING) == Some(&reading.name)) {
+        Some(reading) => reading_template(reading),
+        None => Ok(all().find(|(own, _)| *own == name).map_or("", |(_, text)| text).to_owned()),
+    }
 }
 
 /// Writes a template into `out`, or prints it. Its data goes beside `out`, or into this folder.
 pub(crate) fn init(name: &str, out: Option<&Path>) -> Result<()> {
-    let text = all().find(|(own, _)| *own == name).map_or("", |(_, text)| text);
+    let text = text_of(name)?;
     // The data come first, so that a refusal leaves no study without them.
     if name == TRACED {
         for (file, bytes) in TRACED_FILES {
@@ -116,6 +129,8 @@ pub(crate) fn listing() -> String {
     for (name, purpose, _) in TEMPLATES {
         listing += &format!("  {name:<16}{purpose}\n");
     }
-    listing += "  fig06 … fig14   the paper's figures\n\n";
+    listing += "  fig06 … fig14   the paper's figures\n";
+    listing +=
+        "  reading-NAME    its figures 7 to 9 under a reading of `xlris reproduce --help`\n\n";
     listing + "Example:\n  xlris init pilots --out pilots.toml"
 }

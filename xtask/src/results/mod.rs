@@ -1,4 +1,4 @@
-//! Stores the results behind the manual, and replays them. See `docs/results.md`.
+//! Stores the results behind the manual, and replays them. See `xtask/README.md`.
 
 mod recipe;
 mod reference;
@@ -28,7 +28,9 @@ pub fn results(arguments: &[String]) -> Result<()> {
     for name in &names {
         ensure!(recipes.iter().any(|recipe| recipe.name == *name), "{INDEX} has no `{name}`");
     }
-    recipes.retain(|recipe| names.is_empty() || names.contains(&recipe.name));
+    recipes.retain(|recipe| {
+        if names.is_empty() { recipe.reproduce.is_none() } else { names.contains(&recipe.name) }
+    });
 
     let xlris = program()?;
     let mut changed = Vec::new();
@@ -81,6 +83,9 @@ fn run(
     xlris: &Path,
     scratch: &Path,
 ) -> Result<(Vec<u8>, Vec<Reference>)> {
+    if let Some(options) = &recipe.reproduce {
+        return Ok((recipe.reproduced(options, xlris, scratch)?.into(), Vec::new()));
+    }
     let ResultSpec { keys, metrics, .. } = recipe;
     let rows = trials::rows(&recipe.run(form, xlris, scratch)?, keys, metrics)?;
     Ok((trials::table(&rows, keys, metrics)?, Reference::of_rows(&rows, keys, metrics)))
@@ -92,7 +97,8 @@ fn replay(recipe: &ResultSpec, is_full: bool, xlris: &Path) -> Result<bool> {
     if is_full {
         print!("{}", String::from_utf8(table)?);
     }
-    compare(&references_path(recipe, form), &references)
+    // Training differs between CPUs for all users at once, so a reproduction is only printed.
+    Ok(recipe.reproduce.is_some() || compare(&references_path(recipe, form), &references)?)
 }
 
 /// Prints what has moved, and says whether another CPU could be the cause of it all.
@@ -128,7 +134,9 @@ fn store(recipe: &ResultSpec, xlris: &Path) -> Result<()> {
         compare(&path, &references)?;
     }
     fs::create_dir_all(&folder)?;
-    write_references(&path, &references)?;
+    if recipe.reproduce.is_none() {
+        write_references(&path, &references)?;
+    }
     fs::write(folder.join(TABLE), table)?;
     for (figure, drawn) in &recipe.figures {
         fs::copy(scratch.path().join("out").join(drawn), root().join("docs/figures").join(figure))

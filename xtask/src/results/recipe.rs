@@ -21,7 +21,7 @@ pub enum RunSize {
     Full,
 }
 
-/// A study or a command, and what to keep of its trials. `docs/results.md` explains the keys.
+/// A study or a command, and what to keep of its trials. `xtask/README.md` explains the keys.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ResultSpec {
@@ -29,6 +29,10 @@ pub struct ResultSpec {
     pub name: String,
     study: Option<PathBuf>,
     command: Option<String>,
+    /// Or the options of `xlris reproduce`. That trains networks, so it runs only when it is named.
+    pub reproduce: Option<String>,
+    /// Which of that run's files is the table.
+    table: PathBuf,
     prepare: Option<String>,
     outside: Option<Outside>,
     with: Table,
@@ -74,12 +78,23 @@ impl ResultSpec {
         if let Some(study) = &self.study {
             settings = read(&root().join(study))?.parse()?;
         }
+        settings.extend(self.reproduce.clone().map(|line| ("reproduce".to_owned(), line.into())));
         merge(&mut settings, &self.with);
         if form == RunSize::Short {
             merge(&mut settings, &self.short);
             settings.remove("figure");
         }
         Ok(settings)
+    }
+
+    /// Gives the table of a reproduction, and leaves its files in `scratch`/out. It keeps its
+    /// networks in the usual cache, since they take hours.
+    pub fn reproduced(&self, options: &str, xlris: &Path, scratch: &Path) -> Result<String> {
+        let out = scratch.join("out");
+        let mut command = Command::new(xlris);
+        command.arg("reproduce").args(options.split_whitespace()).arg("--out").arg(&out);
+        output(command.env("XLRIS_CACHE", crate::cargo::paper_cache()))?;
+        read(&out.join(&self.table))
     }
 
     /// Gives a CSV text with a line for each trial, and leaves the figures in `scratch`/out.

@@ -1,4 +1,4 @@
-//! What a replay is compared with, and how. `docs/results.md` gives the reasons.
+//! What a replay is compared with, and how. `xtask/README.md` gives the reasons.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};

@@ -9,5 +9,5 @@ mod training;
 pub use joint::Joint;
 pub use predictor::{Predictor, Scores};
 pub use separate::Separate;
-pub use training::{Device, EpochSummary, Schedule, Training};
+pub use training::{Device, EpochSummary, Labels, Schedule, Training};
 pub use xlris_link::Words;

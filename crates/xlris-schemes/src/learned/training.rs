@@ -18,6 +18,16 @@ pub enum Schedule {
     Plateau,
 }
 
+/// Where the samples' labels come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Labels {
+    /// The best codeword for the line of sight.
+    Noiseless,
+    /// The strongest reading of one noisy sweep, as in the paper's four steps.
+    Sweep,
+}
+
 /// Where networks are trained.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -53,6 +63,10 @@ pub struct Training {
     /// Under a link budget it counts from that budget's own SNR. Default: `[-10, 20]`; 0 under a
     /// link budget.
     pub snr_range_db: Option<Span>,
+    /// With `"sweep"`, a label is the strongest reading of one noisy sweep, at an SNR from that range.
+    /// A recording's labels are always its own sweeps'. Default: `"noiseless"`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub labels: Option<Labels>,
     /// Where the training runs: also `"cpu-f32"` to keep to single precision, `"cuda"`, or
     /// `"cpu-portable"` to check that path. Default: `"cpu"`.
     pub device: Device,
@@ -71,6 +85,7 @@ impl Default for Training {
             schedule: Schedule::OneCycle,
             learning_rate: None,
             snr_range_db: None,
+            labels: None,
             device: Device::Cpu,
             seed: None,
         }

@@ -9,6 +9,9 @@
 //! - Delays and phases also undo the base station's hop.
 //! - A plane of elements has the same curvature along z, and a set of pilots for each elevation.
 //! - The directions and the nearest range are those of the users' region, and not ±60° and 5 m.
+//!
+//! Their paper's Algorithm 1 also weighs each reading by its frequency, against the path loss. Their
+//! code does not, and neither does this.
 
 use serde::{Deserialize, Serialize};
 use xlris_base::simd::wrapped_phasor;

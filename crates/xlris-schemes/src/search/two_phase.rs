@@ -1,7 +1,7 @@
 //! Direction first, then range.
 //!
 //! On a planar surface it takes a median along each axis. The first round's strongest beam competes
-//! in place of the authors' ring at the Rayleigh distance.
+//! in place of the authors' outermost ring, which their Algorithm 1 reads again for each candidate.
 
 use xlris_base::{Invalid, within};
 use xlris_geometry::directions::{Directions, middle_index};

@@ -62,7 +62,8 @@ impl Runner {
             probes: job.spec.probes,
             indices: words.indices.clone(),
         };
-        let labeller = Labeller::new(users, &words, samples, job.spec.gain_count > 0);
+        let labeller = Labeller::new(users, &words, samples, job.spec.gain_count > 0)
+            .by_sweeps(conditions.labelling_sweeps());
         // Through a value, whose keys are sorted.
         let header = labeller.header(serde_json::json!(provenance).to_string());
         let mut writer = DatasetWriter::new(out, &header).map_err(Error::io("write", path))?;

@@ -14,6 +14,7 @@ mod models;
 mod motion;
 mod numbers;
 mod outside;
+mod paper_readings;
 mod precoding;
 mod reading;
 mod running;

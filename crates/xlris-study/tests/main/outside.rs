@@ -243,7 +243,7 @@ impl Observer for Remarks {
 }
 
 #[test]
-fn a_run_warns_once_more_than_a_tenth_of_a_row_has_dropped_its_map() {
+fn a_run_warns_once_more_users_have_dropped_their_map_than_chance_explains() {
     #[derive(Serialize, Deserialize)]
     struct Keys {
         users: usize,
@@ -261,7 +261,7 @@ fn a_run_warns_once_more_than_a_tenth_of_a_row_has_dropped_its_map() {
         Runner::new(Cache::new(cache.path()), None, remarks.clone()).unwrap().run(&study).unwrap();
         remarks.0.lock().unwrap().clone()
     };
-    assert_eq!(remarks("[0, 10]"), "");
-    assert!(remarks("11").contains("the map of `own` in up to 11 of a row's 100 alignments"));
+    assert_eq!(remarks("[0, 3]"), "");
+    assert!(remarks("4").contains("the map of `own` in up to 4 of a row's 100 alignments"));
     assert!(remarks("[20, 30, 5]").contains("in up to 30 of"));
 }

@@ -338,7 +338,8 @@ impl Exporter<'_> {
         let words = self.probed_words()?;
         let samples = users.training_users(self.case.conditions.training().samples);
         let shape = self.fitting(self.with_tones(&[samples, words.indices.len()], 2))?;
-        let labeller = xlris_dataset::Labeller::new(users, &words, samples, false);
+        let labeller = xlris_dataset::Labeller::new(users, &words, samples, false)
+            .by_sweeps(self.case.conditions.labelling_sweeps());
         let mut readings = Vec::new();
         let mut labels = Vec::new();
         self.in_chunks(samples, |chunk| {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use xlris_geometry::Span;
 use xlris_report::{Chart, LegendPlace, Series};
-use xlris_study::{Curve, Figure, LegendConfig, Metric, Results};
+use xlris_study::{Curve, Figure, FocusGain, LegendConfig, Metric, Results, Value};
 
 use super::drawing::{Drawing, print_size};
 use super::labels::{label_in, legend_labels, percentile_label};
@@ -12,9 +12,11 @@ use super::maps;
 use super::styles::styles;
 use crate::error::Result;
 
-pub(crate) const SNR_NOTE: &str = "SNR is 1/σ², before the surface's gain: a focused beam at unit \
+const SNR_NOTE: &str = "SNR is 1/σ², before the surface's gain: a focused beam at unit \
     path gain sees 10·log₁₀ N dB more.";
-pub(crate) const FOCUSED_SNR_NOTE: &str = "SNR is N/σ², that of a focused beam at unit path gain.";
+const FOCUSED_SNR_NOTE: &str = "SNR is N/σ², that of a focused beam at unit path gain.";
+const ELEMENT_SNR_NOTE: &str = "SNR is that of one element: a focused beam at unit path gain sees \
+    20·log₁₀ N dB more.";
 pub(crate) const BARS_NOTE: &str = "Bars are 95% confidence intervals.";
 const FAR_SWEEP_NOTE: &str = "Users at the surface's height fall midway between two far beams, \
     which costs far-sweep up to 3.7 dB that has nothing to do with the near field.";
@@ -48,8 +50,12 @@ pub(crate) fn draw(name: String, figure: &Figure, results: &Results) -> Result<D
         print: print_size(config),
         series: series(&curves, results),
     };
-    if figure.x.ends_with("snr_db") && config.x_label.is_none() && has_focused_snr(results) {
-        chart.x_label = "SNR of a focused beam (dB)".to_owned();
+    if figure.x.ends_with("snr_db") && config.x_label.is_none() {
+        match focus_gain(results) {
+            FocusGain::One => chart.x_label = "SNR of a focused beam (dB)".to_owned(),
+            FocusGain::N => {}
+            FocusGain::NSquared => chart.x_label = "SNR of one element (dB)".to_owned(),
+        }
     }
     if let (Some(percent), None) = (figure.config.percentile, &config.y_label) {
         chart.y_label = percentile_label(percent, &chart.y_label);
@@ -71,9 +77,26 @@ pub(crate) fn draw(name: String, figure: &Figure, results: &Results) -> Result<D
     })
 }
 
-/// Whether the results' SNRs count the surface's gain.
-pub(crate) fn has_focused_snr(results: &Results) -> bool {
-    results.rows.iter().all(|row| row.get("snr_after_gain") == Some(true.into()))
+/// What the results' SNR means.
+pub(crate) fn snr_note(results: &Results) -> &'static str {
+    match focus_gain(results) {
+        FocusGain::One => FOCUSED_SNR_NOTE,
+        FocusGain::N => SNR_NOTE,
+        FocusGain::NSquared => ELEMENT_SNR_NOTE,
+    }
+}
+
+/// The one that all rows share, or else the default.
+fn focus_gain(results: &Results) -> FocusGain {
+    let all_have =
+        |key, value: Value| results.rows.iter().all(|row| row.get(key).as_ref() == Some(&value));
+    if all_have("snr_after_gain", true.into()) || all_have("focus_gain", "1".into()) {
+        FocusGain::One
+    } else if all_have("focus_gain", "N^2".into()) {
+        FocusGain::NSquared
+    } else {
+        FocusGain::N
+    }
 }
 
 fn legend_place(legend: LegendConfig) -> LegendPlace {
@@ -114,7 +137,7 @@ fn caption(figure: &Figure, curves: &[Curve], results: &Results) -> String {
     let title = match &figure.config.title {
         Some(title) => title.clone(),
         None if figure.is_cdf() => format!("The distribution of {} over the users.", figure.x),
-        None => format!("{} against {}.", figure.y, figure.x),
+        None => format!("The curves show {} against {}.", figure.y, figure.x),
     };
     let drawn: HashSet<&String> = curves.iter().map(|curve| &curve.scheme).collect();
     let far_sweep = Some("far-sweep".into());

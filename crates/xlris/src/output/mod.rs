@@ -15,7 +15,7 @@ mod tracks;
 mod trials;
 
 pub(crate) use cell::cell;
-pub(crate) use charts::{BARS_NOTE, FOCUSED_SNR_NOTE, SNR_NOTE, draw, has_focused_snr};
+pub(crate) use charts::{BARS_NOTE, draw, snr_note};
 pub(crate) use drawing::Drawing;
 pub(crate) use file::{check_unedited, create, replace};
 pub(crate) use folder::Folder;

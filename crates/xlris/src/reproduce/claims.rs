@@ -1,21 +1,21 @@
 //! What the paper claims, and the criterion of each claim.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use xlris_report::{Cell, Table};
 use xlris_study::Metric::{self, EffectiveRate, Gain, Pilots, Rate};
 use xlris_study::{MeanEstimate, Results};
 
-use super::verdict::{ClaimVerdict, Comparison, SchemeRows, is_close, judge};
+use super::verdict::{Comparison, Judgement, SchemeRows};
 
 const IMPROVED: &str = "improved-pnbt";
 const PROPOSED: [&str; 3] = ["fbt", "pnbt", IMPROVED];
-const LEARNED_BASELINES: [&str; 2] = ["fc [23]", "conv1d [20]"];
+const BASELINES: [&str; 3] = ["hierarchical [25]", "fc [23]", "conv1d [20]"];
 const ABOVE_5_DB: [f64; 3] = [10.0, 15.0, 20.0];
 const EVERY_SNR: [f64; 7] = [-10.0, -5.0, 0.0, 5.0, 10.0, 15.0, 20.0];
 
 /// Each figure's results, once for each training seed.
-pub(super) type Finished = BTreeMap<u8, Vec<Results>>;
+pub(super) type Finished = BTreeMap<u8, Vec<Arc<Results>>>;
 
 /// The comparisons that a claim needs, or why the results cannot tell.
 type ClaimEvidence = Result<Vec<Comparison>, String>;
@@ -119,47 +119,38 @@ const CLAIMS: [Claim; 14] = [
     },
 ];
 
-/// A row for every claim, whether or not its figure is among `figures`.
-pub(super) fn table(figures: &Finished) -> Table {
-    let mut rows = Vec::new();
-    for claim in &CLAIMS {
-        let (measured, verdict) = claim.judged(figures);
-        let seeds = figures.get(&claim.figure).map_or(0, Vec::len).to_string();
-        let cells = [claim.text, &measured, verdict.name(), claim.criterion, &seeds];
-        rows.push(cells.map(Cell::text).into());
-    }
-    Table::new(&["claim", "measured", "verdict", "criterion", "training seeds"], rows)
+/// A claim, and what a run says of it.
+pub(super) struct JudgedClaim {
+    pub text: &'static str,
+    pub criterion: &'static str,
+    pub figure: u8,
+    /// The trainings behind it. It has none if its figure was not run.
+    pub seeds: usize,
+    pub judgement: Judgement,
 }
 
-/// The verdicts alone, for the terminal.
-pub(super) fn summary(figures: &Finished) -> Table {
-    let mut rows = Vec::new();
+/// Every claim, whether or not its figure is among `figures`.
+pub(super) fn judge(figures: &Finished) -> Vec<JudgedClaim> {
+    let mut judged = Vec::new();
     for claim in &CLAIMS {
-        let (_, verdict) = claim.judged(figures);
-        rows.push(vec![Cell::text(verdict.name()), Cell::text(claim.text)]);
+        let Claim { text, criterion, figure, .. } = *claim;
+        let each_seed = figures.get(&figure).map_or(&[][..], Vec::as_slice);
+        let judgement = match claim.evidence_over(each_seed) {
+            Ok(comparisons) => Judgement::of(&comparisons),
+            Err(reason) => Judgement::untold(reason),
+        };
+        judged.push(JudgedClaim { text, criterion, figure, seeds: each_seed.len(), judgement });
     }
-    Table::new(&["verdict", "claim"], rows)
-}
-
-/// Whether a claim that rests on this figure is close enough to need more trainings.
-pub(super) fn has_close_claim(figure: u8, results: &Results) -> bool {
-    let mut claims = CLAIMS.iter().filter(|claim| claim.figure == figure);
-    claims.any(|claim| (claim.evidence)(results).is_ok_and(|evidence| is_close(&evidence)))
+    judged
 }
 
 impl Claim {
-    fn judged(&self, figures: &Finished) -> (String, ClaimVerdict) {
-        let Some(each_seed) = figures.get(&self.figure) else {
-            return (format!("figure {} was not run", self.figure), ClaimVerdict::Inconclusive);
-        };
-        match self.evidence_over(each_seed) {
-            Ok(comparisons) => judge(&comparisons),
-            Err(reason) => (reason, ClaimVerdict::Inconclusive),
+    fn evidence_over(&self, each_seed: &[Arc<Results>]) -> ClaimEvidence {
+        if each_seed.is_empty() {
+            return Err(format!("Figure {} was not run.", self.figure));
         }
-    }
-
-    fn evidence_over(&self, each_seed: &[Results]) -> ClaimEvidence {
-        let evidence: Vec<_> = each_seed.iter().map(self.evidence).collect::<Result<_, _>>()?;
+        let evidence: Vec<_> =
+            each_seed.iter().map(|results| (self.evidence)(results)).collect::<Result<_, _>>()?;
         let mut comparisons = Vec::new();
         for number in 0..evidence[0].len() {
             let alike: Vec<&Comparison> = evidence.iter().map(|own| &own[number]).collect();
@@ -172,7 +163,12 @@ impl Claim {
 /// That `first` is ahead of `second`, averaged over their rows.
 fn lead(results: &Results, metric: Metric, first: &SchemeRows, second: &SchemeRows) -> Comparison {
     let difference = first.per_user(results, metric).minus(second.per_user(results, metric));
-    difference.exceeds(0.0, format!("{} of {} − {}", metric.name(), first.label(), second.label()))
+    difference.exceeds(0.0, lead_in_words(metric, first, second))
+}
+
+fn lead_in_words(metric: Metric, first: &SchemeRows, second: &SchemeRows) -> String {
+    let quantity = metric.name().replace('_', " ");
+    format!("The {quantity} of {} less that of {}", first.in_words(), second.in_words())
 }
 
 fn gain_leads(
@@ -185,7 +181,8 @@ fn gain_leads(
     let mut comparisons = Vec::new();
     for &snr in snrs_db {
         let gain = |scheme| SchemeRows::of(scheme).at_snr(snr).per_user(results, Gain);
-        let what = format!("gain of {first} − {second} at {snr} dB");
+        let lead = lead_in_words(Gain, &SchemeRows::of(first), &SchemeRows::of(second));
+        let what = format!("{lead} at {snr} dB");
         comparisons.push(gain(first).minus(gain(second)).exceeds(threshold, what));
     }
     Ok(comparisons)
@@ -202,25 +199,27 @@ fn improved_at(every: i64) -> SchemeRows {
 }
 
 fn flattening(results: &Results) -> ClaimEvidence {
-    const CLAIMED_EPOCH: usize = 40;
-    const TOLERATED_EPOCHS: f64 = 20.0;
+    const EARLIEST_EPOCH: f64 = 20.0;
+    const LATEST_EPOCH: f64 = 60.0;
+    const LEAST_EPOCHS: usize = 40;
     /// A loss is flat once this share of its fall is left.
     const SHARE_LEFT: f64 = 0.05;
     let mut comparisons = Vec::new();
     for epochs in results.training.chunk_by(|a, b| a.number < b.number) {
-        if epochs.len() < CLAIMED_EPOCH {
-            return Err(format!("only {} epochs ran", epochs.len()));
+        if epochs.len() < LEAST_EPOCHS {
+            return Err(format!("A network trained for only {} epochs.", epochs.len()));
         }
         let losses: Vec<f64> = epochs.iter().map(|epoch| epoch.epoch.loss).collect();
         let lowest = losses.iter().copied().fold(f64::INFINITY, f64::min);
         let fall = losses[0] - lowest;
         let falling = losses.iter().take_while(|&loss| loss - lowest > SHARE_LEFT * fall).count();
-        let flat_epoch = falling + 1;
+        let flat_epoch = (falling + 1) as f64;
         let what = format!(
-            "the {} network of {} flattens at epoch {flat_epoch}; epochs to spare",
-            epochs[0].output, epochs[0].row.scheme
+            "The {} network of {} flattens at epoch {flat_epoch}. The number of epochs to spare",
+            epochs[0].output,
+            epochs[0].row.scheme.to_uppercase()
         );
-        let spare = TOLERATED_EPOCHS - flat_epoch.abs_diff(CLAIMED_EPOCH) as f64;
+        let spare = (flat_epoch - EARLIEST_EPOCH).min(LATEST_EPOCH - flat_epoch);
         // Epochs are whole, and none to spare still passes.
         let value = MeanEstimate { mean: spare, ci95: None };
         comparisons.push(Comparison { what, value, threshold: -0.5 });
@@ -232,7 +231,7 @@ fn headline_gain(results: &Results) -> ClaimEvidence {
     let mut comparisons = Vec::new();
     for snr in ABOVE_5_DB {
         let gain = SchemeRows::of(IMPROVED).at_snr(snr).per_user(results, Gain);
-        comparisons.push(gain.exceeds(0.9, format!("gain at {snr} dB")));
+        comparisons.push(gain.exceeds(0.9, format!("Its gain at {snr} dB")));
     }
     Ok(comparisons)
 }
@@ -242,7 +241,8 @@ fn rates_near_the_sweep(results: &Results) -> ClaimEvidence {
     for scheme in PROPOSED {
         for snr in EVERY_SNR {
             let rate = |scheme| SchemeRows::of(scheme).at_snr(snr).per_user(results, Rate);
-            let what = format!("rate of {scheme} − 90% of the sweep's at {snr} dB");
+            let name = SchemeRows::of(scheme).in_words();
+            let what = format!("The rate of {name} less 90% of the sweep's at {snr} dB");
             comparisons.push(rate(scheme).minus(rate("sweep").times(0.9)).exceeds(0.0, what));
         }
     }
@@ -250,11 +250,9 @@ fn rates_near_the_sweep(results: &Results) -> ClaimEvidence {
 }
 
 fn rates_above_the_baselines(results: &Results) -> ClaimEvidence {
-    let mut baselines = vec![SchemeRows::of("hierarchical").with("block_x", 2)];
-    baselines.extend(LEARNED_BASELINES.map(SchemeRows::of));
     let mut comparisons = Vec::new();
     for scheme in PROPOSED {
-        for baseline in &baselines {
+        for baseline in &BASELINES.map(SchemeRows::of) {
             comparisons.push(lead(results, Rate, &SchemeRows::of(scheme), baseline));
         }
     }
@@ -262,11 +260,9 @@ fn rates_above_the_baselines(results: &Results) -> ClaimEvidence {
 }
 
 fn effective_rates_above_the_sweep(results: &Results) -> ClaimEvidence {
-    let mut others = Vec::from(PROPOSED.map(SchemeRows::of));
-    others.extend(LEARNED_BASELINES.map(SchemeRows::of));
-    others.extend([2, 4].map(|width| SchemeRows::of("hierarchical").with("block_x", width)));
+    let others = PROPOSED.into_iter().chain(BASELINES).map(SchemeRows::of);
     let sweep = SchemeRows::of("sweep");
-    Ok(others.iter().map(|other| lead(results, EffectiveRate, other, &sweep)).collect())
+    Ok(others.map(|other| lead(results, EffectiveRate, &other, &sweep)).collect())
 }
 
 fn shortlist_convergence(results: &Results) -> ClaimEvidence {
@@ -288,7 +284,7 @@ fn rates_against_the_interval(results: &Results) -> ClaimEvidence {
     let falls = lead(results, Rate, &pnbt_at(10), &pnbt_at(50));
     let dense = improved_at(10).per_user(results, Rate);
     let sparse = improved_at(50).per_user(results, Rate);
-    let what = "rate of improved-pnbt at D = 50 − 98% of that at D = 10".to_owned();
+    let what = "The rate of improved PNBT at D = 50 less 98% of that at D = 10".to_owned();
     Ok(vec![falls, sparse.minus(dense.times(0.98)).exceeds(0.0, what)])
 }
 
@@ -308,7 +304,8 @@ fn pilot_savings(results: &Results) -> ClaimEvidence {
     for (scheme, least_percent) in [("fbt", 90.5), ("pnbt", 94.5), (IMPROVED, 94.5)] {
         let saved = sweep.clone().minus(SchemeRows::of(scheme).per_user(results, Pilots));
         let percent = saved.times(100.0 / sweep.mean());
-        comparisons.push(percent.exceeds(least_percent, format!("saving of {scheme} in %")));
+        let what = format!("The saving of {} in per cent", SchemeRows::of(scheme).in_words());
+        comparisons.push(percent.exceeds(least_percent, what));
     }
     Ok(comparisons)
 }

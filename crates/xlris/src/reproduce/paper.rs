@@ -1,15 +1,19 @@
-//! The paper's figures as studies, under a profile and a preset.
+//! The paper's figures as studies, under a profile and a reading.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use clap::{Args, ValueEnum};
+use clap::{Args, ValueEnum, value_parser};
 use toml::{Table, Value};
 use xlris_schemes::learned::Device;
 use xlris_study::{Registry, Study};
 
+use super::reading::{PaperReading, READINGS};
+
 const FIRST_FIGURE: u8 = 6;
+/// The figures that compare the schemes, and so depend most on the reading.
+pub(super) const COMPARED_FIGURES: [u8; 3] = [7, 8, 9];
 
 /// The name and the study of each figure, in order.
 pub(crate) const FIGURES: [(&str, &str); 9] = [
@@ -30,16 +34,8 @@ pub(super) enum Profile {
     Smoke,
     /// The paper's sizes with 14 epochs, for a laptop
     Quick,
-    /// The paper's recipe of up to 120 epochs, for a GPU or a night
+    /// The paper's recipe of up to 120 epochs, which takes hours on two cores
     Full,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(super) enum PresetOption {
-    /// Lengths in element spacings, as equation (8) has them
-    PaperSpacings,
-    /// Lengths in metres, as Table I has them
-    PaperMetres,
 }
 
 /// What the command line lays over every figure's study.
@@ -48,9 +44,13 @@ pub(super) struct PaperSettings {
     /// How much work to do
     #[arg(long, value_enum, default_value = "quick")]
     pub profile: Profile,
-    /// Which reading of the paper's lengths
-    #[arg(long, value_enum, default_value = "paper-spacings")]
-    pub preset: PresetOption,
+    /// How to read what the paper leaves open
+    #[arg(long, visible_alias = "preset", value_name = "NAME", value_parser = PaperReading::parser())]
+    #[arg(default_value = READINGS[0].name.as_str())]
+    pub reading: &'static PaperReading,
+    /// The samples of a training step; 9 gives the paper's 2,000 batches an epoch [default: 128]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(2..=65_536))]
+    pub batch: Option<u32>,
     /// Where the networks train: cpu, cpu-f32, cpu-portable, or cuda in a build with `--features cuda`
     #[arg(long, default_value = "cpu", value_parser = device_named)]
     device: Device,
@@ -63,18 +63,23 @@ pub(super) struct PaperFigure {
     pub study: Study,
 }
 
-/// A profile or a preset as it is typed.
-pub(super) fn name_of(value: impl ValueEnum) -> String {
-    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+impl Profile {
+    pub fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
 }
 
 impl PaperSettings {
+    pub fn under(self, reading: &'static PaperReading) -> Self {
+        Self { reading, ..self }
+    }
+
     /// The figures with these `numbers`, or all if there are none.
     pub fn figures(self, numbers: &[u8], registry: &Registry) -> Result<Vec<PaperFigure>> {
         let mut figures = Vec::new();
         for (number, (name, _)) in (FIRST_FIGURE..).zip(FIGURES) {
             if numbers.is_empty() || numbers.contains(&number) {
-                let study = self.study(number, None, registry)?;
+                let study = self.figure(number, None, registry)?;
                 figures.push(PaperFigure { number, name, study });
             }
         }
@@ -82,26 +87,66 @@ impl PaperSettings {
     }
 
     /// The study of a figure, whose networks may start from a seed of their own.
-    pub fn study(
-        self,
-        number: u8,
-        training_seed: Option<u32>,
-        registry: &Registry,
-    ) -> Result<Study> {
-        let (name, text) = FIGURES[usize::from(number - FIRST_FIGURE)];
+    pub fn figure(self, number: u8, seed: Option<u32>, registry: &Registry) -> Result<Study> {
+        let mut study = figure_table(number)?;
+        if let Some(seed) = seed {
+            overlay(&mut study, &format!("training.seed = {seed}").parse()?);
+        }
+        self.checked(study, registry)
+    }
+
+    /// One study for all the [`COMPARED_FIGURES`].
+    pub fn comparison(self, registry: &Registry) -> Result<Study> {
+        self.checked(comparison_table()?, registry)
+    }
+
+    /// xlris's own search, on the users of the figures.
+    pub fn bayes(self, registry: &Registry) -> Result<Study> {
+        self.checked(include_str!("../../studies/paper/bayes.toml").parse()?, registry)
+    }
+
+    /// What the files of one run have in common.
+    pub fn series(self) -> String {
+        format!("xlris {} {} {:?}", env!("CARGO_PKG_VERSION"), self.profile.name(), self.batch)
+    }
+
+    fn checked(self, study: Table, registry: &Registry) -> Result<Study> {
+        Ok(Study::parse(&self.text(study)?, Path::new(&self.reading.name), registry)?)
+    }
+
+    fn text(self, mut study: Table) -> Result<String> {
         let profiles: BTreeMap<String, Table> =
             toml::from_str(include_str!("../../studies/paper/profiles.toml"))?;
-        let mut study: Table = text.parse()?;
-        let mut options = format!(
-            "scenario.preset = {}\ntraining.device = {}\n",
-            Value::from(name_of(self.preset)),
-            Value::try_from(self.device)?
-        );
-        options.extend(training_seed.map(|seed| format!("training.seed = {seed}")));
-        overlay(&mut study, &profiles[&name_of(self.profile)]);
+        let mut options = format!("training.device = {}\n", Value::try_from(self.device)?);
+        options.extend(self.batch.map(|batch| format!("training.batch = {batch}")));
+        overlay(&mut study, &self.reading.study);
+        overlay(&mut study, &profiles[&self.profile.name()]);
         overlay(&mut study, &options.parse()?);
-        Ok(Study::parse(&toml::to_string(&study)?, Path::new(name), registry)?)
+        Ok(toml::to_string(&study)?)
     }
+}
+
+/// The study that `--readings` runs for a reading.
+pub(crate) fn reading_template(reading: &'static PaperReading) -> Result<String> {
+    let settings =
+        PaperSettings { profile: Profile::Quick, reading, batch: None, device: Device::Cpu };
+    let study = settings.text(comparison_table()?)?;
+    Ok(format!("# The paper's figures 7 to 9, with {}.\n{study}", reading.summary))
+}
+
+fn figure_table(number: u8) -> Result<Table> {
+    Ok(FIGURES[usize::from(number - FIRST_FIGURE)].1.parse()?)
+}
+
+/// Figure 8 has every scheme of the other two.
+fn comparison_table() -> Result<Table> {
+    let mut figures = Vec::new();
+    for number in COMPARED_FIGURES {
+        figures.push(figure_table(number)?["figure"][0].clone());
+    }
+    let mut study = figure_table(8)?;
+    study.insert("figure".to_owned(), figures.into());
+    Ok(study)
 }
 
 /// Puts the values of `top` into `base`, table by table.

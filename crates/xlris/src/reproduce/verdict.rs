@@ -24,7 +24,7 @@ impl ClaimVerdict {
 
 /// A quantity that must exceed a threshold for a claim to hold.
 pub(super) struct Comparison {
-    /// What was measured.
+    /// What was measured, as the subject of a sentence.
     pub what: String,
     pub value: MeanEstimate,
     pub threshold: f64,
@@ -44,45 +44,63 @@ impl Comparison {
 
     /// The lower end of the interval, less the threshold.
     fn lower_margin(&self) -> f64 {
-        self.value.mean - self.threshold - self.value.ci95.unwrap_or(0.0)
+        self.margin() - self.value.ci95.unwrap_or(0.0)
     }
 
     /// The upper end of the interval, less the threshold.
     fn upper_margin(&self) -> f64 {
-        self.value.mean - self.threshold + self.value.ci95.unwrap_or(0.0)
+        self.margin() + self.value.ci95.unwrap_or(0.0)
     }
 
-    fn measurement(&self) -> String {
-        match self.value.ci95 {
-            Some(interval) => format!("{}: {:.3} ± {interval:.3}", self.what, self.value.mean),
-            None => format!("{}: {}", self.what, self.value.mean),
+    /// The mean, less the threshold.
+    fn margin(&self) -> f64 {
+        self.value.mean - self.threshold
+    }
+
+    fn in_words(&self) -> String {
+        let Self { what, value, threshold } = self;
+        let value = match value.ci95 {
+            Some(interval) => format!("{:.3} ± {interval:.3}", value.mean),
+            None => value.mean.to_string(),
+        };
+        format!("{what} is {value}, and must exceed {threshold}.").replace(" -", " −")
+    }
+}
+
+/// A claim's verdict, with the weakest of its comparisons.
+pub(super) struct Judgement {
+    pub verdict: ClaimVerdict,
+    /// That comparison in a sentence, or why there is none.
+    pub measured: String,
+    /// By how much it exceeds its threshold.
+    pub margin: Option<MeanEstimate>,
+}
+
+impl Judgement {
+    pub fn of(comparisons: &[Comparison]) -> Self {
+        let weakest_by = |margin: fn(&Comparison) -> f64| {
+            let weakest = comparisons.iter().min_by(|a, b| margin(a).total_cmp(&margin(b)));
+            weakest.expect("a claim has a comparison")
+        };
+        let mut weakest = weakest_by(Comparison::upper_margin);
+        let mut verdict = ClaimVerdict::Fails;
+        if weakest.upper_margin() >= 0.0 {
+            weakest = weakest_by(Comparison::lower_margin);
+            let holds = weakest.lower_margin() > 0.0;
+            verdict = if holds { ClaimVerdict::Holds } else { ClaimVerdict::Inconclusive };
         }
+        let margin = MeanEstimate { mean: weakest.margin(), ci95: weakest.value.ci95 };
+        Self { verdict, measured: weakest.in_words(), margin: Some(margin) }
     }
-}
 
-/// Whether the weakest comparison is so near its threshold that the training's variance matters.
-pub(super) fn is_close(comparisons: &[Comparison]) -> bool {
-    let margins = comparisons.iter().map(|own| own.value.mean - own.threshold);
-    margins.fold(f64::INFINITY, f64::min).abs() < CLOSE_MARGIN
-}
-
-/// The weakest comparison's measurement, and the verdict of them all.
-pub(super) fn judge(comparisons: &[Comparison]) -> (String, ClaimVerdict) {
-    let weakest_by = |margin: fn(&Comparison) -> f64| {
-        let weakest = comparisons.iter().min_by(|a, b| margin(a).total_cmp(&margin(b)));
-        weakest.expect("a claim has a comparison")
-    };
-    let lowest_upper = weakest_by(Comparison::upper_margin);
-    if lowest_upper.upper_margin() < 0.0 {
-        return (lowest_upper.measurement(), ClaimVerdict::Fails);
+    pub fn untold(reason: String) -> Self {
+        Self { verdict: ClaimVerdict::Inconclusive, measured: reason, margin: None }
     }
-    let lowest_lower = weakest_by(Comparison::lower_margin);
-    let verdict = if lowest_lower.lower_margin() > 0.0 {
-        ClaimVerdict::Holds
-    } else {
-        ClaimVerdict::Inconclusive
-    };
-    (lowest_lower.measurement(), verdict)
+
+    /// Whether it is so near its threshold that another training could turn it.
+    pub fn is_close(&self) -> bool {
+        self.margin.is_some_and(|margin| margin.mean.abs() < CLOSE_MARGIN)
+    }
 }
 
 /// The rows of one scheme that have some keys.
@@ -106,12 +124,33 @@ impl SchemeRows {
         self.with("snr_db", snr_db)
     }
 
-    pub fn label(&self) -> String {
-        let mut label = self.scheme.to_owned();
-        for (key, value) in &self.keys {
-            label += &format!(" {key}={}", value.to_string().trim_matches('"'));
+    /// As the paper would name them.
+    pub fn in_words(&self) -> String {
+        let mut words = match self.scheme {
+            "fbt" => "FBT",
+            "pnbt" => "PNBT",
+            "improved-pnbt" => "improved PNBT",
+            "sweep" => "the sweep",
+            "hierarchical [25]" => "the hierarchical search",
+            "fc [23]" => "[23]",
+            "conv1d [20]" => "[20]",
+            other => other,
         }
-        label
+        .to_owned();
+        let mut settings = Vec::new();
+        for (key, value) in &self.keys {
+            settings.push(match (*key, value.as_str()) {
+                ("every", _) => format!("D = {value}"),
+                ("top_x", _) => format!("K = {value}"),
+                ("top_y", _) => format!("L = {value}"),
+                (_, Some(network)) => network.replace("resnet", "ResNet-").replace("cnn", "CNN"),
+                _ => format!("{key} = {value}"),
+            });
+        }
+        if !settings.is_empty() {
+            words += &format!(" ({})", settings.join(", "));
+        }
+        words
     }
 
     /// A metric, averaged over these rows.
@@ -168,32 +207,38 @@ mod tests {
         means.iter().map(comparison).collect()
     }
 
-    fn judged(means: &[f64]) -> (String, ClaimVerdict) {
-        judge(&comparisons(means))
+    fn judged(means: &[f64]) -> Judgement {
+        Judgement::of(&comparisons(means))
     }
 
     #[test]
     fn trainings_that_disagree_widen_the_interval() {
         let over_seeds = |means: &[f64]| {
-            judge(&[Comparison::over_seeds(&comparisons(means).iter().collect::<Vec<_>>())])
+            Judgement::of(&[Comparison::over_seeds(&Vec::from_iter(&comparisons(means)))])
         };
-        assert_eq!(over_seeds(&[1.2]), judged(&[1.2]));
-        assert_eq!(over_seeds(&[1.2, 1.2, 1.2]), judged(&[1.2]));
-        let disagreeing = ("d: 1.200 ± 0.268".to_owned(), ClaimVerdict::Inconclusive);
-        assert_eq!(over_seeds(&[1.1, 1.2, 1.3]), disagreeing);
+        assert_eq!(over_seeds(&[1.2]).measured, judged(&[1.2]).measured);
+        assert_eq!(over_seeds(&[1.2, 1.2, 1.2]).measured, judged(&[1.2]).measured);
+        let disagreeing = over_seeds(&[1.1, 1.2, 1.3]);
+        assert_eq!(disagreeing.measured, "d is 1.200 ± 0.268, and must exceed 1.");
+        assert_eq!(disagreeing.verdict, ClaimVerdict::Inconclusive);
     }
 
     #[test]
     fn the_weakest_comparison_decides_whether_a_claim_is_close() {
-        assert!(is_close(&comparisons(&[1.5, 1.04])) && is_close(&comparisons(&[0.96])));
-        assert!(!is_close(&comparisons(&[1.5, 1.06])) && !is_close(&comparisons(&[1.0, 0.8])));
+        assert!(judged(&[1.5, 1.04]).is_close() && judged(&[0.96]).is_close());
+        assert!(!judged(&[1.5, 1.06]).is_close() && !judged(&[1.0, 0.8]).is_close());
     }
 
     #[test]
     fn a_verdict_needs_the_whole_interval_on_one_side() {
-        assert_eq!(judged(&[1.5, 1.2]), ("d: 1.200 ± 0.100".to_owned(), ClaimVerdict::Holds));
-        assert_eq!(judged(&[1.5, 1.05]).1, ClaimVerdict::Inconclusive);
-        assert_eq!(judged(&[0.95]).1, ClaimVerdict::Inconclusive);
-        assert_eq!(judged(&[1.5, 1.05, 0.8]), ("d: 0.800 ± 0.100".to_owned(), ClaimVerdict::Fails));
+        for (means, verdict, margin) in [
+            (&[1.5, 1.2][..], ClaimVerdict::Holds, 0.2),
+            (&[1.5, 1.05], ClaimVerdict::Inconclusive, 0.05),
+            (&[0.95], ClaimVerdict::Inconclusive, -0.05),
+            (&[1.5, 1.05, 0.8], ClaimVerdict::Fails, -0.2),
+        ] {
+            assert_eq!(judged(means).verdict, verdict);
+            assert!((judged(means).margin.unwrap().mean - margin).abs() < 1e-9);
+        }
     }
 }

@@ -5,12 +5,10 @@ use xlris_study::{Experiment, Metric, Results, Row, Study, Variant};
 
 use super::summary::{RESULTS_FILE, has_metric, has_snr, rest_note, short_table, shows_gain};
 use crate::error::Result;
-use crate::output::{
-    BARS_NOTE, FOCUSED_SNR_NOTE, SNR_NOTE, command_line, has_focused_snr, site_plan,
-};
+use crate::output::{BARS_NOTE, command_line, site_plan, snr_note};
 
-const SCORE_NOTE: &str = "Efficiency is the power that a scheme's beam delivers, over the most \
-    that any beam of this hardware could. gap_db is the same in dB, averaged over the users.";
+const SCORE_NOTE: &str = "Efficiency is the power that a scheme's beam delivers, as a share of the \
+    most that any beam of this hardware could deliver. gap_db is the same as a loss in dB.";
 const GAIN_NOTE: &str = "Gain is measured against the best codeword, and so reads 1 however poor \
     the codebook is.";
 const LINK_NOTE: &str = "The link budget sets the noise: a user's SNR is its received power less \
@@ -23,8 +21,9 @@ const SOURCES_NOTE: &str = "The built-in schemes are xlris's own code, written a
 const REPORT_ROWS: usize = 2000;
 
 pub(super) fn report(study: &Study, results: &Results, figures: Vec<Block>) -> Result<Vec<Block>> {
-    let mut blocks = vec![Block::Heading("Figures".to_owned()), Block::Text(notes(study, results))];
-    blocks.extend(figures);
+    let mut blocks = figures;
+    blocks.push(Block::Heading("What is measured".to_owned()));
+    blocks.push(Block::Text(notes(study, results)));
 
     let shown: Vec<&Row> = results.rows.iter().take(REPORT_ROWS).collect();
     blocks.push(Block::Heading("Results".to_owned()));
@@ -52,7 +51,7 @@ fn notes(study: &Study, results: &Results) -> String {
         notes.push(GAIN_NOTE);
     }
     if has_snr(results) {
-        notes.push(if has_focused_snr(results) { FOCUSED_SNR_NOTE } else { SNR_NOTE });
+        notes.push(snr_note(results));
     }
     if has_metric(results, Metric::ReceivedDbm) {
         notes.push(LINK_NOTE);

@@ -15,6 +15,7 @@ mod model_file;
 mod outputs;
 mod real_sites;
 mod replacing;
+mod reproduction;
 mod sites;
 mod trials;
 

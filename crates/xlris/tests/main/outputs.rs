@@ -2,52 +2,6 @@
 
 use crate::{Desk, LEARNED};
 
-#[test]
-fn the_smoke_profile_draws_everything_and_a_second_run_trains_nothing() {
-    let desk = Desk::new();
-    desk.ok("reproduce --profile smoke --seeds 1");
-    let claims = desk.table("results/paper-spacings/claims.csv");
-    assert!(claims.iter().all(|claim| !claim["measured"].contains("not run")));
-    // After two epochs the networks are far below the sweep, and only a shortlist lifts them.
-    for (text, verdict) in [
-        ("The loss flattens near epoch 40", "inconclusive"),
-        ("Improved PNBT (2, 5) exceeds a gain of 0.9 above 5 dB", "fails"),
-        ("Improved PNBT beats the sweep above 5 dB", "fails"),
-        ("FBT is close to the sweep", "fails"),
-        ("Improved PNBT overtakes FBT", "holds"),
-        ("The sweep's effective rate is the lowest", "fails"),
-    ] {
-        let claim = claims.iter().find(|claim| claim["claim"] == text).unwrap();
-        assert_eq!(claim["verdict"], verdict, "{claim:?}");
-    }
-    let texts: Vec<&str> = claims.iter().map(|claim| claim["claim"].as_str()).collect();
-    insta::assert_snapshot!(format!(
-        "{}\n\n{}",
-        desk.listing("results/paper-spacings").join(" "),
-        texts.join("\n")
-    ));
-    assert!(
-        !desk.ends(0, "reproduce --profile smoke --figure 8 --seeds 1").1.contains("training 2")
-    );
-    assert_eq!(desk.table("results/paper-spacings/claims.csv").len(), claims.len());
-}
-
-#[test]
-fn only_a_close_claim_trains_three_times() {
-    let desk = Desk::new();
-    let models = || desk.listing("alone").iter().filter(|it| it.ends_with(".safetensors")).count();
-    let command = "reproduce --profile smoke --preset paper-metres --cache alone";
-    assert!(desk.ends(1, &format!("{command} --figure 10 --device cuda")).1.contains("cuda"));
-    // Networks that have hardly trained gain much from a longer shortlist, and are all as poor.
-    desk.ok(&format!("{command} --figure 10"));
-    assert_eq!(models(), 2);
-    desk.ok(&format!("{command} --figure 7"));
-    assert_eq!(models(), 3 * 4);
-    let claims = desk.table("results/paper-metres/claims.csv");
-    let close = claims.iter().find(|claim| claim["claim"] == "FBT beats PNBT").unwrap();
-    assert_eq!(close["training seeds"], "3");
-}
-
 /// Those that read the user's own data get a stand-in of the right shape.
 #[test]
 fn every_template_is_a_valid_study() {
@@ -64,7 +18,8 @@ fn every_template_is_a_valid_study() {
 
     let help = desk.ok("init --help");
     let listed = help.split_once("Templates:\n").unwrap().1.lines();
-    let names = listed.map_while(|line| line.split_whitespace().next()).map(str::to_owned);
+    let names = listed.map_while(|line| line.split_whitespace().next());
+    let names = names.map(|name| name.replace("NAME", "paper"));
     let mut studies = 0;
     for name in names.chain((7..=14).map(|figure| format!("fig{figure:02}"))) {
         let text = desk.ok(&format!("init {name}"));

@@ -129,16 +129,16 @@ fn results_and_models_share_a_folder_under_either_manifest() {
 fn run_and_reproduce_leave_each_others_folders_alone() {
     let desk = desk_with(SWEEP);
     let reproduce = "reproduce --profile smoke --figure 10";
-    desk.ok("run study.toml --out mine/paper-spacings");
+    desk.ok("run study.toml --out mine/paper");
     desk.assert_refused(&format!("{reproduce} --out mine"), "was written by `xlris run`");
 
     desk.ok(reproduce);
-    let before = desk.contents("results/paper-spacings");
-    let rerun = "run results/paper-spacings/fig10.toml --out results/paper-spacings";
+    let before = desk.contents("results/paper");
+    let rerun = "run results/paper/fig10.toml --out results/paper";
     desk.assert_refused(rerun, "was written by `xlris reproduce`");
-    forget_commands(&desk, "results/paper-spacings");
+    forget_commands(&desk, "results/paper");
     desk.assert_refused(rerun, "was written by `xlris reproduce`");
-    assert!(desk.contents("results/paper-spacings") == before);
+    assert!(desk.contents("results/paper") == before);
     desk.ok(reproduce);
 }
 
