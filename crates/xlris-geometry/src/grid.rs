@@ -104,7 +104,8 @@ impl Grid {
         if cells < 0.5 || (cells - cells.round()).abs() > 1e-9 * cells {
             let fitting = length / cells.round().max(1.0);
             let problem = format!(
-                "is {step}, which does not divide the {length} that `{key}` spans: try {fitting}"
+                "is {step}, which does not divide the {length} that `{key}` spans: try {fitting}, or \
+                 remove the key"
             );
             return Err(Invalid::new(step_key, problem));
         }

@@ -245,7 +245,7 @@ fn execute(command: Command, registry: &Registry, observer: &Arc<dyn Observer>) 
             cluster::train(&read(&study)?, index, &mut machine.runner(observer)?)
         }
         Command::Sbatch { study, tasks, machine } => {
-            say(cluster::script(&read(&study)?, &study, &machine.cache, tasks, observer)?)
+            say(cluster::script(&read(&study)?, &study, &machine, tasks, observer)?)
         }
         Command::Cache(options) => say(cache::show_and_trim(&options)?),
         Command::Completions { shell } => {

@@ -9,6 +9,7 @@ use xlris_report::{Cell, Table};
 use xlris_schemes::learned::Device;
 use xlris_study::{Job, Observer, Runner, Study, Timing};
 
+use crate::machine::Machine;
 use crate::output::shell_word;
 
 /// Slurm's `MaxArraySize` is 1001 unless a site sets it, and every index must lie below it.
@@ -61,7 +62,7 @@ pub(crate) fn train(study: &Study, index: Option<usize>, runner: &mut Runner) ->
 pub(crate) fn script(
     study: &Study,
     path: &Path,
-    cache: &Path,
+    machine: &Machine,
     max_tasks: NonZero<usize>,
     observer: &Arc<dyn Observer>,
 ) -> Result<String> {
@@ -88,12 +89,13 @@ pub(crate) fn script(
 
     let program = absolute_word(&std::env::current_exe()?)?;
     let path = absolute_word(path)?;
-    let cache = absolute_word(cache)?;
+    let cache = absolute_word(&machine.cache)?;
+    let threads = machine.threads.map_or(1, NonZero::get);
     Ok(format!(
         r#"#!/bin/sh
 #SBATCH --job-name=xlris
 #SBATCH --array=0-{last_task}
-#SBATCH --cpus-per-task=1
+#SBATCH --cpus-per-task={threads}
 #SBATCH --mem={megabytes}M
 #SBATCH --time={minutes}
 {gpu}# The tasks share the networks. A task that is cut short carries on when it is submitted again.
@@ -101,7 +103,7 @@ pub(crate) fn script(
 index=${{SLURM_ARRAY_TASK_ID:?}}
 status=0
 while [ "$index" -lt {job_count} ]; do
-    {program} train {path} --index "$index" --threads 1 --cache {cache} || status=$?
+    {program} train {path} --index "$index" --threads {threads} --cache {cache} || status=$?
     index=$((index + {tasks}))
 done
 exit "$status"

@@ -14,7 +14,7 @@ const MAX_THREADS: usize = 1024;
 pub(crate) struct Machine {
     /// Threads to use; results do not depend on them [default: every core]
     #[arg(long, value_name = "N", value_parser = parse_threads)]
-    threads: Option<NonZero<usize>>,
+    pub threads: Option<NonZero<usize>>,
     /// The folder for datasets, models and scores, which processes may share
     #[arg(long, value_name = "DIR", env = "XLRIS_CACHE", default_value = "xlris-cache")]
     pub cache: PathBuf,

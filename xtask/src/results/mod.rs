@@ -28,9 +28,11 @@ pub fn results(arguments: &[String]) -> Result<()> {
     for name in &names {
         ensure!(recipes.iter().any(|recipe| recipe.name == *name), "{INDEX} has no `{name}`");
     }
-    recipes.retain(|recipe| {
-        if names.is_empty() { recipe.reproduce.is_none() } else { names.contains(&recipe.name) }
-    });
+    recipes.retain(
+        |recipe| {
+            if names.is_empty() { !recipe.trains } else { names.contains(&recipe.name) }
+        },
+    );
 
     let xlris = program()?;
     let mut changed = Vec::new();
@@ -97,8 +99,7 @@ fn replay(recipe: &ResultSpec, is_full: bool, xlris: &Path) -> Result<bool> {
     if is_full {
         print!("{}", String::from_utf8(table)?);
     }
-    // Training differs between CPUs for all users at once, so a reproduction is only printed.
-    Ok(recipe.reproduce.is_some() || compare(&references_path(recipe, form), &references)?)
+    Ok(recipe.trains || compare(&references_path(recipe, form), &references)?)
 }
 
 /// Prints what has moved, and says whether another CPU could be the cause of it all.
@@ -134,7 +135,7 @@ fn store(recipe: &ResultSpec, xlris: &Path) -> Result<()> {
         compare(&path, &references)?;
     }
     fs::create_dir_all(&folder)?;
-    if recipe.reproduce.is_none() {
+    if !recipe.trains {
         write_references(&path, &references)?;
     }
     fs::write(folder.join(TABLE), table)?;

@@ -29,10 +29,13 @@ pub struct ResultSpec {
     pub name: String,
     study: Option<PathBuf>,
     command: Option<String>,
-    /// Or the options of `xlris reproduce`. That trains networks, so it runs only when it is named.
+    /// Or the options of `xlris reproduce`.
     pub reproduce: Option<String>,
     /// Which of that run's files is the table.
     table: PathBuf,
+    /// Whether it trains networks. Training is slow, and differs between CPUs for all users at once,
+    /// so such a result runs only when it is named, and is never compared.
+    pub trains: bool,
     prepare: Option<String>,
     outside: Option<Outside>,
     with: Table,

@@ -58,7 +58,8 @@ pub struct SurfaceConfig {
     pub element_order: Option<ElementOrder>,
     /// The row that it takes first, or `"top"`. Default: `"bottom"`.
     pub first_row: Option<FirstRow>,
-    /// The column that it takes first, or `"right"`. Default: `"left"`.
+    /// The column that it takes first, or `"right"`, as seen from behind the surface: left is the
+    /// lowest x. Default: `"left"`.
     pub first_column: Option<FirstColumn>,
     /// It is `"minus"` if the controller's phases are delays. Default: `"plus"`.
     pub phase_sign: Option<PhaseSign>,

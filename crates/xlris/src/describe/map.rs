@@ -38,7 +38,7 @@ pub(super) fn features(map: &SiteMap) -> Vec<Feature> {
     }
     if !heights_m.is_empty() {
         let heights: Vec<String> = heights_m.iter().map(|metres| format!("{metres:.2}")).collect();
-        let label = format!("its level mirrors, at z = {} m", heights.join(", "));
+        let label = format!("its floors and ceilings, at z = {} m", heights.join(", "));
         features.push(feature(label.replace('-', "−"), Shape::Outline, Vec::new()));
     }
     if !scatterers.is_empty() {

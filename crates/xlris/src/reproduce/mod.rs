@@ -44,7 +44,7 @@ pub(crate) struct ReproduceOptions {
     /// [default: 1, or 3 with `--profile full`]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100))]
     seeds: Option<u32>,
-    /// Only these figures, from 6 to 14
+    /// Only these figures, from 6 to 14, beside any that the folder already has
     #[arg(long, value_name = "N", value_delimiter = ',')]
     #[arg(value_parser = value_parser!(u8).range(6..=14))]
     figure: Vec<u8>,
@@ -87,7 +87,9 @@ struct Reproduction<'a> {
 impl Reproduction<'_> {
     fn one_reading(&mut self) -> Result<()> {
         let settings = self.options.settings;
-        let figures = settings.figures(&self.options.figure, self.registry)?;
+        let mut figures = settings.figures(self.registry)?;
+        let named = &self.options.figure;
+        figures.retain(|own| named.is_empty() || named.contains(&own.number) || self.is_drawn(own));
         let mut report = PaperReport::new(settings);
         eprintln!("{}", report.introduction());
         let studies: Vec<&Study> = figures.iter().map(|figure| &figure.study).collect();
@@ -135,6 +137,14 @@ impl Reproduction<'_> {
         }
         let summary = tables::summary(&claims::judge(&finished));
         say(format!("{summary}\nOpen {}\n", self.report_path(&settings.reading.name).display()))
+    }
+
+    /// Whether an earlier run has left this figure in the folder, so that the report can keep it.
+    fn is_drawn(&self, figure: &PaperFigure) -> bool {
+        let folder = self.options.out.join(&self.options.settings.reading.name);
+        let stored = std::fs::read_to_string(folder.join(format!("{}.toml", figure.name)));
+        stored.is_ok_and(|text| text == figure.study.resolved())
+            && figure.study.jobs().iter().all(|job| self.runner.is_trained(job))
     }
 
     /// Each figure that has a close claim, once for each further training seed.

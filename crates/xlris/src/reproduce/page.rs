@@ -38,9 +38,9 @@ impl PaperReport {
         let is_default = reading.name == READINGS[0].name;
         let choice = if is_default { " The sources support this reading best." } else { "" };
         format!(
-            "{}{choice} The option --readings compares it with the others. {}",
-            reading.in_words(),
-            training_in_words(self.settings)
+            "{} {}{choice} The option --readings compares it with the others.",
+            training_in_words(self.settings),
+            reading.in_words()
         )
     }
 
@@ -57,7 +57,7 @@ impl PaperReport {
     pub fn html(&self, study: &Study, claims: &[JudgedClaim]) -> Result<String> {
         let mut blocks = vec![
             Block::Text(format!("{} {}", what_holds(claims), self.beside_bayes)),
-            Block::Text(format!("{CITATION} {}", self.introduction())),
+            Block::Text(format!("{} {CITATION}", self.introduction())),
         ];
         for (number, figure) in &self.figures {
             blocks.extend([heading(format!("Figure {number}")), figure.clone()]);

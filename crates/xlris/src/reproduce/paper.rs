@@ -74,14 +74,10 @@ impl PaperSettings {
         Self { reading, ..self }
     }
 
-    /// The figures with these `numbers`, or all if there are none.
-    pub fn figures(self, numbers: &[u8], registry: &Registry) -> Result<Vec<PaperFigure>> {
+    pub fn figures(self, registry: &Registry) -> Result<Vec<PaperFigure>> {
         let mut figures = Vec::new();
         for (number, (name, _)) in (FIRST_FIGURE..).zip(FIGURES) {
-            if numbers.is_empty() || numbers.contains(&number) {
-                let study = self.figure(number, None, registry)?;
-                figures.push(PaperFigure { number, name, study });
-            }
+            figures.push(PaperFigure { number, name, study: self.figure(number, None, registry)? });
         }
         Ok(figures)
     }
@@ -144,6 +140,7 @@ fn comparison_table() -> Result<Table> {
     for number in COMPARED_FIGURES {
         figures.push(figure_table(number)?["figure"][0].clone());
     }
+    figures[0]["title"] = "Gain of the paper's schemes and of its baselines.".into();
     let mut study = figure_table(8)?;
     study.insert("figure".to_owned(), figures.into());
     Ok(study)

@@ -19,8 +19,8 @@ fn a_job_array_trains_everything_and_names_and_paths_stay_text() {
     let desk = Desk::new();
     let path = "it's-$(touch${IFS}pwned).toml";
     desk.write(path, LEARNED.replace("every = 4", "every = 4\nname = '=cmd|`touch pwned`<b>'"));
-    let script = desk.ok(&format!("sbatch {path}"));
-    assert!(script.contains("#SBATCH --array=0-1\n"));
+    let script = desk.ok(&format!("sbatch {path} --threads 2"));
+    assert!(script.contains("#SBATCH --array=0-1\n#SBATCH --cpus-per-task=2\n"));
     for task in 0..2 {
         assert_eq!(desk.ok(&format!("jobs {path}")).matches("to do").count(), 2 - task);
         run_task(&desk, &script, task);

@@ -36,7 +36,7 @@ fn the_smoke_profile_draws_everything_and_a_second_run_trains_nothing() {
             .1
             .contains("training 2")
     );
-    assert_eq!(desk.table("results/paper-spacings/claims.csv").len(), claims.len());
+    assert_eq!(desk.table("results/paper-spacings/claims.csv"), claims);
 }
 
 #[test]
