@@ -50,12 +50,13 @@ def replaced(text: str, replacements: dict[str, str]) -> str:
 
 @pytest.fixture
 def desk(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
-    """An empty folder, with `xlris`, `sbatch` and this Python on the path."""
+    """An empty folder, with `xlris`, `sbatch`, `srun` and this Python on the path."""
     programs = tmp_path / "bin"
     programs.mkdir()
     (programs / "xlris").symlink_to(Path(os.environ["XLRIS"]).resolve())
-    (programs / "sbatch").write_text(SBATCH)
-    (programs / "sbatch").chmod(0o755)
+    for name, script in {"sbatch": SBATCH, "srun": '#!/bin/sh\nexec "$@"\n'}.items():
+        (programs / name).write_text(script)
+        (programs / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{programs}:{Path(sys.executable).parent}", prepend=":")
     monkeypatch.delenv("XLRIS_CACHE", raising=False)
     (tmp_path / "desk").mkdir()

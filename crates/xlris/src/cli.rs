@@ -62,7 +62,9 @@ The exit status is 3 if the readings give no calibration that it trusts.";
 const SBATCH_EXAMPLE: &str = "\
 Example:
   xlris sbatch study.toml --cache cache > train.sbatch
-  sbatch --wait train.sbatch && xlris run study.toml --cache cache";
+  xlris sbatch study.toml --cache cache --stage score > score.sbatch
+  sbatch --wait train.sbatch && sbatch --wait score.sbatch
+  srun xlris run study.toml --cache cache";
 
 const COMPLETIONS_EXAMPLE: &str = "\
 Example:
@@ -127,7 +129,7 @@ enum Command {
     /// Measure the phase and gain of each element of a real surface
     #[command(after_help = CALIBRATE_EXAMPLE)]
     Calibrate(lab::CalibrateOptions),
-    /// List the networks that a study trains, each with its index
+    /// List the networks that a study trains, each with its index, and count its chunks of trials
     Jobs {
         /// The study file
         study: PathBuf,
@@ -144,17 +146,22 @@ enum Command {
         #[command(flatten)]
         machine: Machine,
     },
-    /// Print a Slurm script that trains a study's networks as a job array
-    #[command(after_help = SBATCH_EXAMPLE)]
-    Sbatch {
+    /// Score a share of a study's trials into the cache, and write no results
+    Score {
         /// The study file
         study: PathBuf,
-        /// The most tasks in the array: at most your cluster's MaxArraySize
-        #[arg(long, value_name = "N", default_value = cluster::DEFAULT_TASKS)]
-        tasks: NonZero<usize>,
+        /// Which share to score, counted from 0
+        #[arg(long)]
+        index: usize,
+        /// The number of shares
+        #[arg(long, value_name = "N")]
+        of: NonZero<usize>,
         #[command(flatten)]
         machine: Machine,
     },
+    /// Print a Slurm script that trains or scores a study as a job array
+    #[command(after_help = SBATCH_EXAMPLE)]
+    Sbatch(cluster::SbatchOptions),
     /// Show what the cache holds, or trim it
     #[command(after_help = "Example:\n  xlris cache --trim 0.5")]
     Cache(cache::CacheOptions),
@@ -172,8 +179,10 @@ pub fn main(registry: &Registry) -> ExitCode {
     let _ = rayon::ThreadPoolBuilder::new().num_threads(1).build_global();
     let Cli { command } = Cli::parse();
     let observer: Arc<dyn Observer> = Progress::with_interrupts();
-    let is_cached =
-        matches!(command, Command::Run { .. } | Command::Reproduce(_) | Command::Train { .. });
+    let is_cached = matches!(
+        command,
+        Command::Run { .. } | Command::Reproduce(_) | Command::Train { .. } | Command::Score { .. }
+    );
     match execute(command, registry, &observer) {
         Ok(()) => ExitCode::SUCCESS,
         Err(_) if observer.is_stopped() => {
@@ -239,13 +248,16 @@ fn execute(command: Command, registry: &Registry, observer: &Arc<dyn Observer>) 
         ),
         Command::Calibrate(options) => lab::calibrate(&read(&options.study)?, &options, observer),
         Command::Jobs { study, machine } => {
-            say(cluster::listing(&read(&study)?, &machine.runner(observer)?))
+            cluster::list(&read(&study)?, &machine.runner(observer)?)
         }
         Command::Train { study, index, machine } => {
             cluster::train(&read(&study)?, index, &mut machine.runner(observer)?)
         }
-        Command::Sbatch { study, tasks, machine } => {
-            say(cluster::script(&read(&study)?, &study, &machine, tasks, observer)?)
+        Command::Score { study, index, of, machine } => {
+            cluster::score(&read(&study)?, index, of, &mut machine.runner(observer)?)
+        }
+        Command::Sbatch(options) => {
+            say(cluster::script(&read(&options.study)?, &options, observer)?)
         }
         Command::Cache(options) => say(cache::show_and_trim(&options)?),
         Command::Completions { shell } => {

@@ -21,7 +21,7 @@ pub(crate) struct Machine {
     /// The disk space that cached scores may take; with 0, all trials are scored anew
     #[arg(long, value_name = "GB", env = "XLRIS_SCORES_GB", value_parser = parse_gigabytes)]
     #[arg(default_value_t = Cache::SCORE_LIMIT_BYTES as f64 / 1e9)]
-    scores_gb: f64,
+    pub scores_gb: f64,
 }
 
 impl Machine {

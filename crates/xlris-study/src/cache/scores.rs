@@ -53,6 +53,22 @@ impl ScoreStore {
         Some(bincode::serde::decode_from_slice(content, config::standard()).ok()?.0)
     }
 
+    /// Whether there is an entry of `key`, whole or not.
+    pub fn contains(&self, key: &str) -> bool {
+        self.cache.path(key, EntryKind::Scores).exists()
+    }
+
+    /// Fails unless all that was written has been stored.
+    pub fn check(&self) -> Result<()> {
+        let has_no_room = self.cache.score_limit_bytes == 0;
+        match self.refusal().or(has_no_room.then(|| "they may take 0 GB there".to_owned())) {
+            Some(cause) => {
+                Err(Error::io("keep scores in", &self.cache.folder)(io::Error::other(cause)))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// Stores an entry, unless the cache is full or has failed before.
     pub fn write(&self, key: &str, entry: &impl Serialize) {
         if self.cache.score_limit_bytes == 0 || self.refusal().is_some() {

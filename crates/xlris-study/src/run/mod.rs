@@ -6,6 +6,7 @@ mod own_metrics;
 mod runner;
 mod score_key;
 mod scoring;
+mod shares;
 mod spare_threads;
 mod tally;
 mod task;
@@ -22,7 +23,7 @@ use xlris_sim::Aligner;
 
 use self::builder::SchemeBuilder;
 pub use self::runner::{Runner, threads_or_all};
-use self::scoring::Scorer;
+use self::scoring::{Scorer, scoring_title};
 pub(crate) use self::spare_threads::SpareThreads;
 pub use self::timing::Timing;
 use crate::cache::ScoreStore;
@@ -45,8 +46,7 @@ impl Runner {
         let mut listed = HashSet::new();
         let store = ScoreStore::open(&self.cache);
         for (number, case) in (1..).zip(study.cases()) {
-            let experiment = Experiment::sharing(&case.conditions, &self.last_site)?;
-            experiment.expect_users(case.records_a_row());
+            let experiment = self.experiment_to_score(case)?;
             let mut builder = SchemeBuilder::new(self, case, &experiment);
             for job in case.all_jobs().filter(|job| listed.insert(job.key())) {
                 for (number, epoch) in (1..).zip(builder.network(&job)?.history) {
@@ -54,10 +54,7 @@ impl Runner {
                     results.training.push(TrainingRow { row, output: job.output(), number, epoch });
                 }
             }
-            let title = match study.cases().len() {
-                1 => "scoring".to_owned(),
-                count => format!("scoring case {number} of {count}"),
-            };
+            let title = scoring_title(study, number);
             let scorer = Scorer::new(&mut builder, study.figures(), &store, sink.is_some())?;
             scorer.score(&title, &mut builder, sink.as_deref_mut(), &mut results.rows)?;
         }

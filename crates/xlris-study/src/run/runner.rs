@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::sync::Arc;
 
 use crate::experiment::LastSite;
-use crate::{Cache, Observer, Result};
+use crate::{Cache, Case, Experiment, Observer, Result};
 
 /// Runs studies. Its results depend neither on the threads, the cache's state nor other schemes.
 pub struct Runner {
@@ -43,6 +43,13 @@ impl Runner {
     /// paths: no model of a real room is exact enough for the phases of that hop's echoes.
     pub fn on_real_surface(self) -> Self {
         Self { is_on_real_surface: true, ..self }
+    }
+
+    /// It prepares for all of the case's users, so that a share of them gets the same bits.
+    pub(super) fn experiment_to_score(&self, case: &Case) -> Result<Experiment> {
+        let experiment = Experiment::sharing(&case.conditions, &self.last_site)?;
+        experiment.expect_users(case.records_a_row());
+        Ok(experiment)
     }
 }
 

@@ -15,7 +15,7 @@ use crate::cache::{ScoreStore, digest};
 use crate::figure::Gathered;
 use crate::forecast::{ROWS_A_PASS, WAITING_RECORDS, WAITING_TRIALS};
 use crate::record::TrialScores;
-use crate::{Case, Error, Figure, Record, RecordSink, Result, Row};
+use crate::{Case, Error, Figure, Record, RecordSink, Result, Row, Study};
 
 pub(super) struct Scorer<'a> {
     runner: &'a Runner,
@@ -27,6 +27,10 @@ pub(super) struct Scorer<'a> {
     with_tones: bool,
     /// For each row that may be cached.
     keys: Vec<Option<String>>,
+    /// The trials of each chunk to score.
+    chunks: Vec<Range<usize>>,
+    /// Whether the scores are for the cache alone, so that the other rows need none.
+    is_for_cache: bool,
     /// The trials that came from the cache, over all rows.
     recalled: AtomicUsize,
 }
@@ -54,8 +58,37 @@ impl<'a> Scorer<'a> {
             with_records: has_sink || figures.iter().any(Figure::needs_records),
             with_tones: has_channels && figures.iter().any(Figure::needs_tones),
             keys: score_key::of_rows(builder)?,
+            chunks: builder.case.chunks(),
+            is_for_cache: false,
             recalled: AtomicUsize::new(0),
         })
+    }
+
+    /// Puts the scores of some `chunks` into the cache, as one stage under `title`.
+    pub fn store(
+        self,
+        title: &str,
+        chunks: Vec<Range<usize>>,
+        builder: &mut SchemeBuilder,
+    ) -> Result<()> {
+        let scorer = Self { chunks, is_for_cache: true, ..self };
+        scorer.runner.observer.stage(title, || {
+            for pass in ranges(scorer.keys.len(), ROWS_A_PASS) {
+                for group in scorer.chunks.chunks(scorer.chunks_at_once(pass.len())) {
+                    scorer.scored(&pass, group, builder)?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// The chunks of which the cache has every row that it can keep.
+    pub fn stored_chunks(&self) -> usize {
+        let is_stored = |trials: &&Range<usize>| {
+            let mut keys = (0..self.keys.len()).filter_map(|row| self.key(row, trials));
+            keys.all(|key| self.store.contains(&key))
+        };
+        self.chunks.iter().filter(is_stored).count()
     }
 
     /// Adds the case's rows to the study's `rows`, as one stage under `title`.
@@ -129,26 +162,9 @@ impl<'a> Scorer<'a> {
         builder: &mut SchemeBuilder,
         take: &mut dyn FnMut(usize, &TrialScores) -> Result<()>,
     ) -> Result<Vec<RowTally>> {
-        let pool = &self.runner.pool;
-        let all_chunks = ranges(self.case.conditions.trials(), self.case.chunk_trials());
         let mut totals = vec![RowTally::default(); pass.len()];
-        for group in all_chunks.chunks(self.chunks_at_once(pass.len())) {
-            let recall = |trials| self.recall(&pass, trials);
-            let mut chunks: Vec<ScoredChunk> =
-                pool.install(|| group.par_iter().map(recall).collect());
-
-            let mut tasks = Vec::new();
-            for (slot, row) in pass.clone().enumerate() {
-                if chunks.iter().any(|chunk| chunk.tallies[slot].is_none()) {
-                    tasks.push((row, builder.task(row)?));
-                }
-            }
-            // Variants that share a network then follow one another with the same readings.
-            tasks.sort_by(|(_, a), (_, b)| a.snr_db.total_cmp(&b.snr_db));
-            let complete = |chunk: &mut ScoredChunk| self.complete(&pass, &tasks, chunk);
-            pool.install(|| chunks.par_iter_mut().with_max_len(1).try_for_each(complete))?;
-
-            for chunk in chunks {
+        for group in self.chunks.chunks(self.chunks_at_once(pass.len())) {
+            for chunk in self.scored(&pass, group, builder)? {
                 let tallies: Vec<RowTally> = chunk.tallies.into_iter().flatten().collect();
                 // Trial by trial, so that the records' order does not depend on the chunks' size.
                 for trial in 0..tallies[0].scores.len() {
@@ -162,6 +178,31 @@ impl<'a> Scorer<'a> {
             }
         }
         Ok(totals)
+    }
+
+    /// A `group` of chunks with the rows of one `pass`, each recalled or else measured.
+    fn scored(
+        &self,
+        pass: &Range<usize>,
+        group: &[Range<usize>],
+        builder: &mut SchemeBuilder,
+    ) -> Result<Vec<ScoredChunk>> {
+        let pool = &self.runner.pool;
+        let recall = |trials| self.recall(pass, trials);
+        let mut chunks: Vec<ScoredChunk> = pool.install(|| group.par_iter().map(recall).collect());
+
+        let mut tasks = Vec::new();
+        for (slot, row) in pass.clone().enumerate() {
+            let is_wanted = !self.is_for_cache || self.keys[row].is_some();
+            if is_wanted && chunks.iter().any(|chunk| chunk.tallies[slot].is_none()) {
+                tasks.push((row, builder.task(row)?));
+            }
+        }
+        // Variants that share a network then follow one another with the same readings.
+        tasks.sort_by(|(_, a), (_, b)| a.snr_db.total_cmp(&b.snr_db));
+        let complete = |chunk: &mut ScoredChunk| self.complete(pass, &tasks, chunk);
+        pool.install(|| chunks.par_iter_mut().with_max_len(1).try_for_each(complete))?;
+        Ok(chunks)
     }
 
     /// As many as may wait to be summed, or as there are workers if the memory limits those.
@@ -223,9 +264,22 @@ impl<'a> Scorer<'a> {
             }
             *tally = Some(RowTally::of(scores, self.with_records));
         }
-        let all = self.keys.len() as f64 * self.case.conditions.trials() as f64;
-        observer.advance((pass.len() * trials.len()) as f64 / all);
+        observer.advance(pass.len() as f64 / (self.keys.len() * self.chunks.len()) as f64);
         Ok(())
+    }
+}
+
+impl Case {
+    /// The trials of each chunk.
+    pub(super) fn chunks(&self) -> Vec<Range<usize>> {
+        ranges(self.conditions.trials(), self.chunk_trials())
+    }
+}
+
+pub(super) fn scoring_title(study: &Study, case_number: usize) -> String {
+    match study.cases().len() {
+        1 => "scoring".to_owned(),
+        count => format!("scoring case {case_number} of {count}"),
     }
 }
 

@@ -63,7 +63,7 @@ impl Timing {
 
             let pace =
                 paces.iter().map(|pace| pace.seconds_a_record).sum::<f64>() / paces.len() as f64;
-            let chunks = case.conditions.trials().div_ceil(case.chunk_trials());
+            let chunks = case.chunks().len();
             let records = case.records_a_row() as f64 * case.row_count() as f64;
             self.cases.push((pace * records, case.scoring_memory().workers(chunks)));
             let left_out = case.variants.iter().filter(|variant| !variant.recipe.is_timed);
