@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use toml::{Table, Value};
 
-use crate::cargo::{output, root};
+use crate::cargo::{output, paper_cache, root};
 use crate::files::read;
 
 pub const INDEX: &str = "docs/results/index.toml";
@@ -90,21 +90,25 @@ impl ResultSpec {
         Ok(settings)
     }
 
-    /// Gives the table of a reproduction, and leaves its files in `scratch`/out. It keeps its
-    /// networks in the usual cache, since they take hours.
+    /// A new cache, so that no earlier run can answer for this one. Networks take hours, so they stay
+    /// in the usual one.
+    fn cache(&self, scratch: &Path) -> PathBuf {
+        if self.trains { paper_cache() } else { scratch.join("cache") }
+    }
+
+    /// Gives the table of a reproduction, and leaves its files in `scratch`/out.
     pub fn reproduced(&self, options: &str, xlris: &Path, scratch: &Path) -> Result<String> {
         let out = scratch.join("out");
         let mut command = Command::new(xlris);
         command.arg("reproduce").args(options.split_whitespace()).arg("--out").arg(&out);
-        output(command.env("XLRIS_CACHE", crate::cargo::paper_cache()))?;
+        output(command.env("XLRIS_CACHE", self.cache(scratch)))?;
         read(&out.join(&self.table))
     }
 
     /// Gives a CSV text with a line for each trial, and leaves the figures in `scratch`/out.
     pub fn run(&self, form: RunSize, xlris: &Path, scratch: &Path) -> Result<String> {
-        // The cache is new, so that no earlier run can answer for this one.
         let run = |command: &mut Command| {
-            command.env("XLRIS", xlris).env("XLRIS_CACHE", scratch.join("cache"));
+            command.env("XLRIS", xlris).env("XLRIS_CACHE", self.cache(scratch));
             output(command.current_dir(root()))
         };
         let mut settings = self.settings(form)?;
