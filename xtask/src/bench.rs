@@ -6,8 +6,8 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use self::BenchPeer::{Alone, Numpy, OneThread, Torch};
-use crate::cargo::{cargo, output, root};
+use self::BenchPeer::{Alone, Numpy, Own, Torch};
+use crate::cargo::{built, cargo, output, root};
 use crate::results::{TABLE, median};
 
 const ROUNDS: usize = 3;
@@ -15,15 +15,19 @@ const ROUNDS: usize = 3;
 const MACHINE: &str = "bench/machine.py";
 const INSTALL: &str =
     "python3 -m venv target/bench && target/bench/bin/pip install -r bench/requirements.txt";
-const THREAD_VARIABLES: [&str; 4] =
-    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "CANDLE_NUM_THREADS"];
+const ONE_THREAD: [(&str, &str); 4] = [
+    ("OMP_NUM_THREADS", "1"),
+    ("OPENBLAS_NUM_THREADS", "1"),
+    ("MKL_NUM_THREADS", "1"),
+    ("CANDLE_NUM_THREADS", "1"),
+];
 
 #[derive(Clone, Copy)]
 enum BenchPeer {
     Torch,
     Numpy,
-    /// Another job of xlris's own.
-    OneThread(&'static str),
+    /// Another job of xlris's own, and what to call it.
+    Own(&'static str, &'static str),
     Alone,
 }
 
@@ -41,7 +45,7 @@ const JOBS: &[Benchmark] = &[
     (
         "resnet18-two-threads-gain",
         "ResNet-18 training, 15 × 20, on two threads",
-        OneThread("resnet18-15x20"),
+        Own("resnet18-15x20", "one thread"),
     ),
     ("inference", "one user through the x and y networks", Torch),
     ("samples", "20,000 labelled samples", Numpy),
@@ -49,12 +53,21 @@ const JOBS: &[Benchmark] = &[
     ("render", "rendering 10,000 users × 12 paths × 1,024 elements", Numpy),
     ("sweep", "a sweep study, 2,000 users at 7 SNRs", Numpy),
     ("bayes", "`bayes`, 2,000 users, 16 pilots", Numpy),
-    ("two-threads", "a whole study on two threads", OneThread("one-thread")),
+    ("two-threads", "a whole study on two threads", Own("one-thread", "one thread")),
     ("decision", "one `bayes` decision, 512 elements", Alone),
     ("decision-tenfold", "one `bayes` decision, 5,120 elements", Alone),
     ("decision-room", "one `bayes` decision, 32 × 32 in a room", Alone),
     ("decision-huge", "one `bayes` decision, 256 × 256 in a room", Alone),
+    (
+        ON_OUTSIDE_DATA,
+        "one `bayes` decision with a map, in a hall",
+        Own("decision-no-map", "no map"),
+    ),
 ];
+/// This job needs the traced hall of `../shared/rays`, and is left out where that is absent.
+const ON_OUTSIDE_DATA: &str = "decision-map";
+/// The tables that `bench/interfaces.py` prints whole.
+const TABLES: [&str; 2] = ["interfaces", "growth"];
 
 /// A row of the stored table. Each number is its own median over the rounds.
 #[derive(Serialize, Deserialize)]
@@ -83,16 +96,19 @@ impl JobOutput {
 }
 
 pub fn bench(names: &[String]) -> Result<()> {
-    let known: Vec<&str> = JOBS.iter().map(|(name, ..)| *name).collect();
+    let known: Vec<&str> = JOBS.iter().map(|(name, ..)| *name).chain(TABLES).collect();
     let are_known = names.iter().all(|name| known.contains(&name.as_str()));
     ensure!(are_known, "the jobs are {}", known.join(", "));
+    let is_wanted = |job: &str| names.is_empty() || names.iter().any(|name| name == job);
+    let has_hall = root().join("../shared/rays").is_dir();
     let mut jobs = JOBS.to_vec();
-    jobs.retain(|(job, ..)| names.is_empty() || names.iter().any(|name| name == job));
+    jobs.retain(|&(job, ..)| is_wanted(job) && (has_hall || job != ON_OUTSIDE_DATA));
     let python = std::env::var_os("XLRIS_BENCH_PYTHON")
         .map_or(root().join("target/bench/bin/python"), PathBuf::from);
-    let needs_python = jobs.iter().any(|(.., peer)| matches!(peer, Torch | Numpy));
+    let needs_python =
+        jobs.iter().any(|(.., peer)| matches!(peer, Torch | Numpy)) || is_wanted("interfaces");
     ensure!(python.exists() || !needs_python, "the peers are not installed: run\n    {INSTALL}");
-    output(cargo("build").args(["--release", "--example", "bench"]))?;
+    output(cargo("build").args(["--release", "--bin", "xlris", "--example", "bench"]))?;
 
     let any_python = if python.exists() { python.as_path() } else { Path::new("python3") };
     let machine = output(Command::new(any_python).arg(root().join(MACHINE)))?;
@@ -105,8 +121,22 @@ pub fn bench(names: &[String]) -> Result<()> {
         }
         store(row)?;
     }
+    for table in TABLES.into_iter().filter(|table| is_wanted(table)) {
+        store_table(table, any_python)?;
+    }
     println!("The times are stored, and `cargo xtask docs` writes them into the manual.");
     Ok(())
+}
+
+fn store_table(name: &str, python: &Path) -> Result<()> {
+    let mut script = Command::new(python);
+    script.arg(root().join("bench/interfaces.py")).arg(name);
+    script.env("XLRIS", built("xlris")?).env("XLRIS_BENCH", built("examples/bench")?);
+    let table = output(script.envs(ONE_THREAD))?;
+    print!("{table}");
+    let folder = root().join(format!("docs/results/bench-{name}"));
+    std::fs::create_dir_all(&folder)?;
+    Ok(std::fs::write(folder.join(TABLE), table)?)
 }
 
 /// Replaces the job's row of the stored table.
@@ -140,7 +170,7 @@ fn measure((job, description, peer): Benchmark, python: &Path, machine: &str) ->
         let other = match peer {
             Torch => script("bench/torch_peers.py")?,
             Numpy => script("bench/numpy_peers.py")?,
-            OneThread(other) => time_own(other)?,
+            Own(other, _) => time_own(other)?,
             Alone => continue,
         };
         theirs.push(other.seconds);
@@ -149,7 +179,7 @@ fn measure((job, description, peer): Benchmark, python: &Path, machine: &str) ->
     let peer = match peer {
         Torch => "PyTorch",
         Numpy => "numpy",
-        OneThread(_) => "one thread",
+        Own(_, name) => name,
         Alone => "",
     };
     let median = |values: &[f64]| (!values.is_empty()).then(|| median(values) as f32);
@@ -166,11 +196,11 @@ fn measure((job, description, peer): Benchmark, python: &Path, machine: &str) ->
 }
 
 fn time_own(job: &str) -> Result<JobOutput> {
-    time(cargo("run").args(["--quiet", "--release", "--example", "bench", job]))
+    time(cargo("run").args(["--quiet", "--release", "--example", "bench", job]).current_dir(root()))
 }
 
 fn time(command: &mut Command) -> Result<JobOutput> {
-    let text = output(command.envs(THREAD_VARIABLES.map(|name| (name, "1"))))?;
+    let text = output(command.envs(ONE_THREAD))?;
     let mut numbers = text.split_whitespace().map_while(|word| word.parse().ok());
     let seconds = numbers.next().with_context(|| format!("a job printed `{text}`"))?;
     Ok(JobOutput { seconds, operations: numbers.next().unwrap_or(0.0) })

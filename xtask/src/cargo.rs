@@ -21,6 +21,11 @@ pub fn cargo(subcommand: &str) -> Command {
     cargo
 }
 
+/// A program that cargo has built, in the profile of this one.
+pub fn built(name: &str) -> Result<PathBuf> {
+    Ok(std::env::current_exe()?.with_file_name(format!("{name}{}", std::env::consts::EXE_SUFFIX)))
+}
+
 /// Hands this process over to `command`, so that Ctrl-C reaches only that.
 #[cfg(unix)]
 pub fn finish(command: &mut Command) -> Result<()> {

@@ -4,7 +4,7 @@ use std::f32::consts::TAU;
 use std::f64::consts::PI;
 
 use num_complex::Complex32;
-use xlris_base::simd::{phasor, vectorised};
+use xlris_base::simd::vectorised;
 use xlris_geometry::{Amplitudes, Field, Point};
 use xlris_link::Optics;
 
@@ -65,20 +65,23 @@ impl Elements {
         source: &Source,
         count: usize,
     ) -> Vec<Complex32> {
-        let ray = Ray::new(source, self.curvature());
+        let nearness = Ray::new(source, self.curvature()).nearness;
+        // In one loop with the lengths, each element's steps would wait too long for each other.
+        let lengths = self.lengths(source, count);
         let mut values = vec![Complex32::ZERO; count];
-        let places = values.iter_mut().zip(&self.x).zip(&self.y).zip(&self.z);
+        let pairs = values.iter_mut().zip(&lengths);
         vectorised(
             #[inline(always)]
             move || {
-                let ray = ray;
-                for (((value, &x), &y), &z) in places {
-                    let (extra, ratio) = ray.path_to(x, y, z);
+                let nearness = nearness;
+                for (value, &extra) in pairs {
+                    let ratio = 1.0 + nearness * extra;
+                    let ratio = if ratio > CLOSEST.sqrt() { ratio } else { CLOSEST.sqrt() };
                     let mut amplitude = if SPREADS { ratio.recip() } else { 1.0 };
                     if HAS_PATTERN {
                         amplitude *= amplitude.sqrt();
                     }
-                    *value = phasor(extra.round_ties_even() - extra) * amplitude;
+                    *value = quick_phasor(extra.round_ties_even() - extra) * amplitude;
                 }
             },
         );
@@ -144,6 +147,15 @@ impl Elements {
                 .map(|v| v * self.curvature()),
         }
     }
+}
+
+/// exp(j·2π·t) for |t| ≤ ½, by the polynomials of least error. That is 7·10⁻⁶, far below the model's.
+#[inline(always)]
+fn quick_phasor(t: f32) -> Complex32 {
+    let s = t * t;
+    let cosine = -19.739_05 + s * (64.930_28 + s * (-85.286_85 + s * (58.852_535 - s * 21.162_58)));
+    let sine = 6.283_056 + s * (-41.331_215 + s * (81.366_81 + s * (-74.478 + s * 32.781_38)));
+    Complex32::new(1.0 + s * cosine, t * sine)
 }
 
 /// A source in single precision.

@@ -135,10 +135,7 @@ impl Hypotheses {
 
     /// Each cell's response to an excitation of the window.
     pub(crate) fn row(&self, excitation: &[Complex32]) -> CellResponses {
-        let mut row = Vec::with_capacity(self.len() / LANES);
-        self.region.respond(excitation, &mut row);
-        self.outside.respond(excitation, &mut row);
-        row.into()
+        self.region.respond(excitation).chain(self.outside.respond(excitation)).collect()
     }
 
     /// The source of the region's cell with the strongest response.

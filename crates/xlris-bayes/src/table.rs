@@ -87,14 +87,13 @@ impl CellTable {
         self.lines.profiles(&self.profile_steps, ratio)
     }
 
-    /// Appends each cell's response to an excitation of the window.
-    pub fn respond(&self, excitation: &[Complex32], row: &mut Vec<ComplexLanes>) {
+    /// Each cell's response to an excitation of the window, group by group.
+    pub fn respond(&self, excitation: &[Complex32]) -> impl Iterator<Item = ComplexLanes> {
         let lines = Matrix::new(self.profiles.width(), excitation.to_vec());
         let products = self.profiles.times_transposed(&lines);
-        let products = products.values();
-        for group in &self.groups {
-            row.push(group.middles.dot_picked(products, &group.products));
-        }
+        self.groups
+            .iter()
+            .map(move |group| group.middles.dot_picked(products.values(), &group.products))
     }
 }
 
@@ -203,8 +202,7 @@ mod tests {
 
             let mut rng = Streams::new(1, Purpose::Test).stream(Part::Noise, 0, 0);
             let excitation = complex_normals(&mut rng, aperture.window);
-            let mut row = Vec::new();
-            table.respond(&excitation, &mut row);
+            let row: Vec<_> = table.respond(&excitation).collect();
             let mut error = 0.0;
             for (number, cell) in table.cells.iter().enumerate() {
                 let response = aperture.elements.response(&cell.source, aperture.window);

@@ -1,4 +1,5 @@
 //! xlris's side of `cargo xtask bench`. Prints one job's seconds, and its operations or else 0.
+//! With a study file after the job's name, it does to that study what the command of that name does.
 
 use std::hint::black_box;
 use std::num::NonZero;
@@ -11,8 +12,7 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, Par};
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
-// Links the library, which holds the allocator under its feature `allocator`.
-use xlris as _;
+use xlris::export::{Request, What, arrays};
 use xlris_base::random::{uniform, unit_phasor};
 use xlris_channel::render;
 use xlris_geometry::{Amplitudes, Field, Point, Surface};
@@ -36,6 +36,12 @@ scenario.carrier_ghz = 28
 scenario.base_station_m = [-2, 3, 0.5]
 scenario.users = { x_m = [-3, 3], y_m = [1, 5], z_m = [-1, 1] }
 scenario.channel.fading = 'none'";
+const HALL: &str = "\
+scenario.carrier_ghz = 28
+scenario.base_station_m = [1, 3, 1]
+scenario.surface = { columns = 32, rows = 32 }
+scenario.users = { x_m = [-4.5, 4.5], y_m = [1, 9.5], z_m = [-1.5, 0], step_m = 0.25 }
+paths.file = '../shared/rays/hall.npz'";
 const WHOLE_STUDY: &str = "\
 training = { samples = 4000, epochs = 2 }
 evaluation.trials = 512
@@ -61,6 +67,7 @@ fn main() -> Result<()> {
     let runner =
         &mut Runner::new(Cache::new(cache.path()), NonZero::new(threads), Arc::new(Silent))?;
     let timing = match job.as_str() {
+        name if let Some(file) = std::env::args().nth(2) => on_file(runner, name, file.as_ref())?,
         "peak" => peak(),
         name if name.starts_with("resnet") => training(runner, name)?,
         "inference" => inference(runner)?,
@@ -70,10 +77,12 @@ fn main() -> Result<()> {
         "sweep" => whole_run(runner, "scheme = [{ kind = 'sweep' }]")?,
         "bayes" => whole_run(runner, "evaluation.snr_db = 10\nscheme = [{ kind = 'bayes' }]")?,
         "one-thread" | "two-threads" => whole_run(runner, WHOLE_STUDY)?,
-        "decision" => decision(runner, PAPER, 50, 16, 10.0)?,
-        "decision-tenfold" => decision(runner, TENFOLD, 50, 16, 10.0)?,
-        "decision-room" => decision(runner, &room(32), 20, 48, 20.0)?,
-        "decision-huge" => decision(runner, &room(256), 4, 48, 20.0)?,
+        "decision" => decision(runner, PAPER, "", 50, 10.0)?,
+        "decision-tenfold" => decision(runner, TENFOLD, "", 50, 10.0)?,
+        "decision-room" => decision(runner, &room(32), "budget = 48", 20, 20.0)?,
+        "decision-huge" => decision(runner, &room(256), "budget = 48", 4, 20.0)?,
+        "decision-map" => decision(runner, HALL, "", 100, 10.0)?,
+        "decision-no-map" => decision(runner, HALL, "learn = false", 100, 10.0)?,
         _ => bail!("there is no job `{job}`"),
     };
     println!("{} {}", timing.seconds, timing.operations);
@@ -86,6 +95,21 @@ fn study(scenario: &str, rest: &str) -> Result<Study> {
 
 fn seconds_since(start: Instant) -> f64 {
     start.elapsed().as_secs_f64()
+}
+
+fn on_file(runner: &mut Runner, job: &str, file: &Path) -> Result<Timing> {
+    let start = Instant::now();
+    let study = Study::read(file, &Registry::default())?;
+    let export = |what| arrays(&study, &Request::of(what), &Silent).map(black_box).map(drop);
+    match job {
+        "run" => drop(black_box(runner.run(&study)?)),
+        "train" => runner.train(&study.jobs())?,
+        "near-codebook" => export(What::NearCodebook)?,
+        "channels" => export(What::Channels)?,
+        "dataset" => export(What::Dataset)?,
+        _ => bail!("there is no job `{job}` on a file"),
+    }
+    Ok(Timing::uncounted(seconds_since(start)))
 }
 
 /// The fastest of some large matrix products.
@@ -211,18 +235,19 @@ fn room(side: usize) -> String {
     format!("{ROOM}\nscenario.surface = {{ columns = {side}, rows = {side} }}")
 }
 
-/// For one of a user's `pilots`, a user at a time and without the set-up.
+/// For one pilot of `bayes` with these `keys`, a user at a time and without the set-up.
 fn decision(
     runner: &mut Runner,
     scenario: &str,
+    keys: &str,
     count: usize,
-    pilots: usize,
     snr_db: f64,
 ) -> Result<Timing> {
-    let study = study(scenario, &format!("scheme = [{{ kind = 'bayes', budget = {pilots} }}]"))?;
+    let study = study(scenario, &format!("[[scheme]]\nkind = 'bayes'\n{keys}"))?;
     let case = &study.cases()[0];
     let (experiment, scheme) = runner.scheme(case, &case.variants[0])?;
     let scheme = scheme.context("bayes is a scheme")?;
+    let pilots = scheme.budget().context("bayes has a budget")?;
     let mut batch = experiment.users().batch(Trials::of_one_user(count), 0..count, 0);
     let users = batch.sounders(snr_db);
 

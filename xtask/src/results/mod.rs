@@ -14,7 +14,7 @@ pub use self::recipe::ResultSpec;
 use self::recipe::{INDEX, RunSize};
 use self::reference::Reference;
 pub use self::trials::median;
-use crate::cargo::{cargo, output, root};
+use crate::cargo::{built, cargo, output, root};
 use crate::files::read;
 
 pub const TABLE: &str = "table.csv";
@@ -70,7 +70,7 @@ fn program() -> Result<PathBuf> {
         return Ok(std::path::absolute(named)?);
     }
     output(cargo("build").args(["--release", "--bin", "xlris"]))?;
-    Ok(std::env::current_exe()?.with_file_name(format!("xlris{}", std::env::consts::EXE_SUFFIX)))
+    built("xlris")
 }
 
 fn references_path(recipe: &ResultSpec, form: RunSize) -> PathBuf {

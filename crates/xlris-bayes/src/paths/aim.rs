@@ -10,6 +10,7 @@ use xlris_base::{add_scaled, power};
 
 use super::fit::PathFit;
 use super::noise::Phases;
+use super::place_scan::PlaceDraw;
 use super::state::{KnownPaths, PathState};
 use super::uncertainty::Uncertainty;
 use crate::source::Source;
@@ -66,6 +67,10 @@ impl PathState<'_> {
     /// Whichever aim is worth most. The round's earlier probes have left so much `uncertainty`.
     pub fn aim(&self, uncertainty: Option<&mut Uncertainty>, rng: &mut ChaCha8Rng) -> Aim<'_> {
         let (Some(known), Some(uncertainty)) = (&self.known, uncertainty) else {
+            // A coarse meter reads all beams near a known user alike, and only another shows its scale.
+            if self.record.len() > 1 && !self.record.varies() {
+                return self.surveying(1.0, rng);
+            }
             return self.finding(1.0, DRAWS, rng);
         };
         let fit = &known.fit;
@@ -110,7 +115,9 @@ impl PathState<'_> {
         // A place of the map stands for a whole channel, so the probe parts places by their echoes too.
         if let Some(places) = &self.places {
             let count = (places.share * draws as f32).round() as usize;
-            for draw in places.draws(&self.scan, count, rng) {
+            let place_draws = places.draws(&self.scan, count, rng);
+            let waves = PlaceDraw::waves(&place_draws, model, window, tuning::GAIN_INTEREST);
+            for (draw, waves) in place_draws.iter().zip(waves) {
                 targets.push(ProbeTarget {
                     source: draw.strongest(model),
                     weight: (draws as f32).recip(),
@@ -118,7 +125,7 @@ impl PathState<'_> {
                     gain_variance: 0.0,
                     direct: Complex32::ZERO,
                     noise: draw.noise,
-                    waves: draw.waves(model, window, tuning::GAIN_INTEREST),
+                    waves,
                 });
             }
         }

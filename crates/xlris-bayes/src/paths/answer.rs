@@ -12,7 +12,7 @@ use super::diffuse;
 use super::fit::PathFit;
 use super::model::{PathModel, sum};
 use super::noise::Phases;
-use super::place_scan::PlaceScan;
+use super::place_scan::{PlaceDraw, PlaceScan};
 use super::record::SentProbe;
 use super::state::{KnownPaths, PathState};
 use crate::adaptive::{Conclusion, SHORTLIST};
@@ -87,9 +87,10 @@ impl<'a> ChannelGuess<'a> {
             && model.tones.len() == 1
         {
             probability = 0.0;
-            for draw in places.draws(&state.scan, DRAWS / 3, &mut ChaCha8Rng::seed_from_u64(0)) {
-                let response = draw.waves(model, model.aperture().window, 0.0).swap_remove(0);
-                guess.add(draw.weight.into(), response, &Source::default(), 0.0);
+            let draws = places.draws(&state.scan, DRAWS / 3, &mut ChaCha8Rng::seed_from_u64(0));
+            let waves = PlaceDraw::waves(&draws, model, model.aperture().window, 0.0);
+            for (draw, mut waves) in draws.iter().zip(waves) {
+                guess.add(draw.weight.into(), waves.swap_remove(0), &Source::default(), 0.0);
             }
         }
         for draw in &state.scan.summary {
@@ -165,12 +166,11 @@ impl<'a> ChannelGuess<'a> {
         let mut rng = ChaCha8Rng::seed_from_u64(0);
         let mut samples = Vec::new();
         let mut noise = 0.0;
-        for draw in places.draws(
-            &state.scan,
-            DRAWS.min(MOST_VALUES / aperture.len()).max(1) / 2 + 1,
-            &mut rng,
-        ) {
-            let response = draw.waves(model, aperture.len(), 1.0).swap_remove(0);
+        let count = DRAWS.min(MOST_VALUES / aperture.len()).max(1) / 2 + 1;
+        let draws = places.draws(&state.scan, count, &mut rng);
+        let waves = PlaceDraw::waves(&draws, model, aperture.len(), 1.0);
+        for (draw, mut waves) in draws.iter().zip(waves) {
+            let response = waves.swap_remove(0);
             samples.push((draw.weight / power(&response).max(1e-30), response));
             noise += draw.weight * draw.noise;
         }

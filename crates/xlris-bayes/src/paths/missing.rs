@@ -6,7 +6,7 @@
 //! elsewhere than to the known paths, and 0 for a repeat's difference or an empty tap. Both unknowns
 //! are summed out over a grid.
 
-use xlris_base::simd::{exp_negative, ln};
+use xlris_base::simd::{exp_negative, ln, vectorised};
 
 use super::fit::{Evidence, PathFit};
 use super::noise::Phases;
@@ -49,16 +49,21 @@ impl Squares {
         (self.sum / self.freedom).max(1e-30)
     }
 
-    /// ln of its likelihood under a `variance`, over that under the likeliest one.
-    fn log_likelihood(self, variance: f64) -> f32 {
+    /// ln of its likelihood under each of the `noises` beside a `missing` power, over that under the
+    /// likeliest variance.
+    #[inline(always)]
+    fn log_likelihoods(self, noises: &[f64; NOISES], missing: f64) -> [f32; NOISES] {
         /// The errors are Gaussian only roughly, so no sum counts for more values than this.
         const MOST_FREEDOM: f64 = 100.0;
-        let ratio = (self.mean() / variance).clamp(1e-30, 1e30) as f32;
+        let mut logs = [0.0; NOISES];
         if self.freedom > 0.0 {
-            self.freedom.min(MOST_FREEDOM) as f32 * (ln(ratio) - ratio + 1.0)
-        } else {
-            0.0
+            let [mean, heard] = [self.mean(), self.mean_exposure() * missing];
+            for (log, noise) in logs.iter_mut().zip(noises) {
+                let ratio = (mean / (noise + heard)).clamp(1e-30, 1e30) as f32;
+                *log = self.freedom.min(MOST_FREEDOM) as f32 * (ln(ratio) - ratio + 1.0);
+            }
         }
+        logs
     }
 }
 
@@ -231,20 +236,27 @@ impl Missing {
             (if freedom > 1e-9 { (residuals.sum + aimed.sum) / freedom } else { power }).max(1e-30);
         let noises: [f64; NOISES] =
             std::array::from_fn(|step| level * LEAST_NOISE * NOISE_STEP.powi(step as i32));
-        let noise_logs = noises.map(|variance| noise.log_likelihood(variance));
+        let noise_logs = noise.log_likelihoods(&noises, 0.0);
         let highest = noise_logs.into_iter().fold(f32::MIN, f32::max);
         let mut weights = prior.weights(f64::from(tuning::PATH_POWER) * level / power.max(1e-30));
         let mut mean_noise = 0.0;
         for (weight, share) in weights.iter_mut().zip(shares()) {
+            let of_noises = vectorised(
+                #[inline(always)]
+                || {
+                    let of_aimed = aimed.log_likelihoods(&noises, share * power);
+                    let mut values = residuals.log_likelihoods(&noises, share * power);
+                    for step in 0..NOISES {
+                        let log = noise_logs[step] - highest + values[step] + of_aimed[step];
+                        values[step] = exp_negative(log.min(0.0));
+                    }
+                    values
+                },
+            );
             let mut likelihood = 1e-30;
-            for (variance, log) in noises.iter().zip(noise_logs) {
-                let of = |own: Squares| {
-                    own.log_likelihood(variance + own.mean_exposure() * share * power)
-                };
-                let own =
-                    f64::from(exp_negative((log - highest + of(residuals) + of(aimed)).min(0.0)));
-                likelihood += own;
-                mean_noise += *weight * own * variance;
+            for (variance, own) in noises.iter().zip(of_noises) {
+                likelihood += f64::from(own);
+                mean_noise += *weight * f64::from(own) * variance;
             }
             *weight *= likelihood;
         }

@@ -9,8 +9,7 @@ use xlris_geometry::Point;
 use super::fit::PathFit;
 use super::joint::{self, Features, ImageGains};
 use super::model::PathModel;
-use super::path::FittedPath;
-use super::places::{MapPlace, PLACE_VARIANCE, PlaceImage, SAME_IMAGE};
+use super::places::{IMAGES, MapPlace, PLACE_VARIANCE, PlaceImage, SAME_IMAGE};
 use super::prior::{CellPrior, PriorLobe};
 use super::regression::RegressionForm;
 use super::scan::Scan;
@@ -79,17 +78,34 @@ impl PlaceDraw {
         model.hypotheses.cell(self.images[0].0).source
     }
 
-    /// Its response at `count` elements in each part of the band, with this `share` of its errors.
-    pub fn waves(&self, model: &PathModel, count: usize, share: f32) -> Vec<Vec<Complex32>> {
-        let mut sums = vec![vec![Complex32::ZERO; count]; model.tones.parts.count];
+    /// Each draw's response at `count` elements in each part of the band, with this `share` of its errors.
+    pub fn waves(
+        draws: &[Self],
+        model: &PathModel,
+        count: usize,
+        share: f32,
+    ) -> Vec<Vec<Vec<Complex32>>> {
         let gain = |[mean, error]: [Complex32; 2]| mean + error * share.sqrt();
-        let total: f32 = self.images.iter().map(|(_, own)| gain(*own).norm_sqr()).sum();
-        for &(cell, own) in
-            self.images.iter().filter(|(_, own)| gain(*own).norm_sqr() > 0.03 * total)
-        {
-            let waves = model.waves(&model.hypotheses.cell(cell).source, count, &model.tones.parts);
-            for (sum, wave) in sums.iter_mut().zip(waves) {
-                add_scaled(sum, gain(own), &wave);
+        let mut terms = Vec::new();
+        for (number, draw) in draws.iter().enumerate() {
+            let total: f32 = draw.images.iter().map(|(_, own)| gain(*own).norm_sqr()).sum();
+            for &(cell, own) in &draw.images {
+                if gain(own).norm_sqr() > 0.03 * total {
+                    terms.push((cell, number, gain(own)));
+                }
+            }
+        }
+        // Many draws have an image in the same cell, whose waves are worked out once.
+        terms.sort_by_key(|&(cell, ..)| cell);
+        let mut sums =
+            vec![vec![vec![Complex32::ZERO; count]; model.tones.parts.count]; draws.len()];
+        for same in terms.chunk_by(|a, b| a.0 == b.0) {
+            let waves =
+                model.waves(&model.hypotheses.cell(same[0].0).source, count, &model.tones.parts);
+            for &(_, number, gain) in same {
+                for (sum, wave) in sums[number].iter_mut().zip(&waves) {
+                    add_scaled(sum, gain, wave);
+                }
             }
         }
         sums
@@ -102,13 +118,7 @@ impl<'a> PlaceScan<'a> {
         let places = model.places.as_ref()?;
         let pairs = scan.weights.as_flattened().iter().zip(&prior.shares);
         let odds: Vec<f32> = pairs.map(|(weight, share)| weight / (share + 1e-12)).collect();
-        let matches = pick(&places.all, |place| {
-            place.images[..3]
-                .iter()
-                .map(|image| image.share * odds[image.cell as usize])
-                .sum::<f32>()
-                .sqrt()
-        });
+        let matches = pick(&places.all, &places.promise(&odds));
         let strong = tuning::STRONG_PATH_POWER;
         // The scan expects an ever weaker path while it finds none.
         let gains = scan.models.iter().map(|(own, _)| own.regression.priors.gain);
@@ -252,16 +262,15 @@ pub(crate) struct SurePlace {
     pub power: f64,
 }
 
-/// Importance samples of the `places` by their `promise`, each with the prior that it stands for.
-fn pick<'a>(places: &'a [MapPlace], promise: impl Fn(&MapPlace) -> f32) -> Vec<PlaceMatch<'a>> {
-    let weights: Vec<f64> =
-        places.iter().map(|place| (place.share * promise(place)).into()).collect();
+/// Importance samples of the `places` by their `weights`, each with the prior that it stands for.
+fn pick<'a>(places: &'a [MapPlace], weights: &[f64]) -> Vec<PlaceMatch<'a>> {
     let step = weights.iter().sum::<f64>() / PICKS as f64;
-    let mut numbers = resample(&weights, PICKS, 0.5);
+    let mut numbers = resample(weights, PICKS, 0.5);
     numbers.dedup();
     let picked = |number: usize| {
-        let share = f64::from(places[number].share) * (step / weights[number]).max(1.0);
-        PlaceMatch { place: &places[number], log_prior: share.ln() as f32, found: 0 }
+        let place = &places[number];
+        let share = f64::from(place.share) * (step / weights[number]).max(1.0);
+        PlaceMatch { place, log_prior: share.ln() as f32, found: 0 }
     };
     numbers.into_iter().map(picked).collect()
 }
@@ -271,51 +280,28 @@ pub(crate) fn matches<'a>(model: &'a PathModel, fit: &PathFit) -> Option<Vec<Pla
     let hypotheses = &model.hypotheses;
     let places = model.places.as_ref()?;
     let stray: f64 = f64::from(tuning::STRAY_SHARE).max(hypotheses.map.as_ref()?.unexplained());
-    // For a path and an image in a cell: their density over that of a path from anywhere.
-    let likeness = |path: &FittedPath, variances: &[f64; 3], cell: u32, error: f64| {
+    let strongest = &fit.paths[fit.strongest()].source;
+    let mut matches = pick(&places.all, &places.seen_at(hypotheses, strongest));
+    let sources: Vec<[Source; IMAGES]> = matches
+        .iter()
+        .map(|own| own.place.images.map(|image| hypotheses.cell(image.cell as usize).source))
+        .collect();
+
+    for (number, path) in fit.paths.iter().enumerate() {
         let scales = hypotheses.aperture.resolution.scales(&path.source);
-        let offset = hypotheses.cell(cell as usize).source.offset_from(&path.source);
-        let mut squares = 0.0;
-        let mut volume = 1.0;
-        for axis in 0..3 {
-            let variance = variances[axis] * scales[axis].powi(2) + PLACE_VARIANCE + error;
-            squares += (offset[axis] * scales[axis]).powi(2) / variance;
-            if axis < 2 {
-                volume *= (2.0 * scales[axis] / (std::f64::consts::TAU * variance).sqrt()).max(1.0);
-            }
-        }
-        if squares < 2.0 * SAME_IMAGE { volume * (-0.5 * squares).exp() } else { 0.0 }
-    };
-    let variances: Vec<[f64; 3]> = (0..fit.paths.len())
-        .map(|path| [0, 1, 2].map(|axis| fit.source_covariance(path)[axis][axis]))
-        .collect();
-
-    let is_heard: Vec<bool> =
-        (0..fit.paths.len()).map(|path| fit.significance(path) >= tuning::SIGNIFICANCE).collect();
-    let strongest = &fit.paths[fit.strongest()];
-    let scales = hypotheses.aperture.resolution.scales(&strongest.source);
-    let distances: Vec<f32> = hypotheses
-        .cells()
-        .map(|cell| cell.source.squared_phase_to(&strongest.source, scales) as f32)
-        .collect();
-    let mut matches = pick(&places.all, |place| {
-        let near = |image: &PlaceImage| {
-            if distances[image.cell as usize] < 2.0 + 8.0 * image.error { image.share } else { 0.0 }
-        };
-        place.images.iter().map(near).sum()
-    });
-
-    for own in &mut matches {
-        let PlaceMatch { place, log_prior, found } = own;
-        for (number, (path, variances)) in fit.paths.iter().zip(&variances).enumerate() {
+        let covariance = fit.source_covariance(number);
+        let variances = [0, 1, 2].map(|axis| covariance[axis][axis] * scales[axis].powi(2));
+        let is_heard = fit.significance(number) >= tuning::SIGNIFICANCE;
+        for (PlaceMatch { place, log_prior, found }, sources) in matches.iter_mut().zip(&sources) {
             let mut sum = 0.0;
-            for (slot, image) in place.images.iter().enumerate() {
-                let own = likeness(path, variances, image.cell, image.error.into());
+            for (slot, (image, source)) in place.images.iter().zip(sources).enumerate() {
+                let variances = variances.map(|own| own + PLACE_VARIANCE + f64::from(image.error));
+                let own = likeness(source.offset_from(&path.source), scales, variances);
                 sum += f64::from(image.share) * own;
                 *found |= u8::from(own > 1.0 && image.share > 0.0) << slot;
             }
             // An image says nothing of the place if it is not heard, or is none of the place's strongest.
-            if is_heard[number] && (sum > 1.0 || path.image.is_none()) {
+            if is_heard && (sum > 1.0 || path.image.is_none()) {
                 *log_prior += (stray + (1.0 - stray) * sum).ln() as f32;
             }
         }
@@ -323,6 +309,21 @@ pub(crate) fn matches<'a>(model: &'a PathModel, fit: &PathFit) -> Option<Vec<Pla
     let highest = matches.iter().map(|own| own.log_prior).fold(f32::MIN, f32::max);
     matches.retain(|own| own.log_prior > highest - 12.0);
     if matches.is_empty() { None } else { Some(matches) }
+}
+
+/// The Gaussian density of a path's `offset` from an image, over that of a path from anywhere. The
+/// `variances` are of the phases, which are the offsets times the `scales`.
+fn likeness(offset: [f64; 3], scales: [f64; 3], variances: [f64; 3]) -> f64 {
+    let mut squares = 0.0;
+    for axis in 0..3 {
+        squares += (offset[axis] * scales[axis]).powi(2) / variances[axis];
+        if squares >= 2.0 * SAME_IMAGE {
+            return 0.0;
+        }
+    }
+    let widths =
+        |axis: usize| 2.0 * scales[axis] / (std::f64::consts::TAU * variances[axis]).sqrt();
+    widths(0).max(1.0) * widths(1).max(1.0) * (-0.5 * squares).exp()
 }
 
 /// ln of how much likelier the known paths' directions are under the map than from anywhere.

@@ -52,6 +52,10 @@ pub(crate) struct MapPlaces {
     /// Each cell's share of the training users' paths that no image explains, and the sum of those.
     pub arrivals: Vec<f32>,
     pub arrivals_share: f32,
+    /// Cell by cell, the number of each place that has an image there, and that image with its share of the region.
+    by_cell: Vec<Vec<(u32, PlaceImage)>>,
+    /// For each place, the cells of its three strongest images, each with its share times the place's squared.
+    leading: Vec<[(u32, f32); 3]>,
 }
 
 impl MapPlaces {
@@ -73,7 +77,42 @@ impl MapPlaces {
             lobes.push(PriorLobe { source, share: 1.0, variance: 1.0 });
         }
         let arrivals_share = shares.iter().sum::<f64>().min(1.0) as f32;
-        Self { all, arrivals: density(hypotheses, &lobes), arrivals_share }
+        let mut by_cell = vec![Vec::new(); hypotheses.len()];
+        let mut leading = Vec::with_capacity(all.len());
+        for (number, place) in (0..).zip(&all) {
+            for image in place.images.iter().filter(|image| image.share > 0.0) {
+                let share = place.share * image.share;
+                by_cell[image.cell as usize].push((number, PlaceImage { share, ..*image }));
+            }
+            let images = [0, 1, 2].map(|slot| place.images[slot]);
+            leading.push(images.map(|image| (image.cell, image.share * place.share.powi(2))));
+        }
+        // The images that may be furthest off come first.
+        for images in &mut by_cell {
+            images.sort_by(|a, b| b.1.error.total_cmp(&a.1.error));
+        }
+        Self { all, arrivals: density(hypotheses, &lobes), arrivals_share, by_cell, leading }
+    }
+
+    /// Each place's share times √Σ shareᵢ·oddsᵢ over its strongest images, from each cell's `odds`.
+    pub fn promise(&self, odds: &[f32]) -> Vec<f64> {
+        let of_image =
+            |&(cell, share): &(u32, f32)| f64::from(share) * f64::from(odds[cell as usize]);
+        self.leading.iter().map(|images| images.iter().map(of_image).sum::<f64>().sqrt()).collect()
+    }
+
+    /// Each place's share times that of its images which lie near a `source`.
+    pub fn seen_at(&self, hypotheses: &Hypotheses, source: &Source) -> Vec<f64> {
+        let scales = hypotheses.aperture.resolution.scales(source);
+        let mut weights = vec![0.0; self.all.len()];
+        for (cell, images) in hypotheses.cells().zip(&self.by_cell) {
+            let distance = cell.source.squared_phase_to(source, scales) as f32;
+            let is_near = |(_, image): &&(u32, PlaceImage)| distance < 2.0 + 8.0 * image.error;
+            for (place, image) in images.iter().take_while(is_near) {
+                weights[*place as usize] += f64::from(image.share);
+            }
+        }
+        weights
     }
 
     /// Where the strongest path comes from. An image is that about as often as its squared share says.

@@ -1,6 +1,7 @@
 //! The search for a user who stands still: paths are found one by one, and fitted together.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use num_complex::{Complex32, Complex64};
 use xlris_base::{argmax, dot, widen};
@@ -59,6 +60,8 @@ pub(crate) struct PathSearch<'a> {
     next: Option<Expectation<'a>>,
     /// The direct path that the scan for a first path has set aside.
     direct: Option<PathFit>,
+    /// The readings as noise about a constant, once that has been asked for.
+    noise_fit: OnceLock<Option<PathFit>>,
     gram: Gram,
     /// The pilots that all this rests on.
     used: usize,
@@ -73,6 +76,7 @@ impl<'a> PathSearch<'a> {
             first_prior,
             next: None,
             direct: None,
+            noise_fit: OnceLock::new(),
             gram: Gram::default(),
             used: 0,
             rounds: 0,
@@ -92,6 +96,7 @@ impl<'a> PathSearch<'a> {
     pub fn observe(&mut self, probes: &[SentProbe], readings: &[Readings]) {
         let state = &mut self.state;
         state.record.add(state.model, probes, readings, true);
+        self.noise_fit.take();
         self.rounds += 1;
         let is_quiet = state.known.as_ref().is_some_and(|known| {
             state.finding_need(known).max(known.uncertainty.loss()) < QUIET_LOSS
@@ -201,8 +206,11 @@ impl<'a> PathSearch<'a> {
 
     /// ln of how much likelier the readings are under a `fit` than as noise about a constant.
     fn odds_of(&self, fit: &PathFit) -> f64 {
-        PathFit::of_noise(self.state.data())
-            .map_or(0.0, |noise| fit.log_evidence - noise.log_evidence)
+        self.noise_fit().map_or(0.0, |noise| fit.log_evidence - noise.log_evidence)
+    }
+
+    fn noise_fit(&self) -> Option<&PathFit> {
+        self.noise_fit.get_or_init(|| PathFit::of_noise(self.state.data())).as_ref()
     }
 
     /// The same under the search's model.
@@ -482,9 +490,7 @@ impl<'a> PathSearch<'a> {
 
     /// What any beam gets by the direct path alone, if half of the readings' scatter about that is signal.
     fn direct_share(&self) -> f64 {
-        let (true, Some(noise)) =
-            (self.state.record.varies(), PathFit::of_noise(self.state.data()))
-        else {
+        let (true, Some(noise)) = (self.state.record.varies(), self.noise_fit()) else {
             return 0.0;
         };
         let value = noise.directs[0].value;

@@ -204,7 +204,7 @@ fn only_hardware_that_can_switch_off_is_sent_amplitudes() {
 #[test]
 fn a_beam_file_says_which_elements_are_off() {
     let desk = lab();
-    let on_or_off = "phase_states_deg = [0, 0], state_amplitudes = [1, 0]";
+    let on_or_off = "phase_states_deg = [0, 0]\nstate_amplitudes = [1, 0]";
     desk.write("lab.toml", desk.read("lab.toml").replace("phase_bits = 2", on_or_off));
     let set = "request.get(\"delays_ns\"))";
     let scaled =

@@ -81,6 +81,8 @@ fn the_key_that_is_named_corrects_the_driver_and_the_beam_file() {
     align(&desk, 0, "", mock);
     let (verdict, said) = align(&desk, 0, "--previous beam.csv", mock);
     assert!(loss_db(&said) < 1.0 && verdict["cause"].is_null(), "{verdict} {said}");
+    // In whole dB every beam near the last one reads alike, and the search must still learn.
+    assert!(verdict["expected_efficiency"].as_f64().is_some_and(|own| own > 0.8), "{verdict}");
     let beam = desk.table("beam.csv");
     assert_eq!([&beam[1]["column"], &beam[1]["row"]], ["1", "0"]);
     let applied = sent(&desk, "beam.log.jsonl").pop().unwrap();
