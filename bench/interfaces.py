@@ -18,7 +18,7 @@ from pathlib import Path
 SITE = """
 scenario.carrier_ghz = 28
 scenario.base_station_m = [0.3, 0.5, 0]
-scenario.users = {{ x_m = [-2.2, 1.7], y_m = [0.6, 3.4], z_m = 0, step_m = {step_m} }}
+scenario.users = {{ x_m = [-2.2, 1.8], y_m = [0.6, 3.4], z_m = 0, step_m = {step_m} }}
 scenario.surface.columns = {columns}
 scenario.surface.rows = {rows}
 evaluation.snr_db = 7
@@ -27,7 +27,7 @@ training = {{ samples = {samples}, epochs = 1 }}
 """
 SITES = {
     "small": SITE.format(columns=14, rows=9, step_m=0.2, trials=40, samples=150),
-    "large": SITE.format(columns=70, rows=36, step_m=0.05, trials=120, samples=450),
+    "large": SITE.format(columns=70, rows=36, step_m=0.05, trials=48, samples=250),
 }
 # The mock driver takes microseconds for each element of each probe, so the panels are smaller.
 PANELS = {

@@ -99,6 +99,21 @@ pub fn unit_phasor(rng: &mut ChaCha8Rng) -> Complex32 {
     phasor(uniform(rng) as f32 - 0.5)
 }
 
+/// The same as `count` calls of [`unit_phasor`], but vectorised.
+pub fn unit_phasors(rng: &mut ChaCha8Rng, count: usize) -> Vec<Complex32> {
+    let turns: Vec<f32> = (0..count).map(|_| uniform(rng) as f32 - 0.5).collect();
+    let mut values = vec![Complex32::ZERO; count];
+    vectorised(
+        #[inline(always)]
+        || {
+            for (value, &turns) in values.iter_mut().zip(&turns) {
+                *value = phasor(turns);
+            }
+        },
+    );
+    values
+}
+
 /// One draw of CN(0, 1).
 pub fn complex_normal(rng: &mut ChaCha8Rng) -> Complex32 {
     box_muller(rng.next_u32().to_le_bytes(), rng.next_u32().to_le_bytes())

@@ -25,7 +25,9 @@ pub(crate) struct Aperture {
     pub window: usize,
     /// The window is a grid of lines of this many elements, along z or else along x. Off a grid it is 1.
     pub line_length: usize,
+    /// What the window can tell apart, and what all elements can.
     pub resolution: Resolution,
+    pub whole_resolution: Resolution,
     /// |f|, which is what each element counts for in a beam.
     pub weights: Vec<f32>,
     pub total_weight: f64,
@@ -71,6 +73,7 @@ impl Aperture {
         let illumination = illumination(site, map, &order, window);
         let mut aperture = Self {
             resolution: elements.resolution(window),
+            whole_resolution: elements.resolution(points.len()),
             elements,
             window,
             line_length,

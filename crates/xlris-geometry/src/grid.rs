@@ -102,7 +102,9 @@ impl Grid {
         }
         let cells = length / step;
         if cells < 0.5 || (cells - cells.round()).abs() > 1e-9 * cells {
-            let fitting = length / cells.round().max(1.0);
+            // Twelve digits hide the rounding of a difference, and still divide well enough.
+            let short = |value: f64| format!("{value:.11e}").parse().unwrap_or(value);
+            let [length, fitting] = [length, length / cells.round().max(1.0)].map(short);
             let problem = format!(
                 "is {step}, which does not divide the {length} that `{key}` spans: try {fitting}, or \
                  remove the key"

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rand::rngs::ChaCha8Rng;
-use xlris_base::random::unit_phasor;
+use xlris_base::random::unit_phasors;
 use xlris_base::{Complex32, Invalid};
 use xlris_codebook::conventions::Conventions;
 use xlris_codebook::{Alphabet, Beam, BookId, Codebook, Codebooks, PolarPoint, best_beam};
@@ -194,7 +194,7 @@ impl Geometric {
 
     /// A beam of uniform phases, rounded to the hardware's states.
     pub fn random_beam(&self, rng: &mut ChaCha8Rng) -> Beam {
-        let phases = (0..self.elements()).map(|_| unit_phasor(rng)).collect();
+        let phases = unit_phasors(rng, self.elements());
         self.alphabet().round(&Beam::phase_of(phases))
     }
 

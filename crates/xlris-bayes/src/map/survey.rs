@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use xlris_base::random::unit_phasor;
+use xlris_base::random::unit_phasors;
 use xlris_base::{Complex32, Matrix, add_scaled, inner};
 use xlris_codebook::Beam;
 use xlris_link::{Link, Probe, ReadingKind, Readings, Result};
@@ -39,7 +39,7 @@ impl PilotSurvey {
         let mut coefficients = Matrix::zeros(0, site.elements());
         let mut probes = Vec::with_capacity(pilots);
         for _ in 0..pilots {
-            let phases = (0..site.elements()).map(|_| unit_phasor(link.rng())).collect();
+            let phases = unit_phasors(link.rng(), site.elements());
             let beam = site.alphabet().round(&Beam::phase_of(phases));
             coefficients.push(beam.coefficients());
             probes.push(Probe::Beam(beam));

@@ -184,7 +184,7 @@ fn image_anchor(model: &PathModel, image: usize, source: &Source) -> Anchor {
     for (axis, deviation) in [angle, angle, angle * source.coordinates[2]].into_iter().enumerate() {
         covariance[axis][axis] = deviation * deviation;
     }
-    let whole = model.aperture().elements.resolution(model.aperture().len());
+    let whole = model.aperture().whole_resolution;
     loosen(&mut covariance, whole.scales(source), source, LEAST_PHASE);
     Anchor::new([0.0; 3], &covariance, 1.0)
 }

@@ -72,7 +72,7 @@ impl<'a> Cloud<'a> {
         rng: &mut ChaCha8Rng,
     ) -> Self {
         let aperture = model.aperture();
-        let resolution = aperture.elements.resolution(aperture.len());
+        let resolution = aperture.whole_resolution;
         let mut cloud = Self {
             model,
             resolution,

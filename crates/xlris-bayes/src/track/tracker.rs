@@ -679,7 +679,7 @@ fn cloud_about<'a>(
 ) -> Cloud<'a> {
     let aperture = model.aperture();
     let covariance = crate::source::inverse(&path.anchor.precision).0;
-    let scales = aperture.elements.resolution(aperture.len()).scales(&path.source);
+    let scales = aperture.whole_resolution.scales(&path.source);
     let phase = (0..3)
         .map(|axis| covariance[axis][axis] * scales[axis].powi(2))
         .sum::<f64>()

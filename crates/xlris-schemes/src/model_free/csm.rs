@@ -5,7 +5,7 @@
 
 use num_complex::Complex32;
 use rand::rngs::ChaCha8Rng;
-use xlris_base::random::{permutation, unit_phasor};
+use xlris_base::random::{permutation, unit_phasors};
 use xlris_base::{Invalid, add_scaled, within};
 use xlris_codebook::{Alphabet, Beam};
 use xlris_link::{Geometric, Link, MAX_PILOTS, Probe, Result, Scheme, SchemeMemory};
@@ -44,7 +44,7 @@ impl Scheme for Csm {
         let elements = site.elements();
         let groups = self.groups.min(elements).min(link.remaining() / MIN_SAMPLES).max(1);
         let order = permutation(link.rng(), elements);
-        let mut setting: Vec<Complex32> = (0..elements).map(|_| unit_phasor(link.rng())).collect();
+        let mut setting = unit_phasors(link.rng(), elements);
 
         for number in 0..groups {
             let group = &order[number * elements / groups..(number + 1) * elements / groups];
@@ -52,8 +52,8 @@ impl Scheme for Csm {
             // The same numbers are drawn twice, for the probes and for the sums, so no probe is kept.
             let mut rng = ChaCha8Rng::deserialize_state(&link.rng().serialize_state());
             let probes = (0..samples).map(|_| {
-                for &element in group {
-                    setting[element] = unit_phasor(&mut rng);
+                for (&element, phase) in group.iter().zip(unit_phasors(&mut rng, group.len())) {
+                    setting[element] = phase;
                 }
                 Probe::Beam(Beam::phase_of(setting.clone()))
             });
@@ -82,8 +82,7 @@ fn best_phases(
     let mean = powers.iter().sum::<f32>() / powers.len() as f32;
     let mut sums = vec![Complex32::ZERO; elements];
     for power in powers {
-        let sent =
-            alphabet.round(&Beam::phase_of((0..elements).map(|_| unit_phasor(rng)).collect()));
+        let sent = alphabet.round(&Beam::phase_of(unit_phasors(rng, elements)));
         add_scaled(&mut sums, (power - mean).into(), sent.weights());
     }
     sums
