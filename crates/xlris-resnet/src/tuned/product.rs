@@ -157,9 +157,12 @@ mod tests {
 
     #[test]
     fn vectors_of_every_width_give_the_plain_sum() {
-        let mut widths = vec![pulp::Arch::new(), pulp::Arch::Scalar];
-        #[cfg(target_arch = "x86_64")]
-        widths.extend(pulp::x86::V3::try_new().map(pulp::Arch::V3));
+        let widths = [
+            pulp::Arch::new(),
+            pulp::Arch::Scalar,
+            #[cfg(target_arch = "x86_64")]
+            pulp::x86::V3::try_new().map_or(pulp::Arch::Scalar, pulp::Arch::V3),
+        ];
         // Tiles of each height, and more products than one tile takes at once.
         let rows = 11;
         let matrices: Vec<_> = (0..13).map(|n| (matrix(n, rows), matrix(2 * n, 50 + n))).collect();

@@ -114,7 +114,7 @@ fn slurm_gives_the_bytes_of_a_local_run_though_a_task_is_killed() {
     shell("sbatch --wait train.sbatch");
     assert_eq!(desk.ok("jobs study.toml").matches("to do").count(), 0);
 
-    let job = shell("sbatch --parsable --output '%a-%N.out' score.sbatch").trim().to_owned();
+    let job = shell("sbatch --parsable score.sbatch").trim().to_owned();
     while scored_chunks(&desk).0 < 4 {
         assert!(!shell(&format!("squeue --noheader --jobs {job}")).is_empty(), "it scored nothing");
     }
@@ -122,7 +122,9 @@ fn slurm_gives_the_bytes_of_a_local_run_though_a_task_is_killed() {
     shell(&format!("while squeue --noheader --jobs {job} | grep -q .; do sleep 1; done"));
     let (scored, all) = scored_chunks(&desk);
     assert!(all * 3 / 4 <= scored && scored < all, "{scored} of {all}");
-    assert_eq!(shell("ls ?-*.out | cut -d- -f2 | sort -u").lines().count(), 2, "nodes");
+    let nodes =
+        shell(&format!("squeue --noheader --jobs {job} --states all --format %N | sort -u"));
+    assert_eq!(nodes.lines().count(), 2, "{nodes}");
 
     shell("sbatch --wait score.sbatch");
     let (_, progress) = desk.ends(0, "run study.toml --out gathered");

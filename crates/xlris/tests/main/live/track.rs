@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{lab, sent, wait_for_file, write_driver};
+use super::{lab, sent, write_driver};
 use crate::Desk;
 
 const TRACK: &str = "align lab.toml --scheme bayes --out beam.csv --track --step-ms 0";
@@ -129,7 +129,7 @@ fn the_beam_file_is_whole_until_a_signal_ends_it() {
     let desk = lab();
     let mut command = desk.command(&format!("{TRACK} -- python3 surface.py -0.5 1.1 0.5"));
     let mut child = command.stdout(std::process::Stdio::null()).spawn().unwrap();
-    wait_for_file(&desk, "beam.csv");
+    super::wait_for_file(&desk, "beam.csv");
     let mut beams = std::collections::HashSet::new();
     super::wait_until("the beam has changed twice", || {
         let beam = desk.read("beam.csv");
