@@ -97,7 +97,7 @@ def jobs() -> Iterator[Job]:
         yield Job(command.split()[0], learned, command, None, None)
 
     meter = "scenario.readings = 'power'\n" + scheme("bayes", "budget = 40")
-    for command, call in [
+    for command, live_call in [
         ("align study.toml --threads 1", "xlris.align(study, measure)"),
         (
             "calibrate study.toml --receiver-m -0.42,1.13,0",
@@ -106,7 +106,7 @@ def jobs() -> Iterator[Job]:
         ("record study.toml", None),
     ]:
         line = f"{command} --out out.csv {DRIVER}"
-        python = call and f"site = study.site()\n{call}"
+        python = live_call and f"site = study.site()\n{live_call}"
         yield Job(command.split()[0], meter, line, python, None, is_live=True)
 
 
