@@ -11,7 +11,7 @@ use crate::adaptive::{CONVINCING, Conclusion, Posterior};
 use crate::config::BayesConfig;
 use crate::hypotheses::Hypotheses;
 use crate::paths::{
-    self, Leftover, Outcomes, PathModel, PathSearch, PathState, SentProbe, Uncertainty,
+    self, Leftover, Outcomes, PathModel, PathSearch, PathState, Phases, SentProbe, Uncertainty,
 };
 use crate::track::PathTracker;
 use crate::tuning;
@@ -93,20 +93,25 @@ impl<'a> PathPosterior<'a> {
     }
 
     /// Where the paths leave much more than they should, goes on under a model that makes the readings
-    /// far likelier.
+    /// far likelier. A free phase in each pilot can hide wrong paths, so a stable one gets a fresh start.
     fn challenge(&mut self) {
         let PathStage::Searching(search) = &mut self.stage else { return };
         let state = &search.state;
         self.challenged = state.record.len();
         let expected = state.model.hypotheses.map.as_ref().map_or(0.0, |map| map.unexplained());
-        if state.known.is_some() && state.missing.share() < 0.15 + expected {
-            return;
+        let mut models = Vec::new();
+        if state.known.is_none() || state.missing.share() >= 0.15 + expected {
+            let model = &self.prior.model;
+            models.extend(self.prior.rivals.get_or_init(|| model.rivals()).iter().chain([model]));
+            models.retain(|model| model.number != state.model.number);
         }
-        let model = &self.prior.model;
+        if state.known.as_ref().is_some_and(|known| known.fit.phases == Phases::Drifting) {
+            models.push(state.model);
+        }
         let own = state.model.number;
-        let rivals = self.prior.rivals.get_or_init(|| model.rivals());
-        for model in rivals.iter().chain([model]).filter(|model| model.number != own) {
-            let rival = PathSearch::of_record(model, search.state.record.under(model));
+        for model in models {
+            let rival =
+                PathSearch::of_record(model, search.state.record.under(model), model.number == own);
             if rival.log_evidence() > search.log_evidence().max(0.0) + CONVINCING {
                 **search = rival;
             }

@@ -206,16 +206,23 @@ fn bayes_needs_neither_the_unit_nor_the_phase_of_the_readings() {
     for readings in [ReadingKind::Complex, ReadingKind::Power] {
         let site = site(Alphabet::continuous(), readings);
         let scheme = bayes(&site, BayesConfig { budget: 24, off_grid: true, ..Default::default() });
-        assert!(mean_focus(&site, &scheme) > 0.95);
+        // The last bits send some users on another course, so a mean needs many.
+        const USERS: usize = 600;
+        let focus_in = |unit: Complex32| {
+            let mut focus = 0.0;
+            for point in site.geometric().unwrap().layout().region().spread_points(USERS) {
+                let mut user = User { unit, ..User::at(&site, point) };
+                let beam = user.align(&scheme, None).0;
+                focus += user.focus(&beam) / USERS as f32;
+            }
+            focus
+        };
+        let plain = focus_in(Complex32::ONE);
+        assert!(plain > 0.95, "{plain}");
         // Units that no division removes exactly, and that turn the phase too.
         for unit in [Complex32::from_polar(3.7e-9, 1.0), Complex32::from_polar(9.1e8, -2.4)] {
-            let mut focus = 0.0;
-            for user in users(&site) {
-                let mut user = User { unit, ..user };
-                let beam = user.align(&scheme, None).0;
-                focus += user.focus(&beam) / 40.0;
-            }
-            assert!((focus - mean_focus(&site, &scheme)).abs() < 0.01, "{unit}: {focus}");
+            let focus = focus_in(unit);
+            assert!((focus - plain).abs() < 0.01, "{unit}: {focus} against {plain}");
         }
         // A dead receiver gets some beam, and no panic.
         assert_eq!(

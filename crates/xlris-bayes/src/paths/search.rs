@@ -62,6 +62,8 @@ pub(crate) struct PathSearch<'a> {
     direct: Option<PathFit>,
     /// The readings as noise about a constant, once that has been asked for.
     noise_fit: OnceLock<Option<PathFit>>,
+    /// Whether it takes the readings' phase to be stable, and tries no other view of it.
+    trusts_phase: bool,
     gram: Gram,
     /// The pilots that all this rests on.
     used: usize,
@@ -77,18 +79,21 @@ impl<'a> PathSearch<'a> {
             next: None,
             direct: None,
             noise_fit: OnceLock::new(),
+            trusts_phase: false,
             gram: Gram::default(),
             used: 0,
             rounds: 0,
         }
     }
 
-    /// The search that a whole `record` leads to.
-    pub fn of_record(model: &'a PathModel, record: Observations) -> Self {
+    /// The search that a whole `record` leads to, if so far it `trusts_phase` or not.
+    pub fn of_record(model: &'a PathModel, record: Observations, trusts_phase: bool) -> Self {
         let mut search = Self::new(model, Cow::Borrowed(&model.prior));
         search.state.record = record;
         search.rounds = 1;
+        search.trusts_phase = trusts_phase;
         search.update();
+        search.trusts_phase = false;
         search
     }
 
@@ -121,7 +126,7 @@ impl<'a> PathSearch<'a> {
         match self.state.known.take() {
             Some(known) => self.refit(known.fit, is_due),
             None => {
-                if is_due {
+                if is_due && !self.trusts_phase {
                     self.stage =
                         SearchStage::Seeking(ReadingView::all(self.state.record.has_phase, true));
                 }
@@ -410,7 +415,7 @@ impl<'a> PathSearch<'a> {
         let data = self.state.data();
         let tones = &data.model.tones;
         let mut rivals = Vec::new();
-        if data.record.has_phase {
+        if data.record.has_phase && !self.trusts_phase {
             let mut rival = fit.clone();
             rival.phases = if fit.phases.is_coherent() {
                 Phases::unstable(tones, true)
