@@ -84,6 +84,12 @@ impl GainFilter {
         }
     }
 
+    /// The probability that the gain does not turn at all.
+    pub fn still(&self) -> f64 {
+        let is_still = |course: &&GainCourse| course.doppler == 0.0 && course.change < 1.0;
+        self.courses.iter().filter(is_still).map(|course| course.probability).sum()
+    }
+
     /// The gain so many `steps` ahead.
     pub fn ahead(&self, steps: f64) -> GainMoments {
         mixed(

@@ -579,8 +579,10 @@ impl<'a> PathTracker<'a> {
         losses.steered = 1.0 - (1.0 - ahead.served) * power / fit.power();
         if self.lead > 0.0 {
             // Few pilots can trade the direct path's phase against the leading path's direction, so
-            // only a slow user vouches for that phase.
-            losses.phased_direct *= ahead.slow;
+            // only a slow user vouches for that phase. One who walks towards the surface seems slow
+            // too, and a gain that turns may have made whole turns more, each a half turn by then.
+            let still = filters[0].still();
+            losses.phased_direct *= ahead.slow * (still + (1.0 - still) * tuning::SLOW_SHARE);
         }
         if !self.focus.is_in_sight() && fit.paths.len() == 1 {
             return Some((fit, self.state.missing.of(|share| ahead.served * kept_beside(share))));
