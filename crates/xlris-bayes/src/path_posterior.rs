@@ -99,16 +99,16 @@ impl<'a> PathPosterior<'a> {
         let state = &search.state;
         self.challenged = state.record.len();
         let expected = state.model.hypotheses.map.as_ref().map_or(0.0, |map| map.unexplained());
+        let own = state.model.number;
         let mut models = Vec::new();
         if state.known.is_none() || state.missing.share() >= 0.15 + expected {
             let model = &self.prior.model;
             models.extend(self.prior.rivals.get_or_init(|| model.rivals()).iter().chain([model]));
-            models.retain(|model| model.number != state.model.number);
+            models.retain(|model| model.number != own);
         }
         if state.known.as_ref().is_some_and(|known| known.fit.phases == Phases::Drifting) {
             models.push(state.model);
         }
-        let own = state.model.number;
         for model in models {
             let rival =
                 PathSearch::of_record(model, search.state.record.under(model), model.number == own);

@@ -5,9 +5,7 @@
 
 use std::sync::Arc;
 
-use xlris_base::random::unit_phasors;
 use xlris_base::{Complex32, Matrix, add_scaled, inner};
-use xlris_codebook::Beam;
 use xlris_link::{Link, Probe, ReadingKind, Readings, Result};
 
 use super::faults::FaultModel;
@@ -39,8 +37,7 @@ impl PilotSurvey {
         let mut coefficients = Matrix::zeros(0, site.elements());
         let mut probes = Vec::with_capacity(pilots);
         for _ in 0..pilots {
-            let phases = unit_phasors(link.rng(), site.elements());
-            let beam = site.alphabet().round(&Beam::phase_of(phases));
+            let beam = site.random_beam(link.rng());
             coefficients.push(beam.coefficients());
             probes.push(Probe::Beam(beam));
         }
