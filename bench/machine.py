@@ -3,6 +3,8 @@
 import os
 import platform
 import re
+import shutil
+import subprocess
 from importlib import metadata
 from pathlib import Path
 
@@ -24,6 +26,9 @@ def processor() -> str:
 
 def main() -> None:
     parts = [f"{os.cpu_count()} cores of {processor()}", platform.system()]
+    if shutil.which("nvidia-smi"):
+        query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader", "--id=0"]
+        parts.insert(1, subprocess.run(query, capture_output=True, text=True).stdout.strip())
     for package, name in PEERS.items():
         parts += [f"{name} {found.version}" for found in metadata.distributions(name=package)]
     print(", ".join(parts))

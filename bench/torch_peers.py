@@ -53,22 +53,42 @@ def timed(step: Callable[[], object], steps: int) -> float:
     return (time.perf_counter() - start) / steps
 
 
+def timed_on_gpu(step: Callable[[], object]) -> float:
+    """As a CUDA graph, which PyTorch records after some steps on a stream of their own."""
+    stream = torch.cuda.Stream()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        timed(step, 1)
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        step()
+
+    def replay() -> None:
+        for _ in range(20):
+            graph.replay()
+        torch.cuda.synchronize()
+
+    return timed(replay, 5) / 20
+
+
 def training(job: str, layout: torch.memory_format, in_bf16: bool) -> float:
-    bottleneck = job.startswith("resnet50")
+    bottleneck, on_gpu = job.startswith("resnet50"), job.endswith("gpu")
+    device = "cuda" if on_gpu else "cpu"
     height, width = (16, 32) if "16x32" in job else (15, 20)
-    network = resnet(bottleneck).to(memory_format=layout)
-    optimiser = torch.optim.Adam(network.parameters(), 0.002, fused=True)
-    inputs = torch.randn(128, 2, height, width).to(memory_format=layout)
-    labels = torch.randint(100, (128,))
+    network = resnet(bottleneck).to(device, memory_format=layout)
+    optimiser = torch.optim.Adam(network.parameters(), 0.002, fused=True, capturable=on_gpu)
+    inputs = torch.randn(128, 2, height, width).to(device, memory_format=layout)
+    labels = torch.randint(100, (128,), device=device)
 
     def step() -> None:
         optimiser.zero_grad()
-        with torch.autocast("cpu", torch.bfloat16, enabled=in_bf16):
+        with torch.autocast(device, torch.bfloat16, enabled=in_bf16, cache_enabled=not on_gpu):
             loss = nn.functional.cross_entropy(network(inputs), labels)
         loss.backward()
         optimiser.step()
 
-    return timed(step, 2 if bottleneck else 6) / 128
+    return (timed_on_gpu(step) if on_gpu else timed(step, 2 if bottleneck else 6)) / 128
 
 
 def inference(layout: torch.memory_format) -> float:
@@ -79,12 +99,12 @@ def inference(layout: torch.memory_format) -> float:
 
 
 def fastest(job: str) -> float:
-    """Over both memory layouts, and over both precisions where the job and the CPU allow them."""
+    """Over both memory layouts, and over both precisions where the job and the device allow them."""
     layouts = [torch.channels_last, torch.contiguous_format]
     if job == "inference":
         return min(map(inference, layouts))
     precisions = [False]
-    if "f32" not in job and torch.cpu._is_avx512_bf16_supported():
+    if job.endswith("gpu") or ("f32" not in job and torch.cpu._is_avx512_bf16_supported()):
         precisions.append(True)
     return min(training(job, layout, in_bf16) for layout in layouts for in_bf16 in precisions)
 
@@ -92,4 +112,6 @@ def fastest(job: str) -> float:
 if __name__ == "__main__":
     torch.set_num_threads(2 if "two-threads" in sys.argv[1] else 1)
     torch.set_flush_denormal(True)
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cuda.matmul.allow_tf32 = True
     print(fastest(sys.argv[1]))

@@ -15,12 +15,8 @@ const ROUNDS: usize = 3;
 const MACHINE: &str = "bench/machine.py";
 const INSTALL: &str =
     "python3 -m venv target/bench && target/bench/bin/pip install -r bench/requirements.txt";
-const ONE_THREAD: [(&str, &str); 4] = [
-    ("OMP_NUM_THREADS", "1"),
-    ("OPENBLAS_NUM_THREADS", "1"),
-    ("MKL_NUM_THREADS", "1"),
-    ("CANDLE_NUM_THREADS", "1"),
-];
+const ONE_THREAD: [(&str, &str); 3] =
+    [("OMP_NUM_THREADS", "1"), ("OPENBLAS_NUM_THREADS", "1"), ("MKL_NUM_THREADS", "1")];
 
 #[derive(Clone, Copy)]
 enum BenchPeer {
@@ -47,6 +43,9 @@ const JOBS: &[Benchmark] = &[
         "ResNet-18 training, 15 × 20, on two threads",
         Own("resnet18-15x20", "one thread"),
     ),
+    ("resnet18-15x20-gpu", "ResNet-18 training, 15 × 20, both on a GPU", Torch),
+    ("resnet18-16x32-gpu", "ResNet-18 training, 16 × 32, both on a GPU", Torch),
+    ("resnet50-gpu", "ResNet-50 training, 15 × 20, both on a GPU", Torch),
     ("inference", "one user through the x and y networks", Torch),
     ("samples", "20,000 labelled samples", Numpy),
     ("samples-states", "the same with 2-bit states", Numpy),
@@ -103,6 +102,8 @@ pub fn bench(names: &[String]) -> Result<()> {
     let has_hall = root().join("../shared/rays").is_dir();
     let mut jobs = JOBS.to_vec();
     jobs.retain(|&(job, ..)| is_wanted(job) && (has_hall || job != ON_OUTSIDE_DATA));
+    // A job on a GPU runs only when it is named.
+    jobs.retain(|(job, ..)| !job.ends_with("gpu") || !names.is_empty());
     let python = std::env::var_os("XLRIS_BENCH_PYTHON")
         .map_or(root().join("target/bench/bin/python"), PathBuf::from);
     let needs_python =

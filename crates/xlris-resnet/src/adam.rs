@@ -1,4 +1,4 @@
-//! Adam, with moments that can be saved. candle's own hides them.
+//! Adam, with moments that can be saved.
 //!
 //! m ← β₁·m + (1 − β₁)·g,  v ← β₂·v + (1 − β₂)·g²,  w ← w − rate · m / (√v · root_correction + ε)
 

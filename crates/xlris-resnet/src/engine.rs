@@ -1,4 +1,4 @@
-//! What trains a network. There are two implementations, tuned and portable.
+//! What trains a network. The CPU and the GPU each have an implementation.
 
 use crate::Result;
 use crate::adam::AdamStep;
@@ -41,17 +41,14 @@ pub(crate) struct Minibatch {
 }
 
 pub(crate) trait Engine: Send + Sync {
-    /// How many batches of `batch` samples `train` should get in one call.
-    fn batches_at_once(&self, batch: usize) -> usize;
-
-    /// One step of Adam on each batch's mean cross-entropy.
-    fn train(&mut self, steps: &[(Minibatch, AdamStep)]) -> Result<()>;
+    /// One step of Adam on the batch's mean cross-entropy.
+    fn train(&mut self, batch: &Minibatch, step: AdamStep) -> Result<()>;
 
     /// The sum of the samples' cross-entropies, each before its step, since the last call.
     fn take_loss(&mut self) -> Result<f64>;
 
     /// Samples × classes, by the running statistics and without dropout.
-    fn logits(&self, inputs: &[Vec<f32>]) -> Result<Vec<Vec<f32>>>;
+    fn logits(&mut self, inputs: &[Vec<f32>]) -> Result<Vec<Vec<f32>>>;
 
     fn state(&self) -> Result<TrainingState>;
 }

@@ -1,14 +1,14 @@
 //! Why a network could not be trained, run or read.
 
 /// The result of this crate's fallible calls.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a network could not be trained, run or read.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// candle refused an operation.
-    #[error(transparent)]
-    Candle(#[from] candle_core::Error),
+    /// The GPU is absent, or refused an operation.
+    #[error("the GPU cannot be used: {0}")]
+    Gpu(String),
     /// The dataset could not be read.
     #[error("cannot read the dataset: {0}")]
     Dataset(#[from] std::io::Error),

@@ -1,16 +1,18 @@
-//! The tuned kernels against plain sums, against finite differences and against the portable path.
+//! Each engine against the plain network, and its gradients against that network's slopes.
 
-use candle_core::Tensor;
+use std::ops::Range;
+
 use rand::rngs::ChaCha8Rng;
 use xlris_base::random::{Part, Purpose, Streams, normal};
 use xlris_schemes::learned::Device;
 
 use crate::adam::AdamStep;
 use crate::device::engine;
-use crate::engine::{Minibatch, TrainingState, Weights};
+use crate::engine::{Engine, Minibatch, TrainingState, Weights};
 use crate::examples::dropout_factors;
 use crate::initial::initial_weights;
 use crate::layers::{Layer, Layers, Shortcut, TorchModule};
+use crate::plain_network::{Lists, PlainNetwork, in_double, join};
 use crate::window::{Size, Window};
 use crate::{Architecture, Design, Input, Target};
 
@@ -27,6 +29,56 @@ const CLASSES: usize = 3;
 /// Leaves the weights as they are, and the gradient in the first moments.
 const STANDSTILL: AdamStep = AdamStep { beta1: 0.0, rate: 0.0, root_correction: 1.0 };
 
+/// One device's engine in single precision, and as it trains by default.
+#[derive(Clone, Copy)]
+struct Engines {
+    single: Build,
+    fastest: Build,
+}
+
+type Build = fn(&Layers, &TrainingState) -> Box<dyn Engine>;
+
+const CPU: Engines = Engines {
+    single: |layers, state| engine(Device::CpuF32, layers, state).unwrap(),
+    fastest: |layers, state| engine(Device::Cpu, layers, state).unwrap(),
+};
+
+#[cfg(feature = "cuda")]
+const GPU: Engines = Engines {
+    single: |layers, state| Box::new(crate::cuda::Cuda::new(layers, state, false).unwrap()),
+    fastest: |layers, state| engine(Device::Cuda, layers, state).unwrap(),
+};
+
+/// Makes two tests of each function.
+macro_rules! on_each_device {
+    ($($check:ident),*) => {$(
+        mod $check {
+            #[test]
+            fn on_the_cpu() {
+                super::$check(super::CPU);
+            }
+
+            #[cfg(feature = "cuda")]
+            #[test]
+            #[ignore = "needs an NVIDIA GPU"]
+            fn on_the_gpu() {
+                super::$check(super::GPU);
+            }
+        }
+    )*};
+}
+
+on_each_device!(
+    convolution_is_the_plain_sum_over_a_padded_map,
+    convolution_gradients_are_right_on_the_odd_shapes,
+    gradients_are_right_across_the_cuts_between_pieces,
+    unit_gradients_are_right_with_each_shortcut,
+    the_first_convolution_is_right_on_the_patches_of_its_input,
+    max_pool_gradients_are_right_and_ties_count_once,
+    adam_takes_the_steps_of_its_equations,
+    whole_networks_are_right
+);
+
 fn stream(number: u64) -> ChaCha8Rng {
     Streams::new(1, Purpose::Network).stream(Part::Scheme, number, 0)
 }
@@ -41,6 +93,10 @@ fn dot(a: &[f32], b: &[f32]) -> f64 {
 
 fn cosine(a: &[f32], b: &[f32]) -> f64 {
     dot(a, b) / (dot(a, a) * dot(b, b)).sqrt()
+}
+
+fn in_single(lists: &Lists) -> Vec<f32> {
+    lists.iter().flatten().map(|&value| value as f32).collect()
 }
 
 #[track_caller]
@@ -100,69 +156,89 @@ impl Trial {
         Self::new(layers, samples)
     }
 
-    fn step(&self, device: Device, weights: &Weights, step: AdamStep) -> StepResult {
-        let state = TrainingState::before_any_step(weights.clone());
-        let mut engine = engine(device, &self.layers, &state).unwrap();
-        engine.train(&[(self.batch.clone(), step)]).unwrap();
+    fn step(&self, build: Build, weights: &Weights) -> StepResult {
+        let mut engine = build(&self.layers, &TrainingState::before_any_step(weights.clone()));
+        engine.train(&self.batch, STANDSTILL).unwrap();
         let loss = engine.take_loss().unwrap() / self.batch.inputs.len() as f64;
         StepResult { loss, state: engine.state().unwrap() }
     }
 
-    fn gradients(&self, device: Device) -> Vec<Vec<f32>> {
-        self.step(device, &self.weights, STANDSTILL).state.first_moments
+    fn gradients(&self, build: Build) -> Vec<Vec<f32>> {
+        self.step(build, &self.weights).state.first_moments
     }
 
-    fn logits(&self, device: Device, weights: &Weights) -> Vec<f32> {
+    fn logits(&self, build: Build, weights: &Weights) -> Vec<f32> {
         let state = TrainingState::before_any_step(weights.clone());
-        engine(device, &self.layers, &state).unwrap().logits(&self.batch.inputs).unwrap().concat()
+        build(&self.layers, &state).logits(&self.batch.inputs).unwrap().concat()
     }
 
-    /// The loss, the running statistics and the logits that follow from those.
-    fn check_outputs(&self, what: &str) -> [Vec<Vec<f32>>; 2] {
-        let [tuned, portable] = [Device::CpuF32, Device::CpuPortable]
-            .map(|device| self.step(device, &self.weights, STANDSTILL));
-        assert!((tuned.loss / portable.loss - 1.0).abs() < 1e-4, "{what}");
-        let weights = &tuned.state.weights;
-        let running = portable.state.weights.running.concat();
-        assert_close(&weights.running.concat(), &running, 1e-4, what);
-        let logits = self.logits(Device::CpuPortable, weights);
-        assert_close(&self.logits(Device::Cpu, weights), &logits, 1e-4, what);
-        [tuned.state.first_moments, portable.state.first_moments]
+    fn plain(&self) -> PlainNetwork<'_> {
+        let (values, running) = (in_double(&self.weights.values), in_double(&self.weights.running));
+        PlainNetwork { layers: &self.layers, batch: &self.batch, values, running }
     }
 
-    fn check_against_portable(&self, what: &str) {
-        let [tuned, portable] = self.check_outputs(what);
-        for (number, (tuned, portable)) in tuned.iter().zip(&portable).enumerate() {
-            assert_close(tuned, portable, 1e-3, &format!("{what}, parameter {number}"));
+    /// The loss, the running statistics and the logits that follow from those. Gives the gradients.
+    fn check_outputs(&self, engines: Engines, what: &str) -> Vec<Vec<f32>> {
+        let StepResult { loss, state } = self.step(engines.single, &self.weights);
+        let mut plain = self.plain();
+        assert!((loss / plain.loss() - 1.0).abs() < 1e-4, "{what}");
+        assert_close(&state.weights.running.concat(), &in_single(&plain.running), 1e-4, what);
+        let logits = self.logits(engines.fastest, &state.weights);
+        assert_close(&logits, &in_single(&plain.logits(false)), 1e-4, what);
+        state.first_moments
+    }
+
+    /// ‖g − ∇L‖² = E (g·d − the slope of L along d)², for normal d over some `parameters`.
+    fn check_slopes(
+        &self,
+        gradients: &[Vec<f32>],
+        parameters: Range<usize>,
+        tolerance: f64,
+        what: &str,
+    ) {
+        const DIRECTIONS: u64 = 4;
+        /// So short that it hardly ever crosses the corner of a ReLU or of a maximum.
+        const DISTANCE: f64 = 1e-9;
+        let gradient = gradients[parameters.clone()].concat();
+        let mut squares = 0.0;
+        for number in 0..DIRECTIONS {
+            let mut rng = stream(2 + number);
+            let mut direction = vec![Vec::new(); gradients.len()];
+            for parameter in parameters.clone() {
+                direction[parameter] = random(&mut rng, gradients[parameter].len());
+            }
+            let [ahead, behind] = [DISTANCE, -DISTANCE].map(|distance| {
+                let mut moved = self.plain();
+                join(&mut moved.values, &in_double(&direction), |value, d| value + distance * d);
+                moved.loss()
+            });
+            let slope = (ahead - behind) / (2.0 * DISTANCE);
+            squares += (slope - dot(&gradient, &direction.concat())).powi(2);
+        }
+        let distance = (squares / DIRECTIONS as f64).sqrt();
+        let length = dot(&gradient, &gradient).sqrt();
+        assert!(distance <= tolerance * (length + 0.01), "{what}: {distance} of {length}");
+    }
+
+    fn check(&self, engines: Engines, what: &str) {
+        let gradients = self.check_outputs(engines, what);
+        for number in 0..gradients.len() {
+            let what = format!("{what}, parameter {number}");
+            self.check_slopes(&gradients, number..number + 1, 1e-3, &what);
         }
     }
 
-    /// Only for smooth layers: a finite step would cross the corner of a ReLU or of a maximum.
-    fn check_slopes_and_rounding(&self, what: &str) {
-        const DISTANCE: f32 = 1e-3;
-        let gradients = self.gradients(Device::CpuF32);
-        for (number, gradient) in gradients.iter().enumerate() {
-            let direction = random(&mut stream(2), gradient.len());
-            let loss_at = |distance: f32| {
-                let mut moved = self.weights.clone();
-                for (value, direction) in moved.values[number].iter_mut().zip(&direction) {
-                    *value += distance * direction;
-                }
-                self.step(Device::CpuF32, &moved, STANDSTILL).loss
-            };
-            let slope = (loss_at(DISTANCE) - loss_at(-DISTANCE)) / f64::from(2.0 * DISTANCE);
-            let tolerance = 0.01 * dot(gradient, gradient).sqrt() + 5e-4;
-            assert!((slope - dot(gradient, &direction)).abs() < tolerance, "{what}: {number}");
-        }
+    /// Only for smooth layers: rounding would cross the corner of a ReLU or of a maximum.
+    fn check_rounding(&self, engines: Engines, what: &str) {
         // bfloat16 keeps eight bits.
-        for (single, fastest) in gradients.iter().zip(self.gradients(Device::Cpu)) {
+        let fastest = self.gradients(engines.fastest);
+        for (single, fastest) in self.gradients(engines.single).iter().zip(fastest) {
             assert_close(single, &fastest, 0.03, what);
         }
     }
 }
 
-#[test]
-fn convolution_is_the_plain_sum_over_a_padded_map() {
+fn convolution_is_the_plain_sum_over_a_padded_map(engines: Engines) {
     for size in SIZES {
         for (kernel, stride) in [(7, 2), (3, 1), (3, 2), (1, 2)] {
             let window = Window::square(size, kernel, stride);
@@ -173,25 +249,25 @@ fn convolution_is_the_plain_sum_over_a_padded_map() {
             let weights = Weights { values: vec![live, vec![0.0]], running: vec![Vec::new(); 2] };
             let trial = Trial::new(layers, 1);
 
-            let tensor = |values: &[f32], height, width| {
-                Tensor::from_slice(values, (1, 1, height, width), &candle_core::Device::Cpu)
-            };
-            let map = tensor(&trial.batch.inputs[0], size.height, size.width).unwrap();
-            let full = tensor(&taps, kernel, kernel).unwrap();
-            let plain = map.conv2d(&full, kernel / 2, stride, 1, 1).unwrap();
-            let plain = plain.flatten_all().unwrap().to_vec1().unwrap();
-            assert_close(
-                &trial.logits(Device::Cpu, &weights),
-                &plain,
-                1e-5,
-                &format!("{window:?}"),
-            );
+            let margin = kernel / 2;
+            let mut padded = vec![vec![0.0; size.width + 2 * margin]; size.height + 2 * margin];
+            for (row, values) in trial.batch.inputs[0].chunks(size.width).enumerate() {
+                padded[margin + row][margin..][..size.width].copy_from_slice(values);
+            }
+            let mut plain = Vec::new();
+            for rows in padded.windows(kernel).step_by(stride) {
+                for left in (0..size.width).step_by(stride) {
+                    let patch = rows.iter().flat_map(|row| &row[left..left + kernel]);
+                    plain.push(patch.zip(&taps).map(|(value, tap)| value * tap).sum());
+                }
+            }
+            let logits = trial.logits(engines.fastest, &weights);
+            assert_close(&logits, &plain, 1e-5, &format!("{window:?}"));
         }
     }
 }
 
-#[test]
-fn convolution_gradients_are_right_on_the_odd_shapes() {
+fn convolution_gradients_are_right_on_the_odd_shapes(engines: Engines) {
     let line = Size::new(1, 20);
     let mut windows = vec![Window::along_width(line, 3, 3), Window::along_width(line, 3, 1)];
     for size in SIZES {
@@ -203,27 +279,25 @@ fn convolution_gradients_are_right_on_the_odd_shapes() {
         let trial = Trial::around(window.input, 3, 3, |layers| {
             layers.linear("tested", window, 5);
         });
-        trial.check_against_portable(&format!("{window:?}"));
-        trial.check_slopes_and_rounding(&format!("{window:?}"));
+        trial.check(engines, &format!("{window:?}"));
+        trial.check_rounding(engines, &format!("{window:?}"));
     }
 }
 
-#[test]
-fn gradients_are_right_across_the_cuts_between_pieces() {
+fn gradients_are_right_across_the_cuts_between_pieces(engines: Engines) {
     let size = Size::new(2, 3);
-    for (samples, inputs, outputs) in [(64, 64, 128), (71, 67, 130), (133, 130, 33)] {
+    for (samples, inputs, outputs) in [(64, 64, 128), (71, 67, 130), (133, 130, 33), (5600, 2, 3)] {
         let trial = Trial::around(size, inputs, samples, |layers| {
             layers.linear("tested", Window::square(size, 3, 1), outputs);
             layers.average_pool();
             layers.dropout(0.3);
         });
-        trial.check_against_portable(&format!("{samples} samples"));
-        trial.check_slopes_and_rounding(&format!("{samples} samples"));
+        trial.check(engines, &format!("{samples} samples"));
+        trial.check_rounding(engines, &format!("{samples} samples"));
     }
 }
 
-#[test]
-fn unit_gradients_are_right_with_each_shortcut() {
+fn unit_gradients_are_right_with_each_shortcut(engines: Engines) {
     const CHANNELS: usize = 11;
     for size in SIZES {
         for kind in ["none", "identity", "projection"] {
@@ -238,58 +312,62 @@ fn unit_gradients_are_right_with_each_shortcut() {
                 };
                 layers.layers.push(Layer::Units { units, shortcut });
             });
-            trial.check_against_portable(&format!("{size:?} {kind}"));
-            let [single, fastest] = [Device::CpuF32, Device::Cpu].map(|on| trial.gradients(on));
+            trial.check(engines, &format!("{size:?} {kind}"));
+            let [single, fastest] = [engines.single, engines.fastest].map(|on| trial.gradients(on));
             assert!(cosine(&single.concat(), &fastest.concat()) > 0.95, "{size:?} {kind}");
         }
     }
 }
 
-#[test]
-fn the_first_convolution_is_right_on_the_patches_of_its_input() {
+fn the_first_convolution_is_right_on_the_patches_of_its_input(engines: Engines) {
     for size in SIZES {
         let mut layers = Layers::new(size, 3, TorchModule::Conv2d);
         layers.plain("conv", "bn", Window::square(size, 7, 2), 6);
         layers.linear("last", Window::global(layers.size), CLASSES);
-        Trial::new(layers, 5).check_against_portable(&format!("{size:?}"));
+        Trial::new(layers, 5).check(engines, &format!("{size:?}"));
     }
 }
 
-#[test]
-fn max_pool_gradients_are_right_and_ties_count_once() {
+fn max_pool_gradients_are_right_and_ties_count_once(engines: Engines) {
     for size in SIZES {
         for window in [Window::square(size, 3, 2), Window::global(size)] {
             let mut trial = Trial::around(size, 2, 3, |layers| layers.max_pool(window));
-            trial.check_against_portable(&format!("{window:?}"));
+            trial.check(engines, &format!("{window:?}"));
             for (level, input) in trial.batch.inputs.iter_mut().enumerate() {
                 input.fill(level as f32);
             }
-            trial.check_against_portable(&format!("ties in {window:?}"));
             // Within a sample all inputs stay equal, so there is no corner to cross.
-            trial.check_slopes_and_rounding(&format!("ties in {window:?}"));
+            trial.check(engines, &format!("ties in {window:?}"));
+            trial.check_rounding(engines, &format!("ties in {window:?}"));
         }
     }
 }
 
-#[test]
-fn adam_takes_the_same_steps_on_both_paths() {
+fn adam_takes_the_steps_of_its_equations(engines: Engines) {
+    const RATE: f32 = 0.01;
     let trial = Trial::around(Size::new(2, 3), 70, 9, |_| ());
-    let steps = [1, 2, 3].map(|number| (trial.batch.clone(), AdamStep::new(number, 0.01, 0.9)));
-    let [tuned, portable] = [Device::CpuF32, Device::CpuPortable].map(|device| {
-        let state = TrainingState::before_any_step(trial.weights.clone());
-        let mut engine = engine(device, &trial.layers, &state).unwrap();
-        engine.train(&steps).unwrap();
-        engine.state().unwrap()
-    });
-    let values = tuned.weights.values.concat();
-    assert_ne!(values, trial.weights.values.concat());
-    assert_close(&values, &portable.weights.values.concat(), 1e-4, "values");
-    assert_close(&tuned.first_moments.concat(), &portable.first_moments.concat(), 1e-3, "m");
-    assert_close(&tuned.second_moments.concat(), &portable.second_moments.concat(), 1e-3, "v");
+    let state = TrainingState::before_any_step(trial.weights.clone());
+    let mut engine = (engines.single)(&trial.layers, &state);
+    let mut w = trial.weights.values.concat();
+    let [mut m, mut v] = [vec![0.0; w.len()], vec![0.0; w.len()]];
+    for number in 1..=3 {
+        let before = engine.state().unwrap().weights;
+        let g = trial.step(engines.single, &before).state.first_moments.concat();
+        for (i, g) in g.into_iter().enumerate() {
+            m[i] = 0.9 * m[i] + 0.1 * g;
+            v[i] = 0.999 * v[i] + 0.001 * g * g;
+            let spread = (v[i] / (1.0 - 0.999f32.powi(number))).sqrt();
+            w[i] -= RATE * m[i] / (1.0 - 0.9f32.powi(number)) / (spread + 1e-8);
+        }
+        engine.train(&trial.batch, AdamStep::new(number as usize, RATE.into(), 0.9)).unwrap();
+    }
+    let state = engine.state().unwrap();
+    assert_close(&state.weights.values.concat(), &w, 1e-4, "values");
+    assert_close(&state.first_moments.concat(), &m, 1e-3, "m");
+    assert_close(&state.second_moments.concat(), &v, 1e-3, "v");
 }
 
-#[test]
-fn whole_networks_agree_between_the_two_implementations() {
+fn whole_networks() -> impl Iterator<Item = (Architecture, Trial)> {
     use Architecture::{Cnn, Conv1d, Fc, Mlp, Resnet18, Resnet50};
     let cases = [
         (Resnet18, 300),
@@ -300,15 +378,32 @@ fn whole_networks_agree_between_the_two_implementations() {
         (Mlp, 30),
         (Conv1d, 31),
     ];
-    for (network, probes) in cases {
+    cases.into_iter().map(|(network, probes)| {
         let target = Target::Column { columns: 7 };
-        let trial = Trial::new(Design { network, input: Input::Raw, probes, target }.layers(), 8);
-        let [tuned, portable] = trial.check_outputs(&format!("{network:?}"));
+        (network, Trial::new(Design { network, input: Input::Raw, probes, target }.layers(), 8))
+    })
+}
+
+fn whole_networks_are_right(engines: Engines) {
+    for (network, trial) in whole_networks() {
+        let what = format!("{network:?}");
+        let gradients = trial.check_outputs(engines, &what);
         // A unit that rounding tips over its ReLU moves the gradient by more than rounding does.
-        let agreement = cosine(&tuned.concat(), &portable.concat());
-        assert!(agreement > 0.995, "{network:?}: {agreement}");
-        let [single, fastest] = [Device::CpuF32, Device::Cpu]
-            .map(|device| trial.step(device, &trial.weights, STANDSTILL).loss);
-        assert!((fastest / single - 1.0).abs() < 0.03, "{network:?}: {fastest} for {single}");
+        trial.check_slopes(&gradients, 0..gradients.len(), 0.1, &what);
+        let [single, fastest] =
+            [engines.single, engines.fastest].map(|build| trial.step(build, &trial.weights).loss);
+        assert!((fastest / single - 1.0).abs() < 0.03, "{what}: {fastest} for {single}");
+    }
+}
+
+#[cfg(feature = "cuda")]
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn whole_networks_have_the_cpus_gradients_on_the_gpu() {
+    for (network, trial) in whole_networks() {
+        let [cpu, gpu] = [CPU, GPU].map(|engines| trial.gradients(engines.single));
+        for (number, (cpu, gpu)) in cpu.iter().zip(&gpu).enumerate() {
+            assert_close(cpu, gpu, 0.1, &format!("{network:?}, parameter {number}"));
+        }
     }
 }

@@ -3,6 +3,8 @@
 mod adam;
 mod architectures;
 mod checkpoint;
+#[cfg(feature = "cuda")]
+mod cuda;
 mod design;
 mod device;
 mod engine;
@@ -17,7 +19,8 @@ mod layers;
 mod loss;
 mod metadata;
 mod model;
-mod portable;
+#[cfg(test)]
+mod plain_network;
 mod schedule;
 mod torch;
 mod trainer;

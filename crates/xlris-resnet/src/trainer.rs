@@ -98,30 +98,21 @@ impl<'a> Trainer<'a> {
 
         let mut dropout_rng = self.examples.streams.stream(DROPOUT_PART, epoch as u64, 0);
         let mut summary = EpochSummary::default();
-        let mut steps_done = epoch * batches.len();
-        // The first batch goes alone, so that the observer sees when the steps start.
-        let (first, rest) = batches.split_at(batches.len().min(1));
-        let at_once = self.engine.batches_at_once(self.training.batch);
-        for stretch in first.chunks(1).chain(rest.chunks(at_once)) {
+        for (steps_done, visits) in (epoch * batches.len()..).zip(&batches) {
+            let progress = steps_done as f64 / planned_steps as f64;
+            let rates = schedule::rates(&self.training, self.history(), progress);
+            summary.learning_rate = rates.learning_rate;
+            let step = AdamStep::new(steps_done + 1, rates.learning_rate, rates.beta1);
             // One visit to the pool serves all the parallel loops within.
             rayon::scope(|_| {
-                let mut steps = Vec::new();
-                for visits in stretch {
-                    let (mut batch, _) = self.examples.batch(visits, epoch as u64 + 1)?;
-                    if let Some(dropout) = self.layers.dropout {
-                        let factors = || dropout_factors(dropout, &mut dropout_rng);
-                        batch.dropout.resize_with(visits.len(), factors);
-                    }
-                    let progress = steps_done as f64 / planned_steps as f64;
-                    let rates = schedule::rates(&self.training, self.history(), progress);
-                    steps_done += 1;
-                    steps
-                        .push((batch, AdamStep::new(steps_done, rates.learning_rate, rates.beta1)));
-                    summary.learning_rate = rates.learning_rate;
+                let (mut batch, _) = self.examples.batch(visits, epoch as u64 + 1)?;
+                if let Some(dropout) = self.layers.dropout {
+                    let factors = || dropout_factors(dropout, &mut dropout_rng);
+                    batch.dropout.resize_with(visits.len(), factors);
                 }
-                self.engine.train(&steps)
+                self.engine.train(&batch, step)
             })?;
-            if !stretch.iter().all(|_| observer(1.0 / batches.len() as f64)) {
+            if !observer(1.0 / batches.len() as f64) {
                 self.engine.take_loss()?;
                 return Err(Error::Stopped);
             }
@@ -181,7 +172,7 @@ impl<'a> Trainer<'a> {
         (cycle(&for_training, training_count), cycle(&for_validation, validation_count))
     }
 
-    fn validate(&self, visits: &[Visit], summary: &mut EpochSummary) -> Result<()> {
+    fn validate(&mut self, visits: &[Visit], summary: &mut EpochSummary) -> Result<()> {
         let mut loss = 0.0;
         let mut right = 0;
         for chunk in visits.chunks(self.training.batch) {

@@ -63,19 +63,32 @@ fn users() -> Vec<Readings> {
 }
 
 #[test]
-fn each_target_is_learned_on_both_paths_and_survives_its_file() {
+fn each_target_is_learned_and_survives_its_file() {
+    learn_each_target(Device::Cpu);
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn training_learns_repeats_and_resumes_on_the_gpu() {
+    // Side by side, as the trainings of a study are.
+    std::thread::scope(|scope| {
+        for network in [Architecture::Conv1d, Architecture::Resnet18, Architecture::Resnet50] {
+            scope.spawn(move || resume(network, Device::Cuda));
+        }
+        learn_each_target(Device::Cuda);
+    });
+}
+
+fn learn_each_target(device: Device) {
     let folder = tempfile::tempdir().unwrap();
     let dataset = dataset(&folder);
-    type Case = (Architecture, Target, Device, fn(usize) -> usize);
-    let cases: [Case; 4] = [
-        (Architecture::Resnet18, Target::Column { columns: 4 }, Device::Cpu, |label| label % 4),
-        (Architecture::Resnet18, Target::Column { columns: 4 }, Device::CpuPortable, |label| {
-            label % 4
-        }),
-        (Architecture::Fc, Target::Row { columns: 4, rows: 3 }, Device::Cpu, |label| label / 4),
-        (Architecture::Mlp, Target::Gain { codewords: PROBES }, Device::Cpu, |label| label),
+    type Case = (Architecture, Target, fn(usize) -> usize);
+    let cases: [Case; 3] = [
+        (Architecture::Resnet18, Target::Column { columns: 4 }, |label| label % 4),
+        (Architecture::Fc, Target::Row { columns: 4, rows: 3 }, |label| label / 4),
+        (Architecture::Mlp, Target::Gain { codewords: PROBES }, |label| label),
     ];
-    for (network, target, device, class) in cases {
+    for (network, target, class) in cases {
         let model = finish(trainer(&dataset, network, target, device));
         let logits = model.logits(&users()).unwrap();
         let guesses: Vec<usize> = logits.iter().map(|row| argmax(row.iter().copied())).collect();
@@ -103,10 +116,13 @@ fn equal_weights_give_equal_files() {
 
 #[test]
 fn a_resumed_training_ends_with_the_same_weights() {
+    resume(Architecture::Conv1d, Device::Cpu);
+}
+
+fn resume(network: Architecture, device: Device) {
     let folder = tempfile::tempdir().unwrap();
     let dataset = dataset(&folder);
-    let start =
-        || trainer(&dataset, Architecture::Conv1d, Target::Column { columns: 4 }, Device::Cpu);
+    let start = || trainer(&dataset, network, Target::Column { columns: 4 }, device);
     let mut interrupted = start();
     interrupted.run_epoch(&mut |_| true).unwrap();
     let mut resumed = start();

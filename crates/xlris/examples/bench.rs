@@ -173,10 +173,22 @@ fn training(runner: &mut Runner, name: &str) -> Result<Timing> {
     const WARM_UP_STEPS: usize = 2;
     let is_deep = name.starts_with("resnet50");
     let network = if is_deep { Architecture::Resnet50 } else { Architecture::Resnet18 };
-    let steps = if is_deep { 12 } else { 60 };
+    let on_gpu = name.ends_with("gpu");
+    let steps = if on_gpu {
+        500
+    } else if is_deep {
+        12
+    } else {
+        60
+    };
     let kind = if name.contains("16x32") { "fbt" } else { "pnbt" };
-    let device = if name.contains("f32") { "cpu-f32" } else { "cpu" };
-    let threads = if name.contains("two-threads") { 2 } else { 1 };
+    let (device, threads) = match name {
+        // They only make the batches.
+        _ if on_gpu => ("cuda", 4),
+        _ if name.contains("f32") => ("cpu-f32", 1),
+        _ if name.contains("two-threads") => ("cpu", 2),
+        _ => ("cpu", 1),
+    };
     // Every tenth sample validates.
     let samples = (steps * BATCH * 10).div_ceil(9);
     let keys = format!(
@@ -199,11 +211,14 @@ fn training(runner: &mut Runner, name: &str) -> Result<Timing> {
     })?;
     let timed = ends[ends.len() - 1] - ends[WARM_UP_STEPS - 1];
     let timed_samples = BATCH * (ends.len() - WARM_UP_STEPS);
+    let seconds = timed.as_secs_f64() / timed_samples as f64;
+    if on_gpu {
+        return Ok(Timing::uncounted(seconds));
+    }
     // A step has three products of the forward pass's size, and a multiply-add is two operations.
     let operations = 3.0 * 2.0 * design.multiply_adds() as f64;
     // The peak is one core's in single precision. An instruction in bfloat16 does twice the work.
     let peaks = threads * if trains_in_bf16(training.device) { 2 } else { 1 };
-    let seconds = timed.as_secs_f64() / timed_samples as f64;
     Ok(Timing { seconds, operations: operations / peaks as f64 })
 }
 

@@ -77,7 +77,7 @@ fn prints(from: &[TokenTree]) -> bool {
 }
 
 fn is_allowed(package: &str, used: &str) -> bool {
-    if used.starts_with("candle") {
+    if used == "cudarc" {
         return package == "xlris-resnet";
     }
     if PROGRAMS.contains(&package) {
@@ -95,14 +95,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn schemes_and_drivers_see_neither_the_channel_nor_candle() {
+    fn schemes_and_drivers_see_neither_the_channel_nor_the_gpu() {
         for package in ["xlris-link", "xlris-bayes", "xlris-schemes", "xlris-live"] {
             assert!(is_allowed(package, "xlris-codebook") && is_allowed(package, "serde"));
-            for used in ["xlris-channel", "xlris-sim", "candle-core", "anyhow", "clap"] {
+            for used in ["xlris-channel", "xlris-sim", "cudarc", "anyhow", "clap"] {
                 assert!(!is_allowed(package, used), "{package} {used}");
             }
         }
-        assert!(!is_allowed("xlris", "candle-nn"));
+        assert!(!is_allowed("xlris", "cudarc"));
         assert!(!is_allowed("xlris-new", "xlris-channel"));
     }
 

@@ -1,7 +1,7 @@
-//! The README's commands build each dependency once between them, and only the networks build candle.
+//! The README's commands build each dependency once between them, and only the networks build cudarc.
 //!
 //! cargo builds a crate again, with all that uses it, for each different set of features.
-//! xtask itself is left out: it must start before candle and faer are built.
+//! xtask itself is left out: it must start before faer is built.
 
 use std::collections::BTreeSet;
 
@@ -34,8 +34,8 @@ pub fn faults() -> Result<Vec<String>> {
         }
     }
     for arguments in WITHOUT_NETWORKS {
-        if builds(arguments)?.iter().any(|build| build.starts_with("candle")) {
-            faults.push(format!("`cargo build {}` builds candle", arguments.join(" ")));
+        if builds(arguments)?.iter().any(|build| build.starts_with("cudarc")) {
+            faults.push(format!("`cargo build {}` builds cudarc", arguments.join(" ")));
         }
     }
     Ok(faults)

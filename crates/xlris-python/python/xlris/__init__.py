@@ -1,7 +1,5 @@
 """Beam training for very large reconfigurable surfaces."""
 
-import os
-
 from . import rays
 from ._link import DelayedBeam, Link
 from ._live import Calibration, Place, Untrusted, Verdict, align, calibrate
@@ -32,6 +30,3 @@ __all__ = [
     "rays",
     "search",
 ]
-
-# xlris shares out its threads itself, and candle's own would spin beside them.
-os.environ.setdefault("CANDLE_NUM_THREADS", "1")

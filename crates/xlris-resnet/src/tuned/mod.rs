@@ -63,8 +63,10 @@ impl Tuned {
         }
         Self { network, precision, loss: 0.0 }
     }
+}
 
-    fn step(&mut self, batch: &Minibatch, step: AdamStep) {
+impl Engine for Tuned {
+    fn train(&mut self, batch: &Minibatch, step: AdamStep) -> Result<()> {
         let network = &mut self.network;
         let precision = self.precision;
         let dropout = &batch.dropout[..];
@@ -87,18 +89,6 @@ impl Tuned {
             })
         });
         Backward { network, precision, dropout, step }.run(tape, gradient);
-    }
-}
-
-impl Engine for Tuned {
-    fn batches_at_once(&self, _: usize) -> usize {
-        1
-    }
-
-    fn train(&mut self, steps: &[(Minibatch, AdamStep)]) -> Result<()> {
-        for (batch, step) in steps {
-            self.step(batch, *step);
-        }
         Ok(())
     }
 
@@ -106,7 +96,7 @@ impl Engine for Tuned {
         Ok(std::mem::take(&mut self.loss))
     }
 
-    fn logits(&self, inputs: &[Vec<f32>]) -> Result<Vec<Vec<f32>>> {
+    fn logits(&mut self, inputs: &[Vec<f32>]) -> Result<Vec<Vec<f32>>> {
         Ok(self.network.logits(inputs, Threads::Pool))
     }
 

@@ -36,10 +36,10 @@ pub enum Device {
     #[default]
     Cpu,
     /// The same kernels, with single-precision factors on every CPU.
+    // Studies of version 2 may have the other name.
+    #[serde(alias = "cpu-portable")]
     CpuF32,
-    /// The CPU, with the operations that a GPU would run. It is slower, and there to check them.
-    CpuPortable,
-    /// The first NVIDIA GPU.
+    /// The first NVIDIA GPU. Its products take TF32 factors where it has them.
     Cuda,
 }
 
@@ -67,8 +67,8 @@ pub struct Training {
     /// A recording's labels are always its own sweeps'. Default: `"noiseless"`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub labels: Option<Labels>,
-    /// Where the training runs: also `"cpu-f32"` to keep to single precision, `"cuda"`, or
-    /// `"cpu-portable"` to check that path. Default: `"cpu"`.
+    /// Where the training runs: also `"cpu-f32"` to keep to single precision, or `"cuda"` for an
+    /// NVIDIA GPU. Default: `"cpu"`.
     pub device: Device,
     /// Decides the first weights, the samples' order and their noise. A list trains again on the
     /// same samples, for the same test users. Default: the study's.

@@ -1,6 +1,7 @@
 //! The built-in networks as learners.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use serde_json::json;
 use xlris_base::Invalid;
@@ -13,6 +14,9 @@ use crate::{Error, Learner, LearnerCost, LoadedModel, Result, TrainingRun};
 const TRAINING_FLOPS_A_MULTIPLY_ADD: f64 = 6.0;
 /// Adam's step is bound by the memory, and takes as long as this many operations for each weight.
 const STEP_FLOPS_A_WEIGHT: f64 = 100.0;
+/// A GPU ends an epoch sooner than its checkpoint is written. So the training between two checkpoints
+/// lasts at least this many times as long as the writing.
+const TRAINING_A_SAVE: u32 = 20;
 
 impl Learner for Design {
     /// Raise the number whenever a change to the training alters a model by more than rounding.
@@ -46,11 +50,14 @@ impl Learner for Design {
             let _ = trainer.resume(&checkpoint);
         }
         run.advance(trainer.history().len() as f64)?;
+        let mut next_save = Instant::now();
         while !trainer.is_finished() {
             let epoch = || trainer.run_epoch(&mut |share| run.advance(share).is_ok());
             run.on_threads(epoch)?.map_err(failure)?;
-            if !trainer.is_finished() {
+            let ended = Instant::now();
+            if !trainer.is_finished() && ended >= next_save {
                 run.save_checkpoint(&trainer.checkpoint().map_err(failure)?)?;
+                next_save = Instant::now() + TRAINING_A_SAVE * ended.elapsed();
             }
         }
         // A finished model is kept even if the run is to stop.

@@ -116,16 +116,17 @@ fn a_transferred_model_probes_the_grid_that_it_is_used_on() {
     assert_eq!(means(&results, xlris_study::Metric::Pilots)[0], 30.0);
 }
 
-#[cfg(not(feature = "cuda"))]
 #[test]
 fn a_gpu_is_asked_for_only_when_a_network_is_to_be_trained_on_it() {
     let cache = tempfile::tempdir().unwrap();
     let on_cpu = parse(&learned("")).unwrap();
     let on_gpu = parse(&learned("").replace("epochs = 2", "epochs = 2\ndevice = 'cuda'")).unwrap();
     let mut runner = runner(cache.path(), 2);
-    let refusal = runner.run(&on_gpu).err().unwrap().to_string();
-    assert!(refusal.starts_with("`training.device` is \"cuda\""), "{refusal}");
-    assert!(stored(cache.path()).is_empty(), "it is refused before any work");
+    if xlris_resnet::check_device(xlris_resnet::Device::Cuda).is_err() {
+        let refusal = runner.run(&on_gpu).err().unwrap().to_string();
+        assert!(refusal.starts_with("`training.device` is \"cuda\""), "{refusal}");
+        assert!(stored(cache.path()).is_empty(), "it is refused before any work");
+    }
 
     // These stand for the models that the cluster's GPUs have put into the cache.
     let expected = table(&runner.run(&on_cpu).unwrap());

@@ -51,7 +51,7 @@ pub(super) struct PaperSettings {
     /// The samples of a training step; 9 gives the paper's 2,000 batches an epoch [default: 128]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(2..=65_536))]
     pub batch: Option<u32>,
-    /// Where the networks train: cpu, cpu-f32, cpu-portable, or cuda in a build with `--features cuda`
+    /// Where the networks train: cpu, cpu-f32, or cuda for an NVIDIA GPU
     #[arg(long, default_value = "cpu", value_parser = device_named)]
     device: Device,
 }

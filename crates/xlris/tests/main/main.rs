@@ -100,6 +100,8 @@ impl Desk {
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_xlris"));
         command.args(line.split_whitespace()).current_dir(self.0.path()).env_remove("XLRIS_CACHE");
+        // So that every machine is one without a GPU.
+        command.env("CUDA_VISIBLE_DEVICES", "");
         command
     }
 
