@@ -99,12 +99,15 @@ def inference(layout: torch.memory_format) -> float:
 
 
 def fastest(job: str) -> float:
-    """Over both memory layouts, and over both precisions where the job and the device allow them."""
+    """Over both memory layouts, and over both precisions where the job and the CPU allow them."""
     layouts = [torch.channels_last, torch.contiguous_format]
     if job == "inference":
         return min(map(inference, layouts))
+    if job.endswith("gpu"):
+        # cuDNN takes long to tune each of the four ways, and this one was the fastest on an H100.
+        return training(job, torch.channels_last, in_bf16=True)
     precisions = [False]
-    if job.endswith("gpu") or ("f32" not in job and torch.cpu._is_avx512_bf16_supported()):
+    if "f32" not in job and torch.cpu._is_avx512_bf16_supported():
         precisions.append(True)
     return min(training(job, layout, in_bf16) for layout in layouts for in_bf16 in precisions)
 

@@ -140,7 +140,9 @@ fn store(recipe: &ResultSpec, xlris: &Path) -> Result<()> {
     }
     fs::write(folder.join(TABLE), table)?;
     for (figure, drawn) in &recipe.figures {
-        fs::copy(scratch.path().join("out").join(drawn), root().join("docs/figures").join(figure))
+        let copy = root().join("docs/figures").join(figure);
+        fs::create_dir_all(copy.with_file_name(""))?;
+        fs::copy(scratch.path().join("out").join(drawn), copy)
             .with_context(|| format!("cannot copy {drawn}"))?;
     }
     Ok(fs::write(folder.join(CHECKSUMS), checksums(recipe)?)?)

@@ -1,9 +1,10 @@
 // All of a step but its matrix products. Maps are (samples · positions) × channels, row by row.
 //
 // Each sum runs in an order that the shapes fix, so a training repeats to the bit.
-// The constants in capitals come from the Rust side.
+// The other constants in capitals come from the Rust side.
 
-#define KERNEL extern "C" __global__ void
+#define KERNEL extern "C" __global__ void __launch_bounds__(COLUMNS * LANES)
+#define WARP 32
 typedef unsigned Count;
 typedef const unsigned *__restrict__ Table;
 typedef const float *__restrict__ In;
@@ -125,18 +126,31 @@ __device__ Count own_column() { return blockIdx.x * COLUMNS + threadIdx.x; }
 __device__ Count first_row() { return blockIdx.y * LANES + threadIdx.y; }
 __device__ Count row_step() { return gridDim.y * LANES; }
 
+// Joins the values of those threads of a warp that have the same column.
+template <class Join> __device__ float2 across_warp(float2 own, Join join) {
+    for (Count distance = COLUMNS; distance < WARP; distance *= 2) {
+        own.x = join(own.x, __shfl_xor_sync(~0u, own.x, distance));
+        own.y = join(own.y, __shfl_xor_sync(~0u, own.y, distance));
+    }
+    return own;
+}
+
 // Gives each of a column's threads the join of their values. All threads of a block must call it.
 template <class Join> __device__ float2 across_lanes(float2 own, Join join) {
-    __shared__ float2 all[LANES][COLUMNS];
+    const Count lanes_a_warp = WARP / COLUMNS, warps = LANES / lanes_a_warp;
+    __shared__ float2 of_warps[warps][COLUMNS];
+    Count lane = threadIdx.y % lanes_a_warp;
+    own = across_warp(own, join);
     __syncthreads();
-    all[threadIdx.y][threadIdx.x] = own;
+    if (lane == 0) of_warps[threadIdx.y / lanes_a_warp][threadIdx.x] = own;
     __syncthreads();
-    float2 joined = all[0][threadIdx.x];
-    for (Count lane = 1; lane < LANES; lane++) {
-        joined.x = join(joined.x, all[lane][threadIdx.x].x);
-        joined.y = join(joined.y, all[lane][threadIdx.x].y);
+    own = of_warps[lane][threadIdx.x];
+#pragma unroll
+    for (Count warp = lanes_a_warp; warp < warps; warp += lanes_a_warp) {
+        float2 other = of_warps[warp + lane][threadIdx.x];
+        own = {join(own.x, other.x), join(own.y, other.y)};
     }
-    return joined;
+    return across_warp(own, join);
 }
 
 // Σ terms(row), over every `step`th row from each lane's `first`.
@@ -144,7 +158,6 @@ template <class Terms>
 __device__ float2 sum_rows(Count first, Count step, Count rows, Count columns, Terms terms) {
     float2 sum = {0.0f, 0.0f};
     if (own_column() < columns) {
-#pragma unroll 8
         for (Count row = first; row < rows; row += step) {
             float2 term = terms(row);
             sum.x += term.x;
@@ -198,7 +211,6 @@ KERNEL normalise(Count rows, Count channels, const float2 *parts, In x, In affin
         running[c] += NORM_MOMENTUM * (mean - running[c]);
         running[channels + c] += NORM_MOMENTUM * (unbiased - running[channels + c]);
     }
-#pragma unroll 8
     for (Count row = first_row(); row < rows; row += row_step()) {
         Count i = row * channels + c;
         float value = affine[c] * scale * (x[i] - mean) + affine[channels + c];
@@ -243,7 +255,6 @@ KERNEL norm_gradient(Count rows, Count channels, const float2 *parts, In x, cons
         daffine[channels + c] = sums.x;
     }
     float scale = affine[c] * of_batch[c].y, share = 1.0f / rows;
-#pragma unroll 8
     for (Count row = first_row(); row < rows; row += row_step()) {
         float2 own = terms.factors(row);
         if (dshortcut) dshortcut[row * channels + c] = own.x;

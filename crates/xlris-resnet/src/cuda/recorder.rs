@@ -29,7 +29,9 @@ pub(super) const WORKSPACE: usize = 8 << 20;
 /// A block that sums takes this many columns, which fill one sector of the memory.
 const COLUMNS: u32 = 8;
 /// It has this many threads for each.
-const LANES: u32 = 32;
+const LANES: u32 = 64;
+/// The threads of any other block.
+const THREADS: u32 = 256;
 
 /// One serves all trainings, since closing a cuBLAS handle would break a recording elsewhere.
 static RECORDER: LazyLock<Result<Mutex<Recorder>, String>> =
@@ -134,8 +136,8 @@ impl Recorder {
 
     /// A kernel with a thread for each of `count` values. It gets the count first.
     pub fn for_each(&self, kernel: &str, count: usize, arguments: &[usize]) -> Result<()> {
-        let blocks = (count as u32).div_ceil(COLUMNS * LANES);
-        self.launch(kernel, (blocks, 1), (COLUMNS * LANES, 1), &[&[count], arguments].concat())
+        let blocks = (count as u32).div_ceil(THREADS);
+        self.launch(kernel, (blocks, 1), (THREADS, 1), &[&[count], arguments].concat())
     }
 
     /// A kernel that sums over rows, in `slices`. It gets the rows and the columns first.

@@ -16,6 +16,7 @@ use anyhow::Result;
 use clap::{Args, ValueEnum, value_parser};
 pub(crate) use paper::{FIGURES, reading_template};
 pub(crate) use reading::READINGS;
+use xlris_schemes::learned::Device;
 use xlris_study::{Job, Observer, Registry, Runner, Study, Timing};
 
 use self::claims::Finished;
@@ -186,11 +187,12 @@ impl Reproduction<'_> {
         self.options.out.join(folder).join(REPORT_FILE)
     }
 
-    /// Says how long `studies` will take, if a network is still to be trained.
+    /// Says how long `studies` will take, if the CPU still has a network to train.
     fn forecast_time(&self, what: &str, studies: &[&Study]) -> Result<()> {
         let mut jobs: Vec<Job> = studies.iter().flat_map(|study| study.jobs()).collect();
         jobs.retain(|job| !self.runner.is_trained(job));
-        if jobs.is_empty() || self.options.until == Some(LastStage::Dataset) {
+        let on_gpu = self.options.settings.device == Device::Cuda;
+        if jobs.is_empty() || on_gpu || self.options.until == Some(LastStage::Dataset) {
             return Ok(());
         }
         let threads = self.options.machine.threads();

@@ -53,7 +53,7 @@ pub(super) struct PaperSettings {
     pub batch: Option<u32>,
     /// Where the networks train: cpu, cpu-f32, or cuda for an NVIDIA GPU
     #[arg(long, default_value = "cpu", value_parser = device_named)]
-    device: Device,
+    pub device: Device,
 }
 
 pub(super) struct PaperFigure {
