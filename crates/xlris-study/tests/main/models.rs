@@ -117,6 +117,16 @@ fn a_transferred_model_probes_the_grid_that_it_is_used_on() {
 }
 
 #[test]
+fn a_stored_study_on_the_portable_device_trains_in_single_precision() {
+    let on = |device: &str| {
+        let keys = format!("epochs = 2\ndevice = '{device}'");
+        parse(&learned("").replace("epochs = 2", &keys)).unwrap().jobs()[0].key()
+    };
+    assert_eq!(on("cpu-portable"), on("cpu-f32"));
+    assert_ne!(on("cpu-portable"), on("cpu"));
+}
+
+#[test]
 fn a_gpu_is_asked_for_only_when_a_network_is_to_be_trained_on_it() {
     let cache = tempfile::tempdir().unwrap();
     let on_cpu = parse(&learned("")).unwrap();

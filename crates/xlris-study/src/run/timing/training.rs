@@ -36,7 +36,7 @@ struct JobTime {
     seconds_to_start: f64,
     /// For one sample in one epoch.
     seconds_a_sample: f64,
-    /// For putting the model into bytes, which each epoch's checkpoint repeats.
+    /// For putting the model into bytes, which each checkpoint repeats.
     seconds_to_save: f64,
 }
 
