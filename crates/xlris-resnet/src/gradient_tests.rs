@@ -173,7 +173,8 @@ impl Trial {
     }
 
     fn plain(&self) -> PlainNetwork<'_> {
-        let (values, running) = (in_double(&self.weights.values), in_double(&self.weights.running));
+        let values = in_double(&self.weights.values);
+        let running = in_double(&self.weights.running);
         PlainNetwork { layers: &self.layers, batch: &self.batch, values, running }
     }
 

@@ -101,10 +101,13 @@ impl PlainNetwork<'_> {
 
     /// y = γ · (x − μ) / √(σ² + ε) + β
     fn norm(&mut self, affine: usize, mut x: Lists, trains: bool) -> Lists {
-        let (rows, channels) = (x.len() as f64, x[0].len());
-        let (values, running) = (&self.values[affine], &mut self.running[affine]);
+        let rows = x.len() as f64;
+        let channels = x[0].len();
+        let values = &self.values[affine];
+        let running = &mut self.running[affine];
         for c in 0..channels {
-            let (mut mean, mut variance) = (running[c], running[channels + c]);
+            let mut mean = running[c];
+            let mut variance = running[channels + c];
             if trains {
                 mean = x.iter().map(|row| row[c]).sum::<f64>() / rows;
                 variance = x.iter().map(|row| (row[c] - mean).powi(2)).sum::<f64>() / rows;

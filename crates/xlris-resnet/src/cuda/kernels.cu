@@ -167,9 +167,12 @@ __device__ float2 sum_rows(Count first, Count step, Count rows, Count columns, T
     return across_lanes(sum, [](float a, float b) { return a + b; });
 }
 
-template <class Terms> __device__ void sum_slice(Count rows, Count columns, float2 *parts, Terms terms) {
+template <class Terms>
+__device__ void sum_slice(Count rows, Count columns, float2 *parts, Terms terms) {
     float2 sum = sum_rows(first_row(), row_step(), rows, columns, terms);
-    if (own_column() < columns && threadIdx.y == 0) parts[blockIdx.y * columns + own_column()] = sum;
+    if (own_column() < columns && threadIdx.y == 0) {
+        parts[blockIdx.y * columns + own_column()] = sum;
+    }
 }
 
 template <class Terms>
@@ -194,7 +197,8 @@ KERNEL norm_parts(Count rows, Count channels, float2 *parts, In x) {
 }
 
 // y = relu(γ · (x − μ) / √(σ² + ε) + β + shortcut), with `affine` of γ over β.
-// With `of_batch`, μ and σ² are the batch's: they move the `running` ones, and (μ, 1 / √(σ² + ε)) is kept.
+// With `of_batch`, μ and σ² are the batch's. They then move the `running` ones,
+// and (μ, 1 / √(σ² + ε)) is kept for the gradient.
 KERNEL normalise(Count rows, Count channels, const float2 *parts, In x, In affine, Out running,
                  float2 *of_batch, In shortcut, Count has_relu, Out y) {
     Count c = own_column();

@@ -5,36 +5,19 @@
 //! batch meanwhile, with the same noise as for any other device.
 
 mod memory;
+mod network;
 mod pass;
 mod recorder;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::sync::Arc;
 
-use cudarc::driver::CudaStream;
-
-use self::memory::Packed;
+use self::network::GpuNetwork;
 use self::pass::Pass;
-use self::recorder::{WORKSPACE, new_stream};
 use crate::Result;
 use crate::adam::AdamStep;
 use crate::engine::{Engine, Minibatch, TrainingState, Weights};
 use crate::layers::Layers;
-
-/// Each [`Packed`] but the last has a list for each parameter.
-struct GpuNetwork {
-    stream: Arc<CudaStream>,
-    layers: Layers,
-    /// Whether training rounds the factors of its products to TF32's ten bits.
-    in_tf32: bool,
-    values: Packed,
-    running: Packed,
-    gradients: Packed,
-    first_moments: Packed,
-    second_moments: Packed,
-    workspaces: Packed,
-}
 
 pub(crate) struct Cuda {
     /// By their samples, and by whether they train.
@@ -44,19 +27,7 @@ pub(crate) struct Cuda {
 
 impl Cuda {
     pub fn new(layers: &Layers, state: &TrainingState, in_tf32: bool) -> Result<Self> {
-        let stream = new_stream()?;
-        let network = GpuNetwork {
-            layers: layers.clone(),
-            in_tf32,
-            values: Packed::of(&stream, &state.weights.values)?,
-            running: Packed::of(&stream, &state.weights.running)?,
-            gradients: Packed::zeros(&stream, state.weights.values.iter().map(Vec::len))?,
-            first_moments: Packed::of(&stream, &state.first_moments)?,
-            second_moments: Packed::of(&stream, &state.second_moments)?,
-            workspaces: Packed::zeros(&stream, [WORKSPACE; 2])?,
-            stream,
-        };
-        Ok(Self { passes: BTreeMap::new(), network })
+        Ok(Self { passes: BTreeMap::new(), network: GpuNetwork::new(layers, state, in_tf32)? })
     }
 
     /// Starts a pass on the lists of its feed, and does not wait for it.

@@ -1,7 +1,7 @@
 //! A network's calls for one size of batch. Each layer leaves the calls for its gradients on a tape.
 
-use super::GpuNetwork;
 use super::memory::{Address, GpuMatrix, NONE, Packed};
+use super::network::GpuNetwork;
 use super::recorder::{Branch, GpuProduct, Graph, PADDING, Recorder, record};
 use crate::Result;
 use crate::layers::{ConvolutionUnit, Layer, Shortcut};
@@ -41,7 +41,7 @@ struct SlotTables {
     readers: Address,
 }
 
-struct Recording<'a> {
+struct PassBuilder<'a> {
     gpu: &'a Recorder,
     network: &'a GpuNetwork,
     samples: usize,
@@ -53,7 +53,8 @@ struct Recording<'a> {
 impl Pass {
     pub fn record(network: &GpuNetwork, samples: usize, trains: bool) -> Result<Self> {
         let GpuNetwork { stream, layers, .. } = network;
-        let (rows, columns) = (samples * layers.input_size.area(), layers.input_channels);
+        let rows = samples * layers.input_size.area();
+        let columns = layers.input_channels;
         let classes = layers.size.area() * layers.channels;
         let dropped = layers.dropout.map_or(0, |dropout| dropout.features);
         let feed =
@@ -61,23 +62,23 @@ impl Pass {
         let [inputs, targets, factors, step] = [0, 1, 2, 3].map(|list| feed.address(list));
 
         let (graph, (output, memory)) = record(|gpu| {
-            let mut recording =
-                Recording { gpu, network, samples, trains, memory: Vec::new(), tape: Vec::new() };
+            let mut builder =
+                PassBuilder { gpu, network, samples, trains, memory: Vec::new(), tape: Vec::new() };
             let value = GpuMatrix { address: inputs, rows, columns };
             let mut x = GpuMaps { value, gradient: NONE, adds: false };
             for layer in &layers.layers {
-                x = recording.apply(layer, x, factors)?;
+                x = builder.apply(layer, x, factors)?;
             }
             if !trains {
                 let logits =
-                    recording.memory.iter().position(|own| own.address(0) == x.value.address);
-                let logits = recording.memory.remove(logits.expect("a layer has made them"));
-                return Ok((logits, recording.memory));
+                    builder.memory.iter().position(|own| own.address(0) == x.value.address);
+                let logits = builder.memory.remove(logits.expect("a layer has made them"));
+                return Ok((logits, builder.memory));
             }
             let losses = Packed::zeros(stream, [samples])?;
             let arguments = [x.value.address, targets, losses.address(0), x.gradient];
             gpu.for_columns("cross_entropy", [classes, samples, 1], &arguments)?;
-            for gradients in recording.tape.into_iter().rev() {
+            for gradients in builder.tape.into_iter().rev() {
                 gradients()?;
             }
             gpu.wait(Branch::Main, Branch::Side)?;
@@ -85,13 +86,13 @@ impl Pass {
             let [g, m, v, w] =
                 [gradients, first_moments, second_moments, values].map(|all| all.address(0));
             gpu.for_each("adam", values.len(), &[step, g, m, v, w])?;
-            Ok((losses, recording.memory))
+            Ok((losses, builder.memory))
         })?;
         Ok(Self { graph, feed, output, _memory: memory })
     }
 }
 
-impl<'a> Recording<'a> {
+impl<'a> PassBuilder<'a> {
     fn apply(&mut self, layer: &Layer, x: GpuMaps, dropout_factors: Address) -> Result<GpuMaps> {
         match *layer {
             Layer::Units { ref units, ref shortcut } => self.units(units, shortcut, x),
@@ -126,7 +127,8 @@ impl<'a> Recording<'a> {
         };
         for (number, unit) in (1..).zip(units) {
             let y = self.convolve(x, unit.window, unit.weight)?;
-            x = self.norm(y, unit.affine, bypass.filter(|_| number == units.len()), true)?;
+            let joining = if number == units.len() { bypass } else { None };
+            x = self.norm(y, unit.affine, joining, true)?;
         }
         Ok(x)
     }
@@ -162,7 +164,8 @@ impl<'a> Recording<'a> {
     fn patches(&mut self, x: GpuMaps, window: Window) -> Result<GpuMaps> {
         let gpu = self.gpu;
         let channels = x.value.columns;
-        let (inputs, slots) = (window.inputs(), window.outputs() * window.taps());
+        let inputs = window.inputs();
+        let slots = window.outputs() * window.taps();
         let SlotTables { sources, starts, readers } = self.slot_tables(window)?;
         let y = self.maps(window.outputs(), window.taps() * channels, x.gradient != NONE)?;
         let arguments = [channels, inputs, slots, sources, x.value.address, y.value.address];

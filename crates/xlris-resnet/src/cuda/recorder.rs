@@ -187,7 +187,8 @@ impl Recorder {
         let handle = *self.blas.handle();
         let [of_a, of_b] = transposes.map(|is_so| if is_so { CUBLAS_OP_T } else { CUBLAS_OP_N });
         let inner = if transposes[0] { a.rows } else { a.columns };
-        let (one, kept) = (1.0f32, f32::from(adds));
+        let one = 1.0f32;
+        let kept = f32::from(adds);
         // SAFETY: see the top of this file.
         unsafe {
             cublas::result::set_stream(handle, self.branches[branch as usize].cu_stream().cast())?;
