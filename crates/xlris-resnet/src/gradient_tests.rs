@@ -363,6 +363,7 @@ fn adam_takes_the_steps_of_its_equations(engines: Engines) {
         engine.train(&trial.batch, AdamStep::new(number as usize, RATE.into(), 0.9)).unwrap();
     }
     let state = engine.state().unwrap();
+    assert_ne!(state.weights.values, trial.weights.values);
     assert_close(&state.weights.values.concat(), &w, 1e-4, "values");
     assert_close(&state.first_moments.concat(), &m, 1e-3, "m");
     assert_close(&state.second_moments.concat(), &v, 1e-3, "v");
