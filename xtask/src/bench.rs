@@ -98,12 +98,13 @@ pub fn bench(names: &[String]) -> Result<()> {
     let known: Vec<&str> = JOBS.iter().map(|(name, ..)| *name).chain(TABLES).collect();
     let are_known = names.iter().all(|name| known.contains(&name.as_str()));
     ensure!(are_known, "the jobs are {}", known.join(", "));
-    let is_wanted = |job: &str| names.is_empty() || names.iter().any(|name| name == job);
+    // A job on a GPU runs only when it is named.
+    let is_wanted = |job: &str| {
+        if names.is_empty() { !job.ends_with("gpu") } else { names.iter().any(|name| name == job) }
+    };
     let has_hall = root().join("../shared/rays").is_dir();
     let mut jobs = JOBS.to_vec();
     jobs.retain(|&(job, ..)| is_wanted(job) && (has_hall || job != ON_OUTSIDE_DATA));
-    // A job on a GPU runs only when it is named.
-    jobs.retain(|(job, ..)| !job.ends_with("gpu") || !names.is_empty());
     let python = std::env::var_os("XLRIS_BENCH_PYTHON")
         .map_or(root().join("target/bench/bin/python"), PathBuf::from);
     let needs_python =

@@ -30,7 +30,7 @@ impl TrainingState {
 }
 
 /// Each list has an entry for each sample.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Minibatch {
     /// Positions × channels.
     pub inputs: Vec<Vec<f32>>,

@@ -1,7 +1,7 @@
 //! Which inputs each output of a convolution or a pool sees.
 
 /// The extent of a map or of a kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Size {
     pub height: usize,
     pub width: usize,
@@ -24,7 +24,7 @@ impl Size {
 /// Along each axis, output o sees the input o · stride + tap − padding. A tap is live if it meets
 /// data at some output. The others touch only padding and have no weights, and taps are numbered
 /// without them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Window {
     pub kernel: Size,
     pub input: Size,
